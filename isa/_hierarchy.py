@@ -1,0 +1,53 @@
+"""The order in which variables merge into groups, and cuts through it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """Merges of ``n`` variables into one group, in the order in which they were made.
+
+    Attributes
+    ----------
+    merges : ndarray of int, shape (n - 1, 2)
+        The two groups joined by each merge. As in SciPy, numbers below ``n`` are variables and
+        ``n + i`` is the group made by merge ``i``.
+    strengths : ndarray, shape (n - 1,)
+        The dependence between those two groups, in nats. It need not fall from row to row: a
+        dependence among three variables appears only with the merge that completes them.
+
+    Examples
+    --------
+    >>> Hierarchy(np.array([[0, 2], [1, 3]]), np.array([0.8, 0.01])).cut(2)
+    array([0, 1, 0])
+    """
+
+    merges: np.ndarray
+    strengths: np.ndarray
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of variables."""
+        return len(self.merges) + 1
+
+    def members(self) -> list[list[int]]:
+        """List the variables of every group, indexed by its number in `merges`."""
+        groups = [[leaf] for leaf in range(self.n_leaves)]
+        for a, b in self.merges:
+            groups.append(groups[a] + groups[b])
+        return groups
+
+    def cut(self, n_groups: int) -> np.ndarray:
+        """Label each variable, stopping the merges when `n_groups` groups are left.
+
+        Groups are numbered in the order of their first variable.
+        """
+        n = self.n_leaves
+        if not 1 <= n_groups <= n:
+            raise ValueError(f"Cannot cut {n} variables into {n_groups} groups. Ask for 1 to {n}.")
+        first = np.arange(n)
+        for group in self.members()[n : 2 * n - n_groups]:
+            first[group] = min(group)
+        return np.unique(first, return_inverse=True)[1]
