@@ -1,0 +1,20 @@
+"""Choose between the compiled kernels and JAX, without importing JAX where it has no GPU."""
+
+from importlib.util import find_spec
+from typing import Literal, get_args
+
+Backend = Literal["auto", "numba", "jax"]
+
+
+def uses_jax(backend: Backend) -> bool:
+    """Whether searches should run in JAX: on request, or by default when it has a GPU."""
+    if backend not in get_args(Backend):
+        raise ValueError(f"Unknown backend={backend!r}. Choose from {get_args(Backend)}.")
+    if backend != "auto":
+        return backend == "jax"
+    # JAX reaches a GPU only through a plugin, and those install into this namespace.
+    if find_spec("jax_plugins") is None:
+        return False
+    import jax
+
+    return jax.default_backend() == "gpu"

@@ -1,0 +1,52 @@
+"""Compile serial Numba kernels, and share their work between threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import joblib
+import numba
+
+# Starting threads costs about as much as this many queries of a tree.
+_SMALLEST_SHARE = 2000
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `function` on first use, without the GIL, and keep the code on disk if possible."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # Numba found no writable directory.
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a part of a kernel. It cannot allocate, so its arrays need no reference counts."""
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return numba.njit(**options)(function)
+
+
+def share_rows(
+    work: Callable[[int, int], object], n_rows: int, n_jobs: int | None, *, cost: float = 1.0
+) -> None:
+    """Call `work(start, stop)` on ranges that cover the rows, each row costing `cost` queries.
+
+    The pool lasts for one call, so a forked child inherits no dead threads.
+    """
+    n_shares = min(int(n_rows * cost / _SMALLEST_SHARE), n_rows)
+    n_threads = 1 if n_shares < 2 else min(n_shares, _thread_count(n_jobs))
+    if n_threads == 1:
+        work(0, n_rows)
+        return
+    n_shares = min(n_shares, 4 * n_threads)
+    bounds = [n_rows * share // n_shares for share in range(n_shares + 1)]
+    with ThreadPoolExecutor(n_threads) as pool:
+        for done in [pool.submit(work, *rows) for rows in pairwise(bounds)]:
+            done.result()
+
+
+def _thread_count(n_jobs: int | None) -> int:
+    """None is every core; a negative number counts back from it, as in joblib."""
+    n_jobs = -1 if n_jobs is None else n_jobs
+    return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
