@@ -1,0 +1,14 @@
+from . import differentiable as differentiable
+from . import pointwise as pointwise
+from ._columns import information_scores as information_scores
+from ._columns import pairwise_information as pairwise_information
+from ._methods import KNN as KNN
+from ._methods import KSG as KSG
+from ._methods import REGO as REGO
+from ._quantities import divergence as divergence
+from ._quantities import entropy as entropy
+from ._quantities import mutual_information as mutual_information
+from ._quantities import total_correlation as total_correlation
+from ._warnings import CeilingWarning as CeilingWarning
+from ._warnings import EstimationWarning as EstimationWarning
+from ._warnings import RepeatedRowsWarning as RepeatedRowsWarning

@@ -1,0 +1,88 @@
+"""The information between the columns of a table, or between each column and a target."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ._data import Variable, read
+from ._quantities import mutual_information
+from ._request import Seed
+
+
+def pairwise_information(
+    table: Any, *, random_state: Seed = 0, n_jobs: int | None = None, **options: Any
+) -> Any:
+    """Estimate the information between every two columns of a table.
+
+    Parameters
+    ----------
+    table : array, list or data frame of shape (n, d)
+    random_state : int, Generator or None
+    n_jobs : int, optional
+        How many pairs to estimate at once, by default one a core. Pairs go through joblib, so
+        ``joblib.parallel_config(backend="dask")`` sends them to a cluster, with the same result.
+    **options
+        `given`, `measure`, `alpha`, `estimator`, `missing` and `repeats`, as in
+        `mutual_information`. Rows are dropped pair by pair.
+
+    Returns
+    -------
+    array or pandas data frame of shape (d, d)
+        Symmetric, with a zero diagonal, and labelled if `table` is a pandas data frame.
+
+    Examples
+    --------
+    >>> a, b, c = np.random.default_rng(0).normal(size=(3, 2000))
+    >>> abs(pairwise_information(np.c_[a, b, 0.8 * a + 0.6 * c])).round(1)
+    array([[0. , 0. , 0.5],
+           [0. , 0. , 0. ],
+           [0.5, 0. , 0. ]])
+    """
+    columns = read(table, "table").split()
+    matrix = np.zeros((len(columns), len(columns)))
+    upper = np.triu_indices(len(columns), 1)
+    matrix[upper] = _estimate(list(combinations(columns, 2)), random_state, n_jobs, options)
+    matrix += matrix.T
+    if hasattr(table, "iloc") and hasattr(table, "columns"):
+        import pandas as pd
+
+        return pd.DataFrame(matrix, index=table.columns, columns=table.columns)
+    return matrix
+
+
+def information_scores(
+    X: Any, y: Any, *, random_state: Seed = 0, n_jobs: int | None = None, **options: Any
+) -> np.ndarray:
+    """Estimate the information between each column of `X` and a target of any type.
+
+    This is a score function for scikit-learn's `SelectKBest` and `SelectPercentile`. It takes the
+    options of `pairwise_information`; `functools.partial` sets them.
+
+    Examples
+    --------
+    >>> from sklearn.feature_selection import SelectKBest
+    >>> X = np.random.default_rng(0).normal(size=(500, 4))
+    >>> SelectKBest(information_scores, k=1).fit(X, abs(X[:, 2]) > 1).get_support()
+    array([False, False,  True, False])
+    """
+    target = read(y, "y")
+    pairs = [(column, target) for column in read(X, "X").split()]
+    return np.array(_estimate(pairs, random_state, n_jobs, options))
+
+
+def _estimate(
+    pairs: Sequence[tuple[Variable, Variable]],
+    random_state: Seed,
+    n_jobs: int | None,
+    options: dict[str, Any],
+) -> list[float]:
+    from joblib import Parallel, delayed
+
+    if not isinstance(random_state, int | np.integer):
+        random_state = int(np.random.default_rng(random_state).integers(2**32))
+    estimate = delayed(mutual_information)
+    return Parallel(n_jobs=n_jobs or -1, prefer="threads")(
+        estimate(x, y, random_state=random_state, n_jobs=1, **options) for x, y in pairs
+    )

@@ -1,0 +1,38 @@
+"""Find the ties in discrete and rounded data, and spread them over their cells."""
+
+import numpy as np
+
+
+def has_ties(column: np.ndarray) -> bool:
+    ordered = np.sort(column)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+def cells(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give equal rows one label, and return each row's label and the number of rows with it."""
+    labels = np.zeros(len(values), dtype=np.int64)
+    for column in values.T:
+        levels, codes = np.unique(column, return_inverse=True)
+        labels = np.unique(labels * len(levels) + codes, return_inverse=True)[1]
+    return labels, np.bincount(labels)[labels]
+
+
+def resolution(column: np.ndarray) -> float:
+    """Return the step of the grid on which the values lie: 0 if there is none, 1 for a constant."""
+    gaps = np.diff(np.unique(column))
+    # Rounding in floating point can leave two versions of one grid point.
+    gaps = gaps[gaps > 8 * np.spacing(np.abs(column).max())]
+    if not len(gaps):
+        return 1.0
+    steps = gaps / gaps.min()
+    if np.abs(steps - np.rint(steps)).max() > 0.02:
+        return 0.0
+    return float(gaps.sum() / np.rint(steps).sum())
+
+
+def dither(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Spread each tied column that lies on a grid evenly over its cells, to give it a density."""
+    steps = np.array([resolution(c) if has_ties(c) else 0.0 for c in values.T])
+    if not steps.any():
+        return values
+    return values + steps * rng.uniform(-0.5, 0.5, values.shape)

@@ -1,0 +1,8 @@
+"""The estimators: frozen settings that turn checked arrays into pointwise values."""
+
+from ._base import Estimator, Run, Sample
+from ._knn import KNN
+from ._ksg import KSG
+from ._rego import REGO
+
+__all__ = ["KNN", "KSG", "REGO", "Estimator", "Run", "Sample"]

@@ -1,0 +1,122 @@
+"""Póczos and Schneider's estimators, which search each space for its own k-th neighbour."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from .. import _formulas as formulas
+from .._data import dither, independent_columns, residualise, tame, whiten
+from .._measures import MEASURES, check_k
+from .._objectives import NeighbourObjective
+from .._warnings import warn_ceiling
+from ._base import Estimator, Run, Sample
+from ._volumes import Volumes
+
+
+@dataclass(frozen=True)
+class KNN(Estimator, NeighbourObjective):
+    """Estimators built on the volume of the ball out to each row's k-th neighbour.
+
+    These are Q1, Q2 and Q3 of Póczos and Schneider (2012), the entropy of Leonenko, Pronzato
+    and Savani (2008), and squared Euclidean distances built from the same volumes. They are the
+    default for divergences. The proofs of consistency assume split index sets, and densities
+    that are uniformly continuous, bounded and bounded away from zero on a bounded support.
+
+    Parameters
+    ----------
+    k : int
+        Which neighbour. It must exceed ``2 * abs(alpha - 1)``, and 2 for Euclidean measures.
+    split : bool
+        Search a separate random part of the rows for each density, as the proofs do. This
+        removes the bias that shared neighbours cause, at the price of more variance.
+    alpha : float, optional
+        The order to use when the call gives none, and the order of the `isa.ISA` objective.
+    prepare : bool
+        Whiten, remove the linear effect of the condition, and give normal scores to columns
+        with ties or wild values. Entropies and Euclidean measures, which scores would change,
+        spread rounded values over their cells instead. False searches the data as they are.
+    """
+
+    k: int = 5
+    _: KW_ONLY
+    split: bool = False
+    alpha: float | None = None
+    prepare: bool = True
+
+    def _log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
+        check_k(self.k, run.alpha, run.order)
+        x = dither(x, run.rng) if self.prepare else x
+        return formulas.log_density(self._volumes(run).within(x), self.k, run.order)
+
+    def _total_correlation(self, x: np.ndarray, run: Run) -> np.ndarray:
+        return self._information([column[:, None] for column in x.T], x[:, :0], run)
+
+    def _information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
+        check_k(self.k, run.alpha, abs(run.order))
+        if given.shape[1]:
+            check_k(self.k, run.alpha, (len(blocks) - 1) * run.order)
+        if self.prepare:
+            *blocks, given = (_tame(v, run) for v in (*blocks, given))
+            blocks = [whiten(residualise(block, given)) for block in blocks]
+            blocks = [block for block in blocks if block.shape[1]]
+            if len(blocks) < 2:
+                return np.zeros(len(given))
+            if whiten(joint := np.hstack(blocks)).shape != joint.shape:
+                warn_ceiling()
+                return np.full(len(given), np.inf)
+        joint, margins, z = self._volumes(run).nested(blocks, given)
+        return formulas.separate_radii(joint, margins, z, self.k, run.order)
+
+    def _divergence(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
+        check_k(self.k, run.alpha, abs(run.order))
+        if self.prepare:
+            p, q = _pool(p, q, _tame(np.vstack([p.values, q.values]), run), run)
+            if not p.values.shape[1]:
+                return np.zeros(len(p.values))
+        own, other, *z = self._volumes(run).across(p, q)
+        return formulas.log_ratio([own, *z[1:]], [other, *z[:1]], self.k, run.order)
+
+    def _euclidean_information(
+        self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run
+    ) -> float:
+        check_k(self.k, run.alpha, 1)
+        if len(blocks) > 2 and given.shape[1]:
+            raise ValueError(
+                f"Conditional Euclidean information takes two variables, got {len(blocks)}. "
+                f"For more, choose from {', '.join(MEASURES[:-1])}."
+            )
+        if self.prepare:
+            given = _tame(given, run)
+            blocks = [dither(block, run.rng) for block in blocks]
+        joint, margins, z = self._volumes(run).nested(blocks, given)
+        partner = None if z is None else self._volumes(run).closest(given)
+        return formulas.euclidean_information(joint, margins, self.k, z, partner)
+
+    def _euclidean_divergence(self, p: Sample, q: Sample, run: Run) -> float:
+        check_k(self.k, run.alpha, 1)
+        if self.prepare:
+            p, q = _pool(p, q, dither(np.vstack([p.values, q.values]), run.rng), run)
+        volumes = self._volumes(run)
+        (pp, pq, *p_z), (qq, qp, *q_z) = volumes.across(p, q), volumes.across(q, p)
+        if p_z:
+            return formulas.euclidean_unpaired(pp, pq, qq, p_z, q_z, self.k)
+        z = volumes.within(p.given) if p.given.shape[1] else None
+        return formulas.euclidean_divergence(pp, pq, qq, qp, self.k, z)
+
+    def _volumes(self, run: Run) -> Volumes:
+        return Volumes(self.k, run, split=self.split, whiten=self.prepare)
+
+
+def _tame(values: np.ndarray, run: Run) -> np.ndarray:
+    return whiten(tame(independent_columns(values), run.rng))
+
+
+def _pool(p: Sample, q: Sample, values: np.ndarray, run: Run) -> tuple[Sample, Sample]:
+    """Part the pooled `values` again, beside conditions that were tamed with one map."""
+    n = len(p.values)
+    if p.given is q.given:
+        z_p = z_q = _tame(p.given, run)
+    else:
+        z_p, z_q = np.split(_tame(np.vstack([p.given, q.given]), run), [n])
+    return Sample(values[:n], z_p), Sample(values[n:], z_q)

@@ -1,0 +1,140 @@
+"""Check the options of a public function, read its data, and find the method that answers it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._data import Missing, Repeats, Variable, align, read_rows
+from ._measures import MEASURES, Measure, MeasureName, choose_measure
+from ._methods import KNN, KSG, REGO, Estimator, Run, Sample
+
+Seed = int | np.random.Generator | np.random.SeedSequence | None
+_ESTIMATORS = {"ksg": KSG, "knn": KNN, "rego": REGO}
+_EUCLIDEAN_K = 10
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Log densities or their ratios at the rows kept; for a Euclidean measure, its value."""
+
+    values: Any
+    kept: np.ndarray
+    measure: Measure
+    estimator: Estimator
+
+    def total(self) -> float:
+        if self.measure.name == "euclidean":
+            return float(self.values)
+        if np.isposinf(self.values).all():
+            return float(self.measure.from_renyi(np.float64(np.inf)))
+        return float(self.measure.of(self.values))
+
+    def by_row(self) -> np.ndarray:
+        if isinstance(self.estimator, REGO):
+            raise ValueError("REGO measures edges, so it has no pointwise values. Use KSG or KNN.")
+        rows = np.full(len(self.kept), np.nan)
+        rows[self.kept] = self.values
+        return rows
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that every quantity takes."""
+
+    measure: MeasureName
+    alpha: float | None
+    estimator: Estimator | str | None
+    data: Any
+    missing: Missing
+    repeats: Repeats
+    random_state: Seed
+    n_jobs: int | None
+
+    def log_density(self, x: Any) -> Answer:
+        estimator, method, measure = self._choose("log_density", KSG(), ("renyi", "tsallis"))
+        variables, kept = self._read(estimator, {"x": x})
+        return Answer(method(variables["x"].values, self._run(measure)), kept, measure, estimator)
+
+    def total_correlation(self, x: Any) -> Answer:
+        estimator, method, measure = self._choose("total_correlation", KSG(k=3), MEASURES[:-1])
+        variables, kept = self._read(estimator, {"x": x})
+        values = variables["x"].values
+        if values.shape[1] == 1:
+            return Answer(np.zeros(len(values)), kept, measure, estimator)
+        return Answer(method(values, self._run(measure)), kept, measure, estimator)
+
+    def information(self, x: Any, y: Any, more: Sequence[Any], given: Any) -> Answer:
+        estimator, method, measure = self._choose("information", KSG(), MEASURES)
+        arguments = {"x": x, "y": y} | {f"variable {i}": v for i, v in enumerate(more, 3)}
+        variables, kept = self._read(estimator, arguments, given=given)
+        blocks = [variables[name].values for name in arguments]
+        z = variables["given"].values if given is not None else blocks[0][:, :0]
+        return Answer(method(blocks, z, self._run(measure)), kept, measure, estimator)
+
+    def divergence(self, x: Any, y: Any, given: Any, given_y: Any) -> Answer:
+        estimator, method, measure = self._choose("divergence", KNN(), MEASURES)
+        if given is None and given_y is not None:
+            raise ValueError("given_y is the condition of y's sample: pass that of x's as given.")
+        if given is not None and given_y is None:
+            variables, kept = self._read(estimator, {"x": x, "y": y}, given=given)
+            z_p = z_q = variables["given"].values
+        else:
+            variables, kept = self._read(estimator, {"x": x}, given=given)
+            variables |= self._read(estimator, {"y": y}, given_y=given_y)[0]
+            z_p, z_q = (variables[name].values[:, :0] for name in "xy")
+            if given is not None:
+                z_p, z_q = (z.values for z in align(variables["given"], variables["given_y"]))
+        p, q = align(variables["x"], variables["y"])
+        samples = Sample(p.values, z_p), Sample(q.values, z_q)
+        return Answer(method(*samples, self._run(measure)), kept, measure, estimator)
+
+    def _choose(
+        self, quantity: str, default: Estimator, measures: Sequence[MeasureName]
+    ) -> tuple[Estimator, Callable[..., Any], Measure]:
+        preset = getattr(self.estimator, "alpha", None)
+        measure = choose_measure(self.measure, self.alpha, preset=preset, among=measures)
+        if measure.name == "euclidean":
+            quantity, default = f"euclidean_{quantity}", KNN(k=_EUCLIDEAN_K)
+        estimator = choose_estimator(self.estimator, default)
+        if not hasattr(estimator, f"_{quantity}"):
+            able = [kind.__name__ for kind in _ESTIMATORS.values() if hasattr(kind, f"_{quantity}")]
+            raise ValueError(
+                f"{type(estimator).__name__} does not estimate {quantity.replace('_', ' ')}. "
+                f"Use {' or '.join(able)}."
+            )
+        return estimator, getattr(estimator, f"_{quantity}"), measure
+
+    def _read(
+        self, estimator: Estimator, required: dict[str, Any], **optional: Any
+    ) -> tuple[dict[str, Variable], np.ndarray]:
+        for name, value in required.items():
+            if value is None:
+                raise TypeError(f"{name} must hold data, got None.")
+        variables, kept = read_rows(
+            required | optional, data=self.data, missing=self.missing, repeats=self.repeats
+        )
+        estimator._check_rows(int(kept.sum()))
+        return variables, kept
+
+    def _run(self, measure: Measure) -> Run:
+        return Run(measure.alpha, private_rng(self.random_state), self.n_jobs)
+
+
+def choose_estimator(estimator: Estimator | str | None, default: Estimator) -> Estimator:
+    if estimator is None:
+        return default
+    if isinstance(estimator, Estimator):
+        return estimator
+    if isinstance(estimator, str) and estimator in _ESTIMATORS:
+        return _ESTIMATORS[estimator]()
+    raise ValueError(
+        f"estimator={estimator!r} is unknown. Pass KSG(), KNN() or REGO(), "
+        f"or one of the names {', '.join(_ESTIMATORS)}."
+    )
+
+
+def private_rng(random_state: Seed) -> np.random.Generator:
+    """Return a generator that does not replay the numbers that users draw from the same seed."""
+    return np.random.default_rng([*np.random.default_rng(random_state).integers(2**32, size=4)])

@@ -1,0 +1,34 @@
+"""The categories under which a doubtful estimate warns."""
+
+import sys
+import warnings
+from types import FrameType
+
+
+class EstimationWarning(UserWarning):
+    """An estimate is doubtful."""
+
+
+class CeilingWarning(EstimationWarning):
+    """The estimate is near the most that the sample can show: the truth may be far larger."""
+
+
+class RepeatedRowsWarning(EstimationWarning):
+    """Rows of continuous data are repeated, which passes for information."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the line that called into this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("estimators."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_ceiling() -> None:
+    warn(
+        "The estimate is at its ceiling: at this sample size one variable looks like an exact "
+        "function of another, so the true information may be far larger, or infinite.",
+        CeilingWarning,
+    )

@@ -1,0 +1,174 @@
+"""Entropy, information and divergence as JAX functions, for use in a loss.
+
+They work under `jax.jit`, `jax.grad` and `jax.vmap`, and evaluate the formulas of `KNN` on
+continuous data. The neighbours are found on the host and held fixed, so the gradient is exact
+wherever no two distances tie. A row that coincides with its k-th neighbour takes the smallest
+distance of any other row, which keeps values and gradients finite.
+
+Every function takes arrays of shape (n,) or (n, d), and these options, which must be static:
+`measure` and `alpha`, as in `estimators.mutual_information`; `k`; and `whiten`, which makes the
+result indifferent to linear maps of a variable. Each returns a scalar array in nats.
+
+>>> import jax
+>>> x, noise = jax.random.normal(jax.random.key(0), (2, 2000))
+>>> loss = jax.jit(lambda slope: mutual_information(x, slope * x + noise))
+>>> round(float(loss(1.3)), 1)  # log(1 + slope ** 2) / 2
+0.5
+"""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from ._formulas import Array
+from ._measures import MEASURES, MeasureName, choose_measure
+from ._methods import KNN, Run, Sample
+from ._methods._volumes import Volumes
+from ._neighbours import nearest
+
+__all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
+
+
+def entropy(
+    x: ArrayLike,
+    *,
+    measure: MeasureName = "renyi",
+    alpha: float | None = None,
+    k: int = 5,
+    whiten: bool = True,
+) -> jax.Array:
+    """Estimate the Rényi or Tsallis entropy of `x`."""
+    chosen = choose_measure(measure, alpha, among=("renyi", "tsallis"))
+    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    values, _ = estimator.read(x, given=None)
+    return -chosen.of(estimator._log_density(values, _run(chosen.alpha)))
+
+
+def mutual_information(
+    x: ArrayLike,
+    y: ArrayLike,
+    *more: ArrayLike,
+    given: ArrayLike | None = None,
+    measure: MeasureName = "renyi",
+    alpha: float | None = None,
+    k: int = 5,
+    whiten: bool = True,
+) -> jax.Array:
+    """Estimate the information between two or more variables, optionally given another."""
+    chosen = choose_measure(measure, alpha)
+    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    *blocks, z = estimator.read(x, y, *more, given=given)
+    if measure == "euclidean":
+        return jnp.asarray(estimator._euclidean_information(blocks, z, _run(chosen.alpha)))
+    return chosen.of(estimator._information(blocks, z, _run(chosen.alpha)))
+
+
+def total_correlation(
+    x: ArrayLike,
+    *,
+    measure: MeasureName = "renyi",
+    alpha: float | None = None,
+    k: int = 5,
+    whiten: bool = True,
+) -> jax.Array:
+    """Estimate the information among all the scalar columns of `x`."""
+    chosen = choose_measure(measure, alpha, among=MEASURES[:-1])
+    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    values, _ = estimator.read(x, given=None)
+    if values.shape[1] == 1:
+        return jnp.zeros((), values.dtype)
+    return chosen.of(estimator._total_correlation(values, _run(chosen.alpha)))
+
+
+def divergence(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    given: ArrayLike | None = None,
+    given_y: ArrayLike | None = None,
+    measure: MeasureName = "renyi",
+    alpha: float | None = None,
+    k: int = 5,
+    whiten: bool = True,
+) -> jax.Array:
+    """Estimate the divergence of the law of `x` from that of `y`, as `estimators.divergence`."""
+    chosen = choose_measure(measure, alpha)
+    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    if given is not None and given_y is None:
+        own, other, z = estimator.read(x, y, given=given)
+        p, q = Sample(own, z), Sample(other, z)
+    else:
+        p, q = Sample(*estimator.read(x, given=given)), Sample(*estimator.read(y, given=given_y))
+    widths = [(sample.values.shape[1], sample.given.shape[1]) for sample in (p, q)]
+    if widths[0] != widths[1]:
+        raise ValueError(
+            "(x, given) and (y, given_y) must have the same numbers of columns, "
+            f"got {widths[0]} and {widths[1]}."
+        )
+    if measure == "euclidean":
+        return jnp.asarray(estimator._euclidean_divergence(p, q, _run(chosen.alpha)))
+    return chosen.of(estimator._divergence(p, q, _run(chosen.alpha)))
+
+
+def _run(alpha: float) -> Run:
+    return Run(alpha, np.random.default_rng(0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TracedKNN(KNN):
+    whiten: bool
+
+    def read(self, *variables: ArrayLike, given: ArrayLike | None) -> list[Array]:
+        """Return the variables and the condition as float matrices with equally many rows."""
+        arrays = [jnp.asarray(v) for v in (*variables, given) if v is not None]
+        if any(a.ndim not in (1, 2) or len(a) != len(arrays[0]) for a in arrays):
+            shapes = ", ".join(str(a.shape) for a in arrays)
+            raise ValueError(f"Expected shapes (n,) or (n, d) with one n, got {shapes}.")
+        self._check_rows(len(arrays[0]))
+        dtype = jnp.result_type(*arrays, jnp.float32)
+        arrays = [a.reshape(len(a), -1).astype(dtype) for a in arrays]
+        return arrays if given is not None else [*arrays, jnp.zeros((len(arrays[0]), 0), dtype)]
+
+    def _volumes(self, run: Run) -> Volumes:
+        return _TracedVolumes(self.k, run, split=False, whiten=self.whiten)
+
+
+class _TracedVolumes(Volumes):
+    def closest(self, points: jax.Array) -> jax.Array:
+        points = self._whiten(points)[0] if self.whiten else points
+        return _neighbour(points, points, np.arange(len(points)), 1)
+
+    def _whiten(self, points: jax.Array) -> tuple[jax.Array, jax.Array]:
+        centred = points - points.mean(axis=0)
+        # Any scale gives the same whitened points, so none of the gradient passes through it.
+        scales = jax.lax.stop_gradient(jnp.abs(centred).max(axis=0))
+        scales = jnp.where(scales > 0, scales, 1)
+        standard = centred / scales
+        covariance = jnp.matmul(standard.T, standard, precision="highest") / len(points)
+        ridge = 4 * len(covariance) * jnp.finfo(points.dtype).eps
+        variances = jnp.where(covariance.diagonal() > 0, covariance.diagonal(), 1)
+        factor = jnp.linalg.cholesky(covariance + ridge * jnp.diag(variances))
+        white = jax.scipy.linalg.solve_triangular(factor, standard.T, lower=True).T
+        return white, jnp.log(factor.diagonal() * scales).sum()
+
+    def _radius(self, queries: jax.Array, points: jax.Array, exclude: np.ndarray) -> jax.Array:
+        squared = jnp.sum((queries - points[_neighbour(queries, points, exclude, self.k)]) ** 2, 1)
+        # Coincident points, even if rounding has parted them, would have an infinite derivative.
+        coincide = squared <= jnp.finfo(squared.dtype).eps ** 2 * jnp.sum(queries**2, 1)
+        least = jax.lax.stop_gradient(jnp.where(coincide, jnp.inf, squared).min())
+        return jnp.sqrt(jnp.where(coincide, jnp.where(jnp.isinf(least), 1, least), squared))
+
+
+def _neighbour(queries: jax.Array, points: jax.Array, exclude: np.ndarray, k: int) -> jax.Array:
+    """Return the index of each query's k-th neighbour. NaN or infinite points give a NaN loss."""
+
+    def search(*arrays: np.ndarray) -> np.ndarray:
+        asked, searched = (np.nan_to_num(np.asarray(a, float), posinf=0, neginf=0) for a in arrays)
+        return nearest(searched, k, queries=asked, exclude=exclude)[1][:, -1]
+
+    result = jax.ShapeDtypeStruct((len(queries),), jnp.int32)
+    fixed = jax.lax.stop_gradient((queries, points))
+    return jax.pure_callback(search, result, *fixed, vmap_method="sequential")

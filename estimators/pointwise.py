@@ -1,0 +1,93 @@
+"""Entropy, information and divergence row by row, to show where they come from.
+
+Each function takes the arguments of its namesake in `estimators`, less `measure`, and returns one
+value a row of `x`, in nats: NaN for a row that was dropped. At alpha = 1 the mean of the values is
+the estimate. Otherwise the estimate is ``log(mean(exp(s * values))) / s``, with ``s = alpha - 1``,
+or ``s = 1 - alpha`` for the entropy. A single value rests on k neighbours, and so has a standard
+deviation of about ``k ** -0.5`` however many rows there are.
+
+>>> import numpy as np
+>>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+>>> values = mutual_information(x, x + np.where(x > 0, 0.1, 3) * noise)
+>>> bool(values[x > 0].mean() > values[x < 0].mean() + 1)
+True
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ._data import Missing, Repeats
+from ._methods import Estimator
+from ._request import Request, Seed
+
+__all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
+
+
+def entropy(
+    x: Any,
+    *,
+    alpha: float | None = None,
+    estimator: Estimator | str | None = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    repeats: Repeats = "warn",
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """Estimate -log p(x) at each row."""
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    return -request.log_density(x).by_row()
+
+
+def mutual_information(
+    x: Any,
+    y: Any,
+    *more: Any,
+    given: Any = None,
+    alpha: float | None = None,
+    estimator: Estimator | str | None = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    repeats: Repeats = "warn",
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """Estimate log p(x, y | z) / (p(x | z) p(y | z)) at each row."""
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    return request.information(x, y, more, given).by_row()
+
+
+def total_correlation(
+    x: Any,
+    *,
+    alpha: float | None = None,
+    estimator: Estimator | str | None = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    repeats: Repeats = "warn",
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """Estimate the log density of the copula at each row."""
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    return request.total_correlation(x).by_row()
+
+
+def divergence(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    given_y: Any = None,
+    alpha: float | None = None,
+    estimator: Estimator | str | None = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    repeats: Repeats = "warn",
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """Estimate log p(x | z) / q(x | z) at each row."""
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    return request.divergence(x, y, given, given_y).by_row()
