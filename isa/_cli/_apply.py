@@ -1,0 +1,71 @@
+"""`isa apply`: use a saved model on a recording with the same channels."""
+
+from typing import TYPE_CHECKING
+
+import isa
+
+from .._files import Recording
+from .._files._columns import doubt, listed
+from ._channels import (
+    SIGNAL_FILES,
+    chosen_names,
+    take_channels,
+    unknown_subspace,
+    write_at_sensors,
+    write_sources,
+)
+from ._job import Job, Outcome
+
+if TYPE_CHECKING:
+    from .._model import ISA
+
+
+def run(job: Job) -> Outcome:
+    """Write the sources, the subspaces at the sensors and, on request, the cleaned recording."""
+    args = job.args
+    model = isa.load(args.model / "model.npz" if args.model.is_dir() else args.model)
+    if args.n_subspaces:
+        model = model.cut(args.n_subspaces)
+    if problem := unknown_subspace(job, model):
+        raise ValueError(problem)
+    recording = job.read(args.files)
+    channels = take_channels(job, recording, _matching_names(job, recording, model))
+    with job.results(SIGNAL_FILES) as folder:
+        write_sources(job, folder, model, channels)
+        write_at_sensors(job, folder, model, channels)
+        files = sorted(file.name for file in folder.iterdir())
+    sizes = [int(size) for size in model.subspace_dims_]
+    result = {
+        "subspace_dims": sizes,
+        "channels": channels.names,
+        "out": str(args.out),
+        "files": files,
+    }
+    return f"Wrote {listed(files)} in {args.out}", result
+
+
+def _matching_names(job: Job, recording: Recording, model: "ISA") -> list[str]:
+    """Find the model's channels by name or, where names settle nothing, by position."""
+    table, wanted = recording.table, list(getattr(model, "feature_names_in_", []))
+    absent = [name for name in wanted if name not in table]
+    extra = [name for name in table if name not in wanted]
+    if wanted and not (job.args.columns or absent):
+        # A headerless file's names are only positions, which an unexplained column may shift.
+        if recording._named or (not job.args.drop and all(doubt(table[name]) for name in extra)):
+            if extra:
+                job.note(f"The model does not use {listed(map(repr, extra))}.")
+            return wanted
+    if absent and recording._named and not job.args.columns:
+        raise ValueError(
+            f"{recording._origin} lacks the model's {listed(map(repr, absent))}. If the channels "
+            "have other names here, list them in the model's order with --columns."
+        )
+    names = chosen_names(job, recording)
+    if len(names) != model.n_features_in_:
+        raise ValueError(
+            f"The model has {model.n_features_in_} channels, but {recording._origin} gives "
+            f"{len(names)}. Choose them with --columns or --drop."
+        )
+    if names != wanted:
+        job.note(f"Took {listed(map(repr, names))} as the model's channels, in that order.")
+    return names

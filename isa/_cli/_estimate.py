@@ -1,0 +1,37 @@
+"""`isa estimate`: one quantity, from columns of a file."""
+
+import estimators as est
+
+from ._job import Job, Outcome
+from ._variables import describe, estimator_options, one_variable, paired_variables, two_samples
+
+# How each quantity reads its variables, the word that joins them, and its default estimator.
+_QUANTITIES = {
+    "entropy": (one_variable, "", "ksg"),
+    "total-correlation": (one_variable, "", "ksg"),
+    "mutual-information": (paired_variables, "and", "ksg"),
+    "divergence": (two_samples, "from", "knn"),
+}
+
+
+def run(job: Job) -> Outcome:
+    """Estimate the quantity, with an interval on request."""
+    args = job.args
+    read, relation, default = _QUANTITIES[args.quantity]
+    function = getattr(est, args.quantity.replace("-", "_"))
+    options = estimator_options(job, default)
+    variables = read(job)
+    words, result = describe(variables, relation)
+    samples = [variables.pop(role) for role in "xy" if role in variables]
+    if args.interval:
+        interval = est.confidence_interval(function, *samples, **variables, **options)
+        value, result["interval"] = interval.estimate, [interval.low, interval.high]
+        margin = f", 95% interval {interval.low:.4g} to {interval.high:.4g}"
+    else:
+        value, margin = function(*samples, **variables, **options), ""
+    settings = job.given("measure", "alpha")
+    name = args.quantity.replace("-", " ").capitalize()
+    name += "".join(f" ({key} {setting})" for key, setting in settings.items())
+    unit = "" if args.measure in ("hellinger", "euclidean") else " nats"
+    text = f"{name} of {words}: {value:.4g}{unit}{margin} ({result['n_samples']:,} rows)"
+    return text, {"value": value, "quantity": args.quantity, **settings, **result}

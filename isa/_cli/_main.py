@@ -1,0 +1,71 @@
+"""Parse the arguments, run one command, and turn its failure into one line."""
+
+import io
+import json
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+
+from .._shadow import check_estimators
+from ._job import Job
+from ._parser import build_parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.print_help()
+        return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a name's letters.
+    job = Job(args)
+    try:
+        check_estimators()
+        _cache_compilations()
+        with warnings.catch_warnings(), _cluster(getattr(args, "scheduler", None)):
+            warnings.showwarning = lambda message, *_, **__: job.warn(str(message))
+            warnings.simplefilter("always", UserWarning)
+            text, result = import_module(f"._{args.command}", __package__).run(job)
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        job.say("error", str(error) or "there is not enough memory.")
+        return 1
+    except KeyboardInterrupt:
+        job.say("error", "interrupted. No file was left half-written.")
+        return 130
+    result |= {"notes": job.notes, "warnings": job.warnings}
+    print(json.dumps(result) if args.json else text)
+    return 0
+
+
+def _cache_compilations() -> None:
+    """Let JAX keep compiled steps between runs. It is a global setting, so only we may make it."""
+    from platformdirs import user_cache_path
+
+    with suppress(OSError):
+        folder = user_cache_path("renyi-isa", ensure_exists=True)
+        if os.access(folder, os.W_OK):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder / "jax"))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    """Send the work that goes through joblib to a Dask scheduler."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ImportError(
+            "--scheduler needs Dask: install renyi-isa with its extra [dask]."
+        ) from error
+    from joblib import parallel_config
+
+    with Client(address, timeout=10), parallel_config(backend="dask"):
+        yield

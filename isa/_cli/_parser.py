@@ -1,0 +1,246 @@
+"""The commands and their flags. A flag that is not given is None, and the library's default holds."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+FORMATS = ["csv", "xlsx", "parquet", "npy", "wav", "flac", "edf", "fif"]
+_QUANTITIES = ["entropy", "mutual-information", "total-correlation", "divergence"]
+_MEASURES = ["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"]
+_COLS: dict[str, Any] = {"action": "append", "metavar": "COLS"}
+_COLS_HELP = "COLS lists columns by name, or by number from 1, with ranges: age,3,5-8,A1:A5."
+
+Flags = Callable[[argparse.ArgumentParser], None]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"isa: error: {message}. See '{self.prog} --help'.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"renyi-isa {version('renyi-isa')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Build the parser. Abbreviated flags are off, as a new flag could break them."""
+    parser = _Parser(
+        prog="isa",
+        description="Separate mixed signals into independent subspaces, and measure information.",
+        epilog="Start with 'isa demo'. 'isa COMMAND --help' lists a command's flags.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, *groups: Flags) -> None:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        epilog = _COLS_HELP if _reading in groups else None
+        sub = commands.add_parser(
+            name, help=summary, description=description, epilog=epilog, allow_abbrev=False
+        )
+        for add in groups:
+            add(sub)
+        sub.add_argument("--json", action="store_true", help="print the result as one object")
+
+    command("demo", "mix three letters, separate them, and draw the result", _folder, _running)
+    command(
+        "separate",
+        "find the independent subspaces of a recording",
+        *(_files, _model, _channels, _signals, _folder, _reading, _running),
+    )
+    command(
+        "apply",
+        "use a saved model on a recording, or remove subspaces from it",
+        *(_saved_model, _files, _channels, _signals, _folder, _reading),
+    )
+    command(
+        "groups",
+        "sort a table's columns into independent groups",
+        *(_files, _grouping, _columns, _folder, _reading, _running),
+    )
+    command(
+        "estimate",
+        "estimate entropy, information or divergence, in nats",
+        *(_quantity, _files, _variables, _reading, _running),
+    )
+    command(
+        "test",
+        "test whether columns are independent, or whether two samples differ",
+        *(_files, _variables, _testing, _reading, _running),
+    )
+    return parser
+
+
+def _files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="text, Excel, Parquet, NPY, WAV, FLAC, EDF or FIF; several are joined as channels",
+    )
+
+
+def _saved_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="the model.npz of 'isa separate'")
+    parser.add_argument(
+        "--n-subspaces", type=_count, metavar="N", help="cut the model into N subspaces"
+    )
+
+
+def _model(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the model").add_argument
+    add(
+        "--dims",
+        type=_dims,
+        dest="subspace_dims",
+        metavar="SIZES",
+        help="2,2,3, or one size for all (1 is ICA), or auto (default)",
+    )
+    add("--n-subspaces", type=_count, metavar="N", help="their number, if the sizes are unknown")
+    add("--n-components", type=_count, metavar="N", help="reduce to N dimensions first")
+    add("--estimator", choices=["knn", "rego"], help="rego resists outliers (default: knn)")
+    add("--alpha", type=float, help="the objective's Renyi order")
+    add("--orthogonal", action="store_true", help="keep the sources exactly uncorrelated")
+    add("--lags", type=_whole, metavar="N", help="fit an autoregression, separate its innovations")
+    add("--max-iter", type=_count, metavar="N", help="the most steps of descent")
+    add("--stability", action="store_true", help="refit on resamples, to rate each subspace")
+
+
+def _columns(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--columns", **_COLS, help="use only these columns")
+    parser.add_argument("--drop", **_COLS, help="leave out these columns")
+
+
+def _channels(parser: argparse.ArgumentParser) -> None:
+    _columns(parser)
+    parser.add_argument("--drop-missing", action="store_true", help="pass over rows with a gap")
+
+
+def _signals(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("signals to write (subspaces count from 0)").add_argument
+    add("--remove", type=_subspaces, metavar="LIST", help="write the recording without these")
+    add(
+        "--project",
+        type=_subspaces,
+        metavar="LIST",
+        help="write these at the sensors: 0,2 or none (default: all, unless large)",
+    )
+    add(
+        "--format",
+        choices=FORMATS,
+        metavar="FORMAT",
+        help=f"{', '.join(FORMATS)} (default: the input's)",
+    )
+
+
+def _grouping(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--n-groups", type=_count, metavar="N", help="cut into N groups (default: as tests find)")
+    add("--level", type=float, help="the chance of any false merge (default: 0.05)")
+
+
+def _quantity(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("quantity", choices=_QUANTITIES, metavar="QUANTITY", help=", ".join(_QUANTITIES))
+    add("--interval", action="store_true", help="add a 95%% interval, from subsamples")
+
+
+def _variables(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("variables").add_argument
+    add("-x", **_COLS, help="the first variable (default for one variable: every column)")
+    add("-y", **_COLS, help="the second variable")
+    add("--given", **_COLS, help="the condition")
+    add(
+        "--versus",
+        type=Path,
+        metavar="FILE",
+        help="a second sample to compare with; -y names its columns (default: as -x)",
+    )
+    add("--drop", **_COLS, help="leave these columns out of the variables")
+    add("--drop-missing", action="store_true", help="leave out rows with a gap")
+    add("--repeats", choices=["warn", "drop", "keep"], help="for repeated rows (default: warn)")
+    add = parser.add_argument_group("the estimator").add_argument
+    add("--measure", choices=_MEASURES, metavar="NAME", help=", ".join(_MEASURES))
+    add("--alpha", type=float, help="the order of renyi and tsallis (default: 1, Shannon's)")
+    add(
+        "--estimator", choices=["ksg", "knn", "rego"], help="default: knn for divergences, else ksg"
+    )
+    add("-k", type=_count, help="the number of neighbours")
+    add("--graph", choices=["knn", "mst", "matching", "tsp"], help="the graph of rego")
+
+
+def _testing(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the test").add_argument
+    add("--two-sample", action="store_true", help="ask whether -x and -y share one distribution")
+    add("--n-permutations", type=_count, metavar="N", help="default: 999")
+    add(
+        "--surrogates", choices=["permute", "block", "shift"], help="block or shift for time series"
+    )
+    add("--block-length", type=_count, metavar="ROWS", help="for block surrogates")
+    add("--stop-above", type=float, metavar="P", help="stop once the p-value must end above P")
+
+
+def _folder(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, metavar="DIR", help="the folder for results (default: a new one here)")
+    add("--overwrite", action="store_true", help="replace earlier results in that folder")
+
+
+def _reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading (needed only where a message asks)").add_argument
+    add(
+        "--missing",
+        action="append",
+        metavar="CODE",
+        help="a code for a gap, such as -999; repeat it for several",
+    )
+    add("--separator", type=_separator, metavar="CHAR", help="between cells; also 'tab' or 'space'")
+    add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
+    add("--skip-rows", type=_whole, metavar="N", help="pass over the first N rows")
+    add("--encoding", metavar="NAME", help="of a text file (default: utf-8)")
+    add("--sheet", metavar="NAME", help="of a workbook")
+    add("--transpose", action="store_true", help="the file's rows are channels")
+    add("--n-channels", type=_count, metavar="N", help="of a bare EEGLAB FDT file")
+
+
+def _running(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("running").add_argument
+    add("--random-state", type=_whole, default=0, metavar="SEED", help="default: 0")
+    add("--n-jobs", type=_count, metavar="N", help="threads (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
+    add("--quiet", action="store_true", help="show no progress")
+
+
+def _whole(text: str, least: int = 0) -> int:
+    if not text.strip().isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+    return int(text)
+
+
+def _count(text: str) -> int:
+    return _whole(text, least=1)
+
+
+def _dims(text: str) -> str | int | tuple[int, ...]:
+    if text == "auto":
+        return text
+    return tuple(map(_count, text.rstrip(",").split(","))) if "," in text else _count(text)
+
+
+def _subspaces(text: str) -> list[int]:
+    return [] if text in ("", "none") else sorted(set(map(_whole, text.split(","))))
+
+
+def _separator(text: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character, 'tab' or 'space'")
+    return character

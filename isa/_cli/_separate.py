@@ -1,0 +1,72 @@
+"""`isa separate`: fit a model to a recording, and write its sources, the model and a report."""
+
+from typing import TYPE_CHECKING, Any
+
+import isa
+
+from ._channels import (
+    SIGNAL_FILES,
+    chosen_names,
+    take_channels,
+    unknown_subspace,
+    write_at_sensors,
+    write_sources,
+)
+from ._job import Job, Outcome
+
+if TYPE_CHECKING:
+    from .._model import ISA
+
+_OPTIONS = ("subspace_dims", "n_subspaces", "n_components", "orthogonal", "lags", "max_iter")
+
+
+def run(job: Job) -> Outcome:
+    """Separate the recording. Every check that needs no model comes before the fit."""
+    args = job.args
+    recording = job.read(args.files)
+    channels = take_channels(job, recording, chosen_names(job, recording))
+    with job.results(rf"{SIGNAL_FILES}|model\.npz|report\.html") as folder:
+        from .._report import separation_page
+
+        samples = channels.samples()
+        model = _model(job).fit(samples)
+        stability = model.stability(samples) if args.stability else None
+        isa.save(model, folder / "model.npz")
+        write_sources(job, folder, model, channels)
+        if not (problem := unknown_subspace(job, model)):
+            write_at_sensors(job, folder, model, channels)
+        title = ", ".join(path.name for path in args.files)
+        page = separation_page(
+            title, model, samples, recording.rate, bool(recording._subtype), stability
+        )
+        page.write(folder, job.warnings, job.notes)
+        files = sorted(file.name for file in folder.iterdir())
+    if problem:
+        raise ValueError(f"{problem} The fit is kept: use 'isa apply {args.out / 'model.npz'}'.")
+    text, result = summary(model)
+    if stability is not None:
+        text += f"\nStability: {', '.join(f'{value:.2f}' for value in stability)}"
+        result["stability"] = stability.tolist()
+    result |= {"channels": channels.names, "out": str(args.out), "files": files}
+    return f"{text}\nThe results are in {args.out}. Start with {args.out / 'report.html'}", result
+
+
+def summary(model: "ISA") -> Outcome:
+    """Give the sizes that were found and the verdict."""
+    sizes = [int(size) for size in model.subspace_dims_]
+    result: dict[str, Any] = {
+        "subspace_dims": sizes,
+        "separated": bool(model.verdict_.separated),
+        "converged": bool(model.converged_),
+        "verdict": str(model.verdict_),
+    }
+    return f"Subspace sizes: {', '.join(map(str, sizes))}\n{model.verdict_}", result
+
+
+def _model(job: Job) -> "ISA":
+    import estimators as est
+
+    args, options = job.args, job.given(*_OPTIONS, "estimator", "random_state", "n_jobs")
+    if args.alpha is not None:
+        options["estimator"] = getattr(est, (args.estimator or "knn").upper())(alpha=args.alpha)
+    return isa.ISA(**options, verbose=not args.quiet)
