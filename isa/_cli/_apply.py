@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import isa
 
 from .._files import Recording
-from .._files._columns import doubt, listed
+from .._files._columns import doubt, listed, quoted
 from ._channels import (
     SIGNAL_FILES,
     chosen_names,
@@ -49,15 +49,15 @@ def _matching_names(job: Job, recording: Recording, model: "ISA") -> list[str]:
     table, wanted = recording.table, list(getattr(model, "feature_names_in_", []))
     absent = [name for name in wanted if name not in table]
     extra = [name for name in table if name not in wanted]
-    if wanted and not (job.args.columns or absent):
-        # A headerless file's names are only positions, which an unexplained column may shift.
-        if recording._named or (not job.args.drop and all(doubt(table[name]) for name in extra)):
-            if extra:
-                job.note(f"The model does not use {listed(map(repr, extra))}.")
-            return wanted
+    # A headerless file's names are only positions, which an unexplained column may shift.
+    trusted = recording._named or (not job.args.drop and all(doubt(table[name]) for name in extra))
+    if wanted and trusted and not (job.args.columns or absent):
+        if extra:
+            job.note(f"The model does not use {quoted(extra)}.")
+        return wanted
     if absent and recording._named and not job.args.columns:
         raise ValueError(
-            f"{recording._origin} lacks the model's {listed(map(repr, absent))}. If the channels "
+            f"{recording._origin} lacks the model's {quoted(absent)}. If the channels "
             "have other names here, list them in the model's order with --columns."
         )
     names = chosen_names(job, recording)
@@ -67,5 +67,5 @@ def _matching_names(job: Job, recording: Recording, model: "ISA") -> list[str]:
             f"{len(names)}. Choose them with --columns or --drop."
         )
     if names != wanted:
-        job.note(f"Took {listed(map(repr, names))} as the model's channels, in that order.")
+        job.note(f"Took {quoted(names)} as the model's channels, in that order.")
     return names

@@ -1,4 +1,4 @@
-"""The commands and their flags. A flag that is not given is None, and the library's default holds."""
+"""The commands and their flags. One that is not given is None, for the library's default."""
 
 import argparse
 from collections.abc import Callable

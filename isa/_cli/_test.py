@@ -24,10 +24,11 @@ def run(job: Job) -> Outcome:
         test = est.independence_test(**variables, **options)
     words, result = describe(variables, "and")
     evidence = "evidence" if test.pvalue <= _LEVEL else "no evidence"
+    counts = f"{test.n_permutations:,} permutations, {result['n_samples']:,} rows"
     text = (
         f"{subject} of {words}: p = {test.pvalue:.3g}\n"
         f"There is {evidence} of {finding} at the {_LEVEL:.0%} level (statistic "
-        f"{test.statistic:.4g}, {test.n_permutations:,} permutations, {result['n_samples']:,} rows)."
+        f"{test.statistic:.4g}, {counts})."
     )
     numbers = {name: getattr(test, name) for name in ("pvalue", "statistic", "n_permutations")}
     return text, numbers | result

@@ -12,7 +12,7 @@ from .._files._columns import (
     complete_rows,
     doubt,
     find_columns,
-    listed,
+    quoted,
     refuse_doubtful,
 )
 from ._job import Job
@@ -71,7 +71,7 @@ def estimator_options(job: Job, default: str) -> dict[str, Any]:
 def describe(variables: Variables, relation: str) -> tuple[str, dict[str, Any]]:
     """Say which columns were used, in words and for --json."""
     names = {role: list(table) for role, table in variables.items()}
-    x, y, given = (listed(map(repr, names.get(role, []))) for role in ("x", "y", "given"))
+    x, y, given = (quoted(names.get(role, [])) for role in ("x", "y", "given"))
     words = x + (f" {relation} {y}" if y else "") + (f" given {given}" if given else "")
     return words, names | {"n_samples": len(variables["x"])}
 
@@ -92,16 +92,13 @@ def _paired(job: Job, recording: Recording, **specs: list[str] | None) -> Variab
     names = list(dict.fromkeys(name for columns in roles.values() for name in columns))
     remedy = None if job.args.drop_missing else "Pass --drop-missing to leave out such rows."
     complete = complete_rows(recording, names, remedy)
-    _require(
-        complete.any(), f"{recording._origin}: every row has a gap in {listed(map(repr, names))}."
-    )
+    _require(complete.any(), f"{recording._origin}: every row has a gap in {quoted(names)}.")
     if not complete.all():
         job.note(f"Left out {(~complete).sum():,} of {len(complete):,} rows, which have a gap.")
     table = recording.table.loc[complete, names]
     for name in names:
         if (kind := doubt(table[name])) == "text":
-            values = listed((f"{value!r:.30}" for value in table[name].unique()), 4)
-            job.note(f"{name!r} is text, and is used as categories: {values}.")
+            job.note(f"{name!r} is used as categories: {quoted(table[name].unique(), 4)}.")
         elif kind:
             job.note(f"{name!r} looks like {kind}, and is used as asked.")
     return {role: table[columns].reset_index(drop=True) for role, columns in roles.items()}

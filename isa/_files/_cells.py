@@ -19,6 +19,11 @@ def tidy(cell: object) -> str:
     return " ".join(text.split())
 
 
+def short(text: str) -> str:
+    """Cut text to a length that suits a message."""
+    return text if len(text) <= 50 else text[:47] + "..."
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """Find the decimal mark that most cells show, if any shows one beyond doubt."""
     telling = (cell for cell in cells if NUMBER.fullmatch(cell) and not _EITHER.fullmatch(cell))
@@ -50,12 +55,12 @@ def typed(
 
 
 def _describe(bad: pd.Series, name: str) -> str:
-    cell = bad.iloc[0]
+    cell = short(bad.iloc[0])
     if NUMBER.fullmatch(cell):
         problem = "could be read in two ways. Pass --decimal , or --decimal . to say which."
     else:
-        problem = f"is not a number. Correct it, or pass --missing {cell!r:.40} if it marks a gap."
-    return f"row {bad.index[0]}, column {name!r}: {cell!r:.40} {problem}"
+        problem = f"is not a number. Correct it, or pass --missing {cell!r} if it marks a gap."
+    return f"row {bad.index[0]}, column {name!r}: {cell!r} {problem}"
 
 
 def _numbers(text: pd.Series, decimal: str | None) -> pd.Series:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from ._cells import tidy
+from ._cells import short, tidy
 from ._recording import TRANSPOSED, Recording
 
 _COUNTER = re.compile(r"time|date|stamp|index|sample|frame|^t$|\b(id|no|nr|row|sec|ms)\b", re.I)
@@ -84,7 +84,7 @@ def check_cells(recording: Recording, names: Iterable[str]) -> None:
 
 
 def complete_rows(recording: Recording, names: list[str], remedy: str | None) -> np.ndarray:
-    """Mark the rows with no gap. A gap is an error that offers the `remedy`, unless that is None."""
+    """Mark the rows with no gap. If there is a `remedy`, a gap is an error that offers it."""
     check_cells(recording, names)
     complete = []
     for start in range(0, len(recording.table), _CHUNK):
@@ -101,6 +101,11 @@ def subtable(recording: Recording, names: list[str]) -> pd.DataFrame:
     start = recording.table.columns.get_loc(names[0])
     run = recording.table.iloc[:, start : start + len(names)]
     return run if list(run) == names else recording.table[names]
+
+
+def quoted(names: Iterable[object], limit: int = 6) -> str:
+    """List a few names in quotes, shortening the long ones."""
+    return listed((repr(short(str(name))) for name in names), limit)
 
 
 def listed(items: Iterable[str], limit: int = 6) -> str:
@@ -147,7 +152,7 @@ def _position(recording: Recording, text: str) -> int:
     if text.strip().isdecimal() and 1 <= int(text) <= len(names):
         return int(text) - 1
     close = get_close_matches(text, names, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(map(repr, names), 12)}."
+    hint = f"Did you mean {close[0]!r}?" if close else f"It has {quoted(names, 12)}."
     raise ValueError(
         f"{recording._origin}: there is no column {text!r}. {hint} "
         f"Numbers run from 1 to {len(names)}."

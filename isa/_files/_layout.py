@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ._cells import MISSING, NUMBER, decimal_mark, tidy
+from ._cells import MISSING, NUMBER, decimal_mark, short, tidy
 from ._recording import Options, check_width
 
 Rows = dict[int, list[str]]  # row number, from 1 -> cells; empty rows are left out
@@ -134,5 +134,4 @@ def _is_units(row: list[str]) -> bool:
 
 
 def _quote(row: list[str]) -> str:
-    text = " | ".join(filter(None, row))
-    return repr(text if len(text) <= 50 else text[:47] + "...")
+    return repr(short(" | ".join(filter(None, row))))

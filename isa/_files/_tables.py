@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ._cells import NUMBER, tidy, typed
+from ._cells import NUMBER, short, tidy, typed
 from ._layout import HEAD, Layout, filled_rows, find_layout
 from ._recording import Options, Recording, check_size, check_width
 
@@ -45,7 +45,7 @@ def read_sheet(path: Path, options: Options) -> Recording:
         if options.sheet is not None and options.sheet not in names:
             raise ValueError(f"there is no sheet {options.sheet!r}. Choose from {names}.")
         wanted = names if options.sheet is None else [options.sheet]
-        sheets = book.parse(wanted, header=None, dtype=str, na_filter=False)
+        sheets = pd.read_excel(book, wanted, header=None, dtype=str, na_filter=False)
     filled = [name for name in wanted if not sheets[name].empty] or wanted[:1]
     if len(filled) > 1:
         raise ValueError(f"it has several sheets, {filled}. Choose one with --sheet.")
@@ -154,11 +154,9 @@ def _finish(body: pd.DataFrame, layout: Layout, options: Options) -> Recording:
         )
     body, footer = _without_footer(body)
     given = layout.names or [""] * layout.width
-    while len(given) > 1 and not given[-1] and body.iloc[:, len(given) - 1].isna().all():
-        given = given[:-1]
-    names = unique_names(given)
+    kept = [i for i, name in enumerate(given) if name or body.iloc[:, i].notna().any()]
     columns, faults = {}, {}
-    for position, name in enumerate(names):
+    for position, name in zip(kept, unique_names([given[i] for i in kept]), strict=True):
         column = body.iloc[:, position].rename(name)
         columns[name], fault = typed(column, layout.decimal, options.missing)
         if fault:
@@ -180,7 +178,7 @@ def _footer_kind(body: pd.DataFrame) -> str | None:
     last = body.iloc[-1]
     label = tidy(last.iloc[0])
     if last.iloc[1:].isna().all() and pd.notna(last.iloc[0]) and not NUMBER.fullmatch(label):
-        return f"a remark below the table ({label!r:.40})"
+        return f"a remark below the table ({short(label)!r})"
     summary = re.fullmatch(r"(grand )?totals?:?|sum:?|mean:?|average:?", label, re.IGNORECASE)
     if summary and not (body.iloc[:-1, 0] == last.iloc[0]).any():
         return f"a summary ({label!r})"
