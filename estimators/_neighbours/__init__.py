@@ -5,8 +5,8 @@
 
 from ._backend import Backend, uses_jax
 from ._count import count_within
-from ._kernel import kernel
+from ._kernel import kernel, resolve_jobs
 from ._nearest import nearest
 from ._tree import Norm
 
-__all__ = ["Backend", "Norm", "count_within", "kernel", "nearest", "uses_jax"]
+__all__ = ["Backend", "Norm", "count_within", "kernel", "nearest", "resolve_jobs", "uses_jax"]

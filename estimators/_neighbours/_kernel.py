@@ -13,12 +13,12 @@ _SMALLEST_SHARE = 2000
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile `function` on first use, without the GIL, and keep the code on disk if possible."""
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # Numba found no writable directory.
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -46,7 +46,13 @@ def share_rows(
             done.result()
 
 
+def resolve_jobs(n_jobs: int | None) -> int:
+    """Let None follow an enclosing `joblib.parallel_config`, and otherwise mean every core."""
+    if n_jobs is None:
+        n_jobs = joblib.parallel.get_active_backend()[1]
+    return -1 if n_jobs is None else n_jobs
+
+
 def _thread_count(n_jobs: int | None) -> int:
-    """None is every core; a negative number counts back from it, as in joblib."""
-    n_jobs = -1 if n_jobs is None else n_jobs
+    n_jobs = resolve_jobs(n_jobs)
     return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
