@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from ._cells import MISSING, NUMBER, decimal_mark, short, tidy
 from ._recording import Options, check_width
@@ -40,17 +40,13 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     """Work out the layout from the first rows, or raise where they could be read in two ways."""
     if not rows:
         raise ValueError("there is no data in it.")
-    body = list(rows.values())[len(rows) // 2 :]
-    width = Counter(map(len, body)).most_common(1)[0][0]
-    shape = _Shape(body, width, {*MISSING, *options.missing})
-    header = _header_row(rows, shape, options)
-    below = [number for number in rows if number > (header or 0)]
-    if header:
-        first = next((n for n in below if not shape.is_label(rows[n])), None)
+    sheet = _Sheet(rows, {*MISSING, *options.missing})
+    if options.header is False:
+        header, first = None, min(rows)
+    elif header := sheet.header_row(insist=bool(options.header)):
+        first = sheet.first_row_below(header)
     else:
-        first = min(rows) if options.header is False else shape.first_data_row(rows)
-    if first is None:
-        raise ValueError("there are no rows of data below the header.")
+        first = sheet.first_row_without_header()
     skipped = [number for number in rows if number < first and number != header]
     notes = [f"Skipped row {n}, which is not data: {_quote(rows[n])}" for n in skipped]
     if len(notes) > 3:
@@ -58,71 +54,101 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     data = (cell for number, row in rows.items() if number >= first for cell in row)
     names = rows[header] if header else None
     decimal = options.decimal or decimal_mark(data)
-    return Layout(first, names, len(names) if names else width, decimal, notes)
+    return Layout(first, names, len(names) if names else sheet.width, decimal, notes)
 
 
-class _Shape:
-    """Which columns the body of a table fills, and which of those hold numbers."""
+class _Sheet:
+    """Judges the top rows by the later half, which shows where the table has numbers."""
 
-    def __init__(self, body: list[list[str]], width: int, missing: set[str]) -> None:
-        self.missing = missing
-        cells = [
-            [row[i] for row in body if row[i:] and row[i] not in missing] for i in range(width)
+    def __init__(self, rows: Rows, missing: set[str]) -> None:
+        self.rows, self.missing = rows, missing
+        body = list(rows.values())[len(rows) // 2 :]
+        self.width = Counter(map(len, body)).most_common(1)[0][0]
+        columns = [
+            [cell for cell in column if cell not in missing]
+            for column in zip_longest(*body, fillvalue="")
         ]
-        self.used = [i for i, column in enumerate(cells) if column]
-        self.numeric = [i for i in self.used if 2 * _count_numbers(cells[i]) >= len(cells[i])]
+        self.used = [i for i, cells in enumerate(columns[: self.width]) if cells]
+        self.numeric = [i for i in self.used if 2 * _count_numbers(columns[i]) >= len(columns[i])]
+        # The first row with numbers in most of those places, if there are any.
+        counts = {number: _count_numbers(self._at_numbers(number)) for number in rows}
+        enough = max(1, min(len(self.numeric) // 2 + 1, max(counts.values())))
+        self.surely_data = next((number for number in rows if counts[number] >= enough), None)
 
-    def at_numbers(self, row: list[str]) -> list[str]:
-        """The cells that a row has where the body has numbers."""
+    def header_row(self, insist: bool) -> int | None:
+        """Find the row that names the columns, among titles, group names and units."""
+        full = [number for number in self.rows if self._is_full(number)]
+        labels = [n for n in full if n < (self.surely_data or 0) and self._is_label(n)]
+        if not labels:
+            return min(full or self.rows) if insist or self.surely_data is None else None
+        best = max(map(self._merit, labels))
+        header, *rivals = (number for number in labels if self._merit(number) == best)
+        if rivals and not insist and not _is_units(self.rows[rivals[0]]):
+            raise ValueError(
+                f"row {header} ({_quote(self.rows[header])}) and row {rivals[0]} could both be the "
+                f"header. Pass --header for the first, or --skip-rows {header} for the second."
+            )
+        return header
+
+    def first_row_below(self, header: int) -> int:
+        """Pass over the rows of units below the header."""
+        for number in (number for number in self.rows if number > header):
+            words_only = not _count_numbers(self._at_numbers(number))
+            if not (self._is_label(number) and (words_only or _is_units(self.rows[number]))):
+                return number
+        raise ValueError("there are no rows of data below the header.")
+
+    def first_row_without_header(self) -> int:
+        """Find the first row, making sure that no header is being mistaken for a title or data."""
+        first = self.surely_data or 0
+        while first - 1 in self.rows and self._is_all_numbers(first - 1):
+            first -= 1
+        above = self.rows.get(first - 1)
+        if above and not above[0].startswith(("#", "%", "`", "sep=")):
+            raise ValueError(
+                f"row {first - 1} ({_quote(above)}) does not match the columns below it. If it is "
+                f"a title, pass --skip-rows {first - 1}. If it holds names, pass --header, and "
+                "check --separator and --decimal."
+            )
+        if _may_be_names(*(self._at_numbers(number) for number in self.rows if number >= first)):
+            raise ValueError(
+                f"row {first} ({_quote(self.rows[first])}) could be names or data. "
+                "Pass --header or --no-header."
+            )
+        return first
+
+    def _at_numbers(self, number: int) -> list[str]:
+        row = self.rows[number]
         return [row[i] for i in self.numeric if row[i:] and row[i] not in self.missing]
 
-    def is_full(self, row: list[str]) -> bool:
-        """Whether a row fills most of the columns, unlike a title."""
+    def _is_full(self, number: int) -> bool:
+        """Whether a row fills most of the columns, unlike a title. An index may be unnamed."""
+        row = self.rows[number]
         filled = sum(bool(row[i]) for i in self.used if row[i:])
-        return 2 * (filled + (not row[0])) > len(self.used) and filled > 0
+        return filled > 0 and 2 * (filled + (not row[0])) > len(self.used)
 
-    def is_label(self, row: list[str]) -> bool:
-        """Whether a row has mainly text where the body has numbers, as names and units do."""
-        cells = self.at_numbers(row)
+    def _is_label(self, number: int) -> bool:
+        cells = self._at_numbers(number)
         return 2 * _count_numbers(cells) < len(cells)
 
-    def first_data_row(self, rows: Rows) -> int | None:
-        """The first row with numbers in most of the places where the body has them."""
-        counts = {number: _count_numbers(self.at_numbers(row)) for number, row in rows.items()}
-        enough = min(len(self.numeric) // 2 + 1, max(counts.values()))
-        return next((n for n in rows if counts[n] >= enough and self.numeric), None)
+    def _is_all_numbers(self, number: int) -> bool:
+        cells = self._at_numbers(number)
+        return len(self.rows[number]) == self.width and 0 < _count_numbers(cells) == len(cells)
+
+    def _merit(self, number: int) -> tuple[bool, int, bool]:
+        """A header fits the table, repeats no name, and has no gap below it."""
+        row = self.rows[number]
+        words = {cell for cell in row if cell and not NUMBER.fullmatch(cell)}
+        return not any(row[self.width :]), len(words), number + 1 in self.rows
 
 
-def _header_row(rows: Rows, shape: _Shape, options: Options) -> int | None:
-    if options.header is False:
-        return None
-    first = shape.first_data_row(rows)
-    if first is None:
-        return next((number for number, row in rows.items() if shape.is_full(row)), min(rows))
-    above = [n for n in rows if n < first and shape.is_full(rows[n]) and shape.is_label(rows[n])]
-    if above:
-        # Units and group names repeat or leave gaps; of equally good rows, titles come first.
-        return max(above, key=lambda n: (not _is_units(rows[n]), len(set(rows[n]) - {""}), n))
-    if options.header:
-        return first
-    _check_headerless(rows, first, shape)
-    return None
-
-
-def _check_headerless(rows: Rows, first: int, shape: _Shape) -> None:
-    if first - 1 in rows and not rows[first - 1][0].startswith(("#", "%", "`", "sep=")):
-        raise ValueError(
-            f"row {first - 1} ({_quote(rows[first - 1])}) does not match the columns below it. "
-            f"If it is a title, pass --skip-rows {first - 1}. If it is the header, check "
-            "--separator and --decimal."
-        )
-    top, *rest = (shape.at_numbers(row) for number, row in rows.items() if number >= first)
-    counting = all(map(str.isdecimal, top)) and all(int(a) < int(b) for a, b in pairwise(top))
-    if len(top) > 1 and counting and not any(all(map(str.isdecimal, row)) for row in rest):
-        raise ValueError(
-            f"row {first} ({_quote(rows[first])}) could be names or data. "
-            "Pass --header or --no-header."
-        )
+def _may_be_names(top: list[str], *rest: list[str]) -> bool:
+    """Whether whole numbers count upwards, as years do, unlike the rows below them."""
+    if len(top) < 2 or not all(map(str.isdecimal, top)):
+        return False
+    rising = all(int(a) < int(b) for a, b in pairwise(top))
+    from_zero = len(top) > 2 and list(map(int, top)) == list(range(len(top)))
+    return from_zero or (rising and not any(all(map(str.isdecimal, row)) for row in rest))
 
 
 def _count_numbers(cells: list[str]) -> int:

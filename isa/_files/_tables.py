@@ -82,21 +82,28 @@ def _split(lines: Iterable[str], separator: str) -> list[list[str]]:
 
 
 def _find_separator(lines: list[str], decimal: str | None) -> str:
-    """Take the first candidate that splits most rows; commas come late, as they may be decimal."""
+    """Of the characters that split most rows, take the first that yields the most numbers."""
     lines = [line[:1000] for line in lines if line.strip()][:HEAD]
     lines = lines[len(lines) // 2 :]
-    for separator in ["\t", ";", "|", ",", SPACES]:
-        split = [row for row in _split(lines, separator) if len(row) > 1]
-        if 2 * len(split) <= len(lines):
-            continue
-        if separator != "," or not (decimal == "," or all(map(_is_spaced_numbers, lines))):
-            return separator
-    return "\t"
+    if "\t" not in "".join(lines) and all(map(_is_spaced_numbers, lines)):
+        return SPACES
+
+    def split(separator: str) -> list[list[str]]:
+        rows = [row for row in _split(lines, separator) if len(row) > 1]
+        return rows if 2 * len(rows) > len(lines) else []
+
+    def count_numbers(separator: str) -> int:
+        return sum(bool(NUMBER.fullmatch(cell.strip())) for row in split(separator) for cell in row)
+
+    found = [separator for separator in "\t;|," if separator != decimal and split(separator)]
+    return max(found, key=count_numbers, default=SPACES if split(SPACES) else "\t")
 
 
 def _is_spaced_numbers(line: str) -> bool:
     cells = line.split()
-    return len(cells) > 1 and all(NUMBER.fullmatch(cell) and cell[-1] != "," for cell in cells)
+    return len(cells) > 1 and all(
+        NUMBER.fullmatch(cell) and cell.strip(",") == cell for cell in cells
+    )
 
 
 def _parse(
@@ -121,14 +128,16 @@ def _parse(
     except pd.errors.ParserError as error:
         if row := re.search(r"fields in line (\d+)", str(error)):
             raise _too_many_cells(int(row[1]), layout.width) from None
+        if row := re.search(r"string starting at row (\d+)", str(error)):
+            raise ValueError(f"a quote that opens in row {int(row[1]) + 1} never closes.") from None
         raise
     return body.set_axis(body.index + layout.first_row)
 
 
 def _too_many_cells(row: int, width: int) -> ValueError:
     return ValueError(
-        f"row {row} has more than the {width} cells of the table's first row. "
-        "Look for a stray separator, or check --separator and --decimal."
+        f"row {row} has more than the {width} cells of the table's first row. Look for a stray "
+        "separator or a missing name, or check --separator and --decimal."
     )
 
 
@@ -160,7 +169,8 @@ def _finish(body: pd.DataFrame, layout: Layout, options: Options) -> Recording:
         column = body.iloc[:, position].rename(name)
         columns[name], fault = typed(column, layout.decimal, options.missing)
         if fault:
-            faults[name] = fault
+            at_top = layout.names is None and fault.startswith(f"row {layout.first_row},")
+            faults[name] = fault + " If that row holds names, pass --header." * at_top
     table = pd.DataFrame(columns)
     notes = [*layout.notes, *footer]
     return Recording(table, notes=notes, _named=layout.names is not None, _faults=faults)
@@ -183,7 +193,8 @@ def _footer_kind(body: pd.DataFrame) -> str | None:
     if summary and not (body.iloc[:-1, 0] == last.iloc[0]).any():
         return f"a summary ({label!r})"
     numbers = body.select_dtypes("number").loc[:, last.notna()]
-    sums = numbers.iloc[:-1].sum()
+    with np.errstate(all="ignore"):
+        sums = numbers.iloc[:-1].sum()
     if len(body) > 10 and sums.any() and np.allclose(numbers.iloc[-1], sums, rtol=1e-9, atol=0):
         return "the sum of the rows above"
     return None

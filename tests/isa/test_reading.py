@@ -58,6 +58,7 @@ SAME = {
     "title": "Run 7, left side\n\n" + text(),
     "padded title": "Run 7;;\n;;\n" + text(";"),
     "export details": "Rate,250\nOperator,Ann\n" + text(),
+    "wordy title over spaces": "The seventh run of the day\n" + text(" "),
     "comment header": "# " + text(),
     "units": with_line(text(), 1, "mV,[kg],m/s"),
     "repeated units": with_line(text(), 1, "volts,volts,volts"),
@@ -103,6 +104,8 @@ AMBIGUOUS = {
     "numbers as names": ("0,1\n0.5,2.5\n1.5,0.25\n", "--header", {"header": True}, 0.5),
     "names as numbers": ("0,1\n0.5,2.5\n1.5,0.25\n", "--no-header", {"header": False}, 0),
     "title or names": ("Trial\n1.5,2,3\n4,5,6\n7,8,9\n", "--skip-rows 1", {"skip_rows": 1}, 1.5),
+    "two headers": ("Run 1,left\nx,y\n1.5,2\n3,4\n5,6\n", "--skip-rows 1", {"skip_rows": 1}, 1.5),
+    "mostly numeric names": ("id,1,2\n7,2,3\n4,5,6\n", "--header", {"header": True}, 7),
     "missing code": ("a,b\n7,2\n?,3\n4,1\n", "--missing '?'", {"missing": ["?"]}, 7),
 }
 
