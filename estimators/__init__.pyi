@@ -2,9 +2,17 @@ from . import differentiable as differentiable
 from . import pointwise as pointwise
 from ._columns import information_scores as information_scores
 from ._columns import pairwise_information as pairwise_information
+from ._inference import AutocorrelationWarning as AutocorrelationWarning
+from ._inference import Interval as Interval
+from ._inference import PermutationResult as PermutationResult
+from ._inference import confidence_interval as confidence_interval
+from ._inference import independence_test as independence_test
+from ._inference import two_sample_test as two_sample_test
 from ._methods import KNN as KNN
 from ._methods import KSG as KSG
 from ._methods import REGO as REGO
+from ._objectives import Contrast as Contrast
+from ._objectives import check_contrast as check_contrast
 from ._quantities import divergence as divergence
 from ._quantities import entropy as entropy
 from ._quantities import mutual_information as mutual_information

@@ -1,0 +1,16 @@
+"""Whether a dependence or a difference is real, and how precise an estimate is."""
+
+from ._independence import independence_test
+from ._interval import Interval, confidence_interval
+from ._permutation import PermutationResult
+from ._surrogates import AutocorrelationWarning
+from ._two_sample import two_sample_test
+
+__all__ = [
+    "AutocorrelationWarning",
+    "Interval",
+    "PermutationResult",
+    "confidence_interval",
+    "independence_test",
+    "two_sample_test",
+]

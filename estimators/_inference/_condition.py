@@ -1,0 +1,75 @@
+"""The condition of a test: what it predicts, and which rows are alike enough in it to swap."""
+
+import numpy as np
+
+from .._data import Variable
+from ._columns import CATEGORY_GAP, clipped, is_discrete, scores, varying_columns
+from ._smoother import Fit, candidate_models
+
+# A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
+_STRATUM = 8
+# Strata shrink to this where rows differ in a discrete column, or by a steep step in the trend.
+_SMALLEST_STRATUM = 3
+_STEEP = 2.5
+_TREND_WEIGHT = 1.5
+
+
+class Condition:
+    """The columns of `given`, of which there may be none."""
+
+    def __init__(self, given: Variable | None, n_rows: int, rng: np.random.Generator) -> None:
+        columns = [] if given is None else varying_columns(given)
+        self.categorical = np.array([named for _, named in columns], bool)
+        self.discrete = self.categorical | np.array([is_discrete(c) for c, _ in columns], bool)
+        forms = [
+            np.reshape(
+                [CATEGORY_GAP * c if named else form(c) for c, named in columns], (-1, n_rows)
+            ).T
+            for form in (scores, clipped)
+        ]
+        self.scores = forms[0]
+        centres = rng.permutation(n_rows)
+        self._models = [
+            model for z in forms if columns for model in candidate_models(z, self.discrete, centres)
+        ]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._models
+
+    def fit(self, target: np.ndarray) -> Fit:
+        """Regress one column on the condition, with the model that predicts it best."""
+        if self.is_empty:
+            return Fit(target.var(), target - target.mean(), np.full(len(target), target.mean()))
+        return min((model.fit(target) for model in self._models), key=lambda fit: fit.error)
+
+    def strata(self, trends: np.ndarray) -> np.ndarray:
+        """Label small sets of rows that are close in the condition, by halving its widest column.
+
+        Rows with equal conditions are never parted, so a discrete condition gives an exact test.
+        In several dimensions close rows are scarce, and closeness in the `trends` (n, m), what
+        the condition predicts for the permuted variable, matters most.
+        """
+        n, d = self.scores.shape
+        space = np.hstack([self.scores, _TREND_WEIGHT * trends]) if d > 1 else self.scores
+        labels, pending = np.zeros(n, int), [np.arange(n)]
+        while pending:
+            rows = pending.pop()
+            widths = np.ptp(space[rows], axis=0)
+            if len(rows) <= _SMALLEST_STRATUM or not widths[:d].any():
+                widths = widths[:d] * self.categorical
+            elif len(rows) <= _STRATUM and np.ptp(trends[rows], axis=0).max() < _STEEP:
+                widths = widths[:d] * self.discrete
+            if widths.any():
+                pending += _halve(rows, space[rows, widths.argmax()])
+            else:
+                labels[rows] = rows[0]
+        return labels
+
+
+def _halve(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+    """Split the rows at the change of value that is nearest to their median."""
+    order = values.argsort(kind="stable")
+    cuts = np.flatnonzero(np.diff(values[order])) + 1
+    cut = cuts[np.abs(cuts - len(rows) / 2).argmin()]
+    return [rows[order[:cut]], rows[order[cut:]]]

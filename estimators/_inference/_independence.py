@@ -1,0 +1,161 @@
+"""Test whether two variables are independent, optionally given a third."""
+
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+
+from .._data import Missing, Repeats, read_rows
+from .._measures import MeasureName, choose_measure
+from .._methods import KSG, Estimator
+from .._neighbours import Backend
+from .._quantities import mutual_information
+from .._request import Seed, private_rng
+from ._condition import Condition
+from ._permutation import PermutationResult, PermutationTest, Statistic, check_count
+from ._residuals import Residuals, residuals
+from ._surrogates import (
+    Permutations,
+    Scheme,
+    Shifts,
+    Surrogates,
+    choose_blocks,
+    warn_if_autocorrelated,
+)
+
+
+def independence_test(
+    x: Any,
+    y: Any,
+    given: Any = None,
+    *,
+    measure: MeasureName = "renyi",
+    alpha: float | None = None,
+    estimator: Estimator | str | None = None,
+    n_permutations: int = 999,
+    stop_above: float | None = None,
+    surrogates: Surrogates | None = None,
+    block_length: int | None = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    repeats: Repeats = "warn",
+    backend: Backend = "auto",
+    verbose: bool = False,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> PermutationResult:
+    """Test whether `x` and `y` are independent, or independent given a condition.
+
+    The data are compared with surrogates in which the rows of `x` are reordered. The test is
+    exact with no condition, or with a discrete one whose values repeat. Otherwise the
+    condition's effect on the mean and spread of each column is removed, and rows are swapped
+    only with their neighbours in the condition. That level rests on simulation: no test can
+    hold it for every continuous condition (Shah and Peters, 2020).
+
+    Parameters
+    ----------
+    x, y, given : array, list, Series or data frame of shape (n,) or (n, d)
+        The variables and the optional condition. Columns may be continuous, discrete or
+        categorical, in any mixture. With `data`, they may be column names or lists of names.
+    estimator : KSG, KNN, REGO or such a name in lower case, optional
+        By default the data and the surrogates are compared at several neighbourhood sizes at
+        once, with one search for all of them, and ``KSG(twin=False)`` gives the reported
+        statistic. An estimator is rerun on every surrogate: slower, and seldom as powerful.
+    n_permutations : int
+        The number of surrogates. The smallest p-value is ``1 / (n_permutations + 1)``.
+    stop_above : float, optional
+        Stop as soon as the p-value is sure to end above this level. The p-value stays valid,
+        and those at or below the level are exactly the full test's.
+    surrogates : {"permute", "block", "shift"}, optional
+        "permute" is for independent rows. For stationary time series, "block" shuffles runs of
+        rows and "shift" rotates them. The default permutes, and warns if that looks wrong.
+    block_length : int, optional
+        The rows in a block. By default it is chosen from the autocorrelations.
+    backend : {"auto", "numba", "jax"}
+        Where the surrogates' neighbours are counted; "auto" is JAX if it has a GPU.
+    verbose : bool
+        Show a progress bar on stderr.
+    n_jobs : int, optional
+        How many batches of surrogates run at once, through joblib. It never changes the result.
+    measure, alpha, data, missing, repeats, random_state
+        As in `mutual_information`.
+
+    Returns
+    -------
+    PermutationResult
+        The estimated information as `statistic`, and the `pvalue`.
+
+    Warns
+    -----
+    AutocorrelationWarning
+        If both variables look like time series and `surrogates` was not given.
+
+    Examples
+    --------
+    >>> z, a, b = np.random.default_rng(0).normal(size=(3, 300))
+    >>> independence_test(z + a, z + b).pvalue
+    0.001
+    >>> independence_test(z + a, z + b, given=z).pvalue > 0.05
+    True
+    """
+    rng = private_rng(random_state)
+    test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs)
+    _check_surrogates(surrogates, block_length)
+    read = read_rows({"x": x, "y": y, "given": given}, data=data, missing=missing, repeats=repeats)[
+        0
+    ]
+    chosen = choose_measure(measure, alpha, preset=getattr(estimator, "alpha", None))
+    estimate = partial(
+        mutual_information,
+        given=read.get("given"),
+        measure=measure,
+        alpha=alpha,
+        estimator=estimator or (None if measure == "euclidean" else KSG(twin=False)),
+        repeats="keep",
+    )
+    value = estimate(read.get("x"), read.get("y"), random_state=random_state, n_jobs=n_jobs)
+
+    n_rows = len(read["x"].values)
+    condition = Condition(read.get("given"), n_rows, rng)
+    left_x, left_y = (residuals(read[name], condition, rng) for name in "xy")
+    if not (left_x.position.size and left_y.position.size):
+        return PermutationResult(value, 1.0, 0)
+    scheme = _choose_scheme(left_x, left_y, condition, surrogates, block_length)
+    statistic: Statistic
+    if estimator is None:
+        statistic = test.scan(left_x, left_y, condition.scores, scheme, chosen.order)
+    else:
+        statistic = partial(_reestimate, estimate, left_x.position, left_y.position)
+    return PermutationResult(value, *test.run(statistic, scheme, n_rows))
+
+
+def _check_surrogates(surrogates: Surrogates | None, block_length: int | None) -> None:
+    if surrogates not in (None, *get_args(Surrogates)):
+        raise ValueError(
+            f"surrogates={surrogates!r} is unknown. Choose from {get_args(Surrogates)}."
+        )
+    if block_length is not None:
+        check_count("block_length", block_length, 1)
+        if surrogates != "block":
+            raise ValueError(f"block_length={block_length} needs surrogates='block'.")
+
+
+def _choose_scheme(
+    x: Residuals,
+    y: Residuals,
+    condition: Condition,
+    surrogates: Surrogates | None,
+    block_length: int | None,
+) -> Scheme:
+    series = [np.hstack([side.linear, side.quadratic]) for side in (x, y)]
+    if surrogates == "shift":
+        return Shifts(len(x.position))
+    if surrogates == "block":
+        return choose_blocks(*series, length=block_length)
+    if surrogates is None:
+        warn_if_autocorrelated(*series)
+    return Permutations(condition.strata(x.trend))
+
+
+def _reestimate(estimate: Any, x: np.ndarray, y: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    return np.array([estimate(x[order], y, n_jobs=1) for order in orders])

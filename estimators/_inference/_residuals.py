@@ -1,0 +1,87 @@
+"""What is left of a variable once the condition's effect on its mean and spread is removed.
+
+That map is one-to-one at each value of the condition, so it keeps conditional independence and
+conditional information. What it leaves barely depends on the condition, and can be permuted
+among neighbours even where neighbours are far apart.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data import Variable, grid_scores
+from ._columns import clipped, has_atoms, scores, unit, varying_columns
+from ._condition import Condition
+from ._smoother import Fit, indicators
+
+_MOST_CATEGORIES = 20
+_EXPLAINED = 1e-6  # of the variance: below this a column is a function of the condition
+_WILD = 3.5
+
+
+class Residuals(NamedTuple):
+    """Each field has a row for each sample, and no columns if the condition explains everything."""
+
+    position: np.ndarray  # normal scores without ties, among which neighbours are found
+    linear: np.ndarray  # centred features, with ties kept and categories as indicators
+    quadratic: np.ndarray  # centred squares
+    trend: np.ndarray  # what the condition predicts, in units of the noise around it
+
+
+def residuals(variable: Variable, condition: Condition, rng: np.random.Generator) -> Residuals:
+    """Take the residuals of each column, and put them side by side."""
+    none = np.zeros((len(variable.values), 0))
+    parts = [_of_column(*column, condition, rng) for column in varying_columns(variable)]
+    kept = [part for part in parts if part is not None]
+    return Residuals(
+        *map(np.column_stack, zip(Residuals(none, none, none, none), *kept, strict=True))
+    )
+
+
+def _of_column(
+    column: np.ndarray, categorical: bool, condition: Condition, rng: np.random.Generator
+) -> Residuals | None:
+    if categorical:
+        fits = [condition.fit(level) for level in indicators(column, _MOST_CATEGORIES).T]
+    else:
+        fits = [_fit_best_form(column, condition)]
+    fits = [fit for fit in fits if fit.residuals.var() > _EXPLAINED]
+    if not fits:
+        return None
+    tied = categorical or has_atoms(column)
+    spread_out = condition.fit(grid_scores(column[:, None], rng)[:, 0]) if tied else fits[0]
+    position = _equalise(spread_out.residuals, condition, rng)
+    linear = unit(np.column_stack([fit.residuals for fit in fits]))
+    if not tied:
+        linear = unit(linear.clip(-_WILD, _WILD))
+    quadratic = condition.fit(position**2).residuals
+    trend = np.column_stack([fit.trend / fit.residuals.std() for fit in fits])
+    return Residuals(position, linear, quadratic, trend)
+
+
+def _fit_best_form(column: np.ndarray, condition: Condition) -> Fit:
+    """Fit the column's own shape or its normal scores, whichever the condition says more about.
+
+    A form's entropy less the Gaussian entropy of its residuals bounds that information from
+    below, so the two forms can be compared although their units differ.
+    """
+    if has_atoms(column):
+        return condition.fit(clipped(column))
+    forms = [scores(column)] if condition.is_empty else [scores(column), clipped(column)]
+    fits = [condition.fit(form) for form in forms]
+    bounds = [_entropy(form) - np.log(fit.error) / 2 for form, fit in zip(forms, fits, strict=True)]
+    return fits[np.argmax(bounds)]
+
+
+def _entropy(column: np.ndarray) -> float:
+    """Entropy from the spacings of the distinct values, up to a constant that forms share."""
+    ordered, step = np.sort(column), int(len(column) ** 0.5)
+    gaps = ordered[step:] - ordered[:-step]
+    return float(np.log(gaps[gaps > 0]).mean()) if gaps.any() else -np.inf
+
+
+def _equalise(noise: np.ndarray, condition: Condition, rng: np.random.Generator) -> np.ndarray:
+    """Divide by the spread that the condition predicts, and take normal scores."""
+    size = np.abs(unit(noise).clip(-_WILD, _WILD))
+    spread = size.mean() if condition.is_empty else size - condition.fit(size).residuals
+    return grid_scores((noise / np.maximum(spread, 0.3 * size.mean()))[:, None], rng)[:, 0]

@@ -1,0 +1,85 @@
+"""The default test statistic: the dependence at the scale where it stands out most.
+
+No one neighbourhood size is sensitive to everything, so the information is counted at several.
+At the coarsest scale counting is wasteful: a weak, smooth dependence is half the sum of squared
+correlations between low powers of the variables, in every order alpha, so those are used.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._columns import unit
+from ._residuals import Residuals
+from ._windows import count_in_windows, find_window, window_information
+
+# The share of the rows that a neighbourhood holds in the condition, and then in x and in y.
+_PLAIN_SHARES = [(1, 0.25), (1, 0.08), (1, 0.025)]
+_LOCAL_SHARES = [(0.3, 0.5), (0.1, 0.25)]
+
+
+class Scan:
+    """Score reorderings of `x`, in standard deviations of the reorderings in `pilot`.
+
+    The pilot is drawn apart from the reorderings that are compared, so the score is one fixed
+    function of them, and taking its maximum over scales costs nothing in level.
+    """
+
+    def __init__(
+        self,
+        x: Residuals,
+        y: Residuals,
+        z: np.ndarray,
+        *,
+        order: float,
+        pilot: np.ndarray,
+        on_device: bool,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+    ) -> None:
+        rows = rng.permutation(len(z))
+        shares = _PLAIN_SHARES + (_LOCAL_SHARES if z.shape[1] else [])
+        self._windows = [find_window(x.position, y.position, z, s, rows, n_jobs) for s in shares]
+        self._position = x.position.astype(np.float32)
+        self._order = order
+        self._count: Callable[..., Any] = count_in_windows
+        if on_device:
+            from ._windows_device import count_in_windows as count_on_device
+
+            self._count = count_on_device
+        self._features = np.hstack([x.linear, x.quadratic])
+        self._partners, self._kinds = _partners(x, y, z)
+        null = self._scales(pilot)
+        self._centre, self._spread = null.mean(axis=0), np.maximum(null.std(axis=0), 1e-6)
+
+    def __call__(self, orders: np.ndarray) -> np.ndarray:
+        return np.max((self._scales(orders) - self._centre) / self._spread, axis=1)
+
+    def _scales(self, orders: np.ndarray) -> np.ndarray:
+        counted = [
+            window_information(np.asarray(joint), np.asarray(given), self._order)
+            for joint, given in self._count(self._position, orders, self._windows)
+        ]
+        return np.column_stack([self._moments(orders), *counted])
+
+    def _moments(self, orders: np.ndarray) -> np.ndarray:
+        """Root sums of squared t statistics, which a variance shared through z cannot inflate."""
+        totals, squared_partners = np.zeros((len(orders), 3)), self._partners**2
+        for feature, kinds in zip(self._features.T, self._kinds, strict=True):
+            shuffled = feature[orders]
+            variances = shuffled**2 @ squared_partners
+            totals += ((shuffled @ self._partners) ** 2 / (variances + 1e-12)) @ kinds
+        return np.sqrt(totals)
+
+
+def _partners(x: Residuals, y: Residuals, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The features of y, and which pairs with those of x count towards each of three scales.
+
+    The scales are a linear dependence, a quadratic one, and a slope that changes with z.
+    """
+    slopes = (y.linear[:, :, None] * unit(z).clip(-1.5, 1.5)[:, None]).reshape(len(z), -1)
+    widths = [part.shape[1] for part in (y.linear, y.quadratic, slopes)]
+    with_linear, with_quadratic = np.repeat([0, 1, 2], widths), np.repeat([1, 1, -1], widths)
+    kinds = np.repeat([with_linear, with_quadratic], [x.linear.shape[1], x.quadratic.shape[1]], 0)
+    return np.hstack([y.linear, y.quadratic, slopes]), 1.0 * (kinds[..., None] == np.arange(3))

@@ -1,0 +1,86 @@
+"""Regress on the condition by kernel ridge, choosing the kernel and penalty for each target."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.spatial.distance import cdist
+
+_PENALTIES = np.logspace(2, -10, 25)
+_MOST_CENTRES = 150
+_MOST_LEVELS = 200
+# Charging a little extra for each degree of freedom curbs the overfitting of cross-validation.
+_COMPLEXITY_COST = 1.2
+
+
+class Fit(NamedTuple):
+    """A regression of one column."""
+
+    error: float  # the cross-validated mean square
+    residuals: np.ndarray  # scaled for their leverage, so that each has the noise's variance
+    trend: np.ndarray  # each row's prediction from the other rows
+
+
+class Ridge:
+    """Unpenalised linear terms and penalised features, decomposed once for all penalties."""
+
+    def __init__(self, linear: np.ndarray, features: np.ndarray) -> None:
+        self.linear = orth(np.column_stack([np.ones(len(linear)), linear]))
+        features = features - self.linear @ (self.linear.T @ features)
+        variances, axes = np.linalg.eigh(features.T @ features)
+        variances, largest = variances[:, None], variances.max(initial=1)
+        kept = variances[:, 0] > 1e-11 * largest
+        self.basis = features @ (axes[:, kept] / np.sqrt(variances[kept].T))
+        self.shrinkage = variances[kept] / (variances[kept] + largest * _PENALTIES)
+
+    def fit(self, target: np.ndarray) -> Fit:
+        """Choose the penalty by generalised cross-validation, and then relax it one step.
+
+        Noise in two variables' fits is independent, but their smoothing biases are shared and
+        would pass for dependence.
+        """
+        n = len(target)
+        rest = target - self.linear @ (self.linear.T @ target)
+        weights = self.basis.T @ rest
+        squares = rest @ rest - weights**2 @ (self.shrinkage * (2 - self.shrinkage))
+        freedom = n - _COMPLEXITY_COST * (self.linear.shape[1] + self.shrinkage.sum(axis=0))
+        errors = n * np.maximum(squares, 1e-20) / np.maximum(freedom, 1e-3) ** 2
+        shrinkage = self.shrinkage[:, min(errors.argmin() + 1, len(_PENALTIES) - 1)]
+        leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, shrinkage)
+        spare = np.maximum(1 - leverage - np.sum(self.linear**2, axis=1), 0.05)
+        rest -= self.basis @ (shrinkage * weights)
+        return Fit(errors.min(), rest / np.sqrt(spare), target - rest / spare)
+
+
+def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -> list[Ridge]:
+    """An additive model of columns of about unit scale and, for several, one with interactions.
+
+    `centres` is a random order of the rows, whose first few anchor the interactions.
+    """
+    n, d = z.shape
+    n_knots = int(np.clip(120 // d, 8, 40))
+    additive = np.hstack(
+        [
+            indicators(column, _MOST_LEVELS) if few else _splines(column, n_knots)
+            for column, few in zip(z.T, discrete, strict=True)
+        ]
+    )
+    if d == 1:
+        return [Ridge(z, additive)]
+    r = cdist(z, z[centres[: min(n // 2, _MOST_CENTRES)]]) / np.sqrt(d)
+    matern = np.exp(-r) * (1 + r + r**2 / 3)
+    return [Ridge(z, additive), Ridge(z, np.hstack([0.3 * additive, matern]))]
+
+
+def indicators(column: np.ndarray, most: int) -> np.ndarray:
+    """Give each of the `most` commonest values a column of zeros and ones."""
+    levels, counts = np.unique(column, return_counts=True)
+    return 1.0 * (column[:, None] == levels[np.argsort(-counts, kind="stable")[:most]])
+
+
+def _splines(column: np.ndarray, n_knots: int) -> np.ndarray:
+    """Matérn bumps at knots that follow the data but also reach into its tails."""
+    quantiles = np.quantile(column, np.linspace(0, 1, n_knots))
+    knots = 0.75 * quantiles + 0.25 * np.linspace(column.min(), column.max(), n_knots)
+    r = np.abs(column[:, None] - knots)
+    return np.exp(-r) * (1 + r)

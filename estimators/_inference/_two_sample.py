@@ -1,0 +1,129 @@
+"""Test whether two samples have the same law, optionally given a condition."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._data import Missing, Repeats, Variable, align, read, read_rows
+from .._measures import MeasureName, choose_measure
+from .._methods import Estimator
+from .._neighbours import Backend
+from .._quantities import divergence
+from .._request import Seed, private_rng
+from ._condition import Condition
+from ._permutation import PermutationResult, PermutationTest, Statistic
+from ._residuals import residuals
+from ._surrogates import Permutations
+
+
+def two_sample_test(
+    x: Any,
+    y: Any,
+    given: Any = None,
+    *,
+    given_y: Any = None,
+    measure: MeasureName = "renyi",
+    alpha: float | None = None,
+    estimator: Estimator | str | None = None,
+    n_permutations: int = 999,
+    stop_above: float | None = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    repeats: Repeats = "warn",
+    backend: Backend = "auto",
+    verbose: bool = False,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> PermutationResult:
+    """Test whether the divergence between the laws behind `x` and `y` is zero.
+
+    The samples are pooled, and their rows dealt out again: freely with no condition, within
+    each pair for paired rows, and among neighbours in the condition for separate samples. The
+    rows of a sample must be independent of each other.
+
+    Parameters
+    ----------
+    x, y : array, list, Series or data frame of shapes (n, d) and (m, d)
+        The two samples.
+    given : the same, of shape (n, d_z), optional
+        The condition. On its own it pairs the rows of `x`, `y` and itself.
+    given_y : the same, of shape (m, d_z), optional
+        The condition in the sample of `y`, if that is separate. Its law may differ from that of
+        `given`; only the range where both have rows carries evidence.
+    estimator : KNN, KSG or such a name in lower case, optional
+        By default each sample's share of the pooled neighbourhoods is compared at several sizes
+        at once, with one search for all surrogates. An estimator is rerun on every surrogate.
+    measure, alpha, data, missing, repeats, random_state
+        As in `divergence`.
+    n_permutations, stop_above, backend, verbose, n_jobs
+        As in `independence_test`.
+
+    Returns
+    -------
+    PermutationResult
+        The estimated divergence as `statistic`, and the `pvalue`.
+
+    Examples
+    --------
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 300))
+    >>> two_sample_test(x, 1.5 * y).pvalue
+    0.001
+    """
+    rng = private_rng(random_state)
+    test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs)
+    chosen = choose_measure(measure, alpha, preset=getattr(estimator, "alpha", None))
+    estimate = partial(divergence, measure=measure, alpha=alpha, estimator=estimator)
+    reading: dict[str, Any] = {"data": data, "missing": missing, "repeats": repeats}
+    value = estimate(
+        x, y, given=given, given_y=given_y, random_state=random_state, n_jobs=n_jobs, **reading
+    )
+
+    paired = given is not None and given_y is None
+    if paired:
+        first = read_rows({"x": x, "y": y, "given": given}, **reading)[0]
+        second = {"y": first["y"], "given": first["given"]}
+    else:
+        first = read_rows({"x": x, "given": given}, **reading)[0]
+        second = read_rows({"y": y, "given": given_y}, **reading)[0]
+    pooled = _pool(first["x"], second["y"])
+    z = None if given is None else _pool(first["given"], second["given"])
+    n_rows, n_first = len(pooled.values), len(first["x"].values)
+    in_first = np.arange(n_rows) < n_first
+
+    condition = Condition(z, n_rows, rng)
+    label, left = (residuals(v, condition, rng) for v in (read(in_first, "sample"), pooled))
+    if not (label.position.size and left.position.size):
+        return PermutationResult(value, 1.0, 0)
+    scheme = Permutations(np.arange(n_rows) % n_first if paired else condition.strata(label.trend))
+    statistic: Statistic
+    if estimator is None:
+        statistic = test.scan(label, left, condition.scores, scheme, chosen.order)
+    else:
+        statistic = partial(_reestimate, estimate, pooled.values, z, n_first, paired)
+    return PermutationResult(value, *test.run(statistic, scheme, n_rows))
+
+
+def _pool(p: Variable, q: Variable) -> Variable:
+    p, q = align(p, q)
+    return replace(p, values=np.vstack([p.values, q.values]))
+
+
+def _reestimate(
+    estimate: Any,
+    pooled: np.ndarray,
+    z: Variable | None,
+    n_first: int,
+    paired: bool,
+    orders: np.ndarray,
+) -> np.ndarray:
+    values = []
+    for order in orders:
+        p, q = np.split(order, [n_first])
+        given = None if z is None else z.values[p]
+        given_y = None if z is None or paired else z.values[q]
+        values.append(
+            estimate(pooled[p], pooled[q], given=given, given_y=given_y, repeats="keep", n_jobs=1)
+        )
+    return np.array(values)

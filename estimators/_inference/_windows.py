@@ -1,0 +1,112 @@
+"""Count shared neighbours for many reorderings of x at once, from one search.
+
+Reordering x leaves each row's neighbours in y and in the condition where they were. They are
+found once, and each reordering only asks how many of them fall in the row's window in x.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._formulas import average
+from .._neighbours import kernel, nearest
+
+# Beyond these sizes, further rows sharpen the counts too little to be worth their cost.
+_MOST_CENTRES = 1000
+_MOST_ROWS = 5000
+_LANDMARKS = 160
+
+
+class Window(NamedTuple):
+    """The neighbourhoods of one scale."""
+
+    radii: np.ndarray  # (n,) half the width of the window around each row's x
+    centres: np.ndarray  # (m,) the rows whose neighbourhoods are counted
+    joint: np.ndarray  # (m, k) their neighbours in y and the condition
+    given: np.ndarray  # (m, K) their neighbours in the condition; K is 0 if all rows are
+
+
+def find_window(
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    shares: tuple[float, float],
+    order: np.ndarray,
+    n_jobs: int | None,
+) -> Window:
+    """Find neighbourhoods that hold one share of the rows in `z`, and another in `x` and in `y`.
+
+    `order` is a random order of the rows, of which the first are used.
+    """
+    z_share, share = shares
+    rows, centres, landmarks = order[:_MOST_ROWS], order[:_MOST_CENTRES], order[:_LANDMARKS]
+
+    def around_centres(values: np.ndarray, share: float) -> np.ndarray:
+        k, own = _count(share, len(rows) - 1), np.arange(len(centres))
+        found = nearest(
+            values[rows], k, queries=values[centres], exclude=own, norm="max", n_jobs=n_jobs
+        )
+        return rows[found[1]]
+
+    if z_share == 1:
+        joint = around_centres(y, share)
+        given = joint[:, :0]
+    else:
+        given = around_centres(z, z_share)
+        gaps = np.max([np.abs(column[given] - column[centres, None]) for column in y.T], axis=0)
+        joint = np.take_along_axis(given, gaps.argsort()[:, : _count(share, given.shape[1])], 1)
+    k = _count(share, len(landmarks))
+    radii = nearest(x[landmarks], k, queries=x, norm="max", n_jobs=n_jobs)[0][:, -1]
+    return Window(radii.astype(np.float32), centres, joint.copy(), given.copy())
+
+
+def _count(share: float, n: int) -> int:
+    return min(n, max(2, round(share * n)))
+
+
+def window_information(joint: np.ndarray, given: np.ndarray, order: float) -> np.ndarray:
+    """Reduce (m, B) counts to the shared-radius information of each reordering, less a constant.
+
+    The density ratio at a row is n_xyz n_z / (n_xz n_yz), where n_z and n_yz are fixed, and the
+    counts include the row itself.
+    """
+    logs = np.log1p(np.arange(max(joint.max(), given.max()) + 1))
+    return average((logs[joint] - logs[given]).T, order)
+
+
+def count_in_windows(
+    x: np.ndarray, orders: np.ndarray, windows: list[Window]
+) -> list[list[np.ndarray]]:
+    """For each window, count the joint and the given neighbours under each of the `orders`."""
+    shuffled = np.ascontiguousarray(x[orders.T].transpose(0, 2, 1))
+    results = []
+    for radii, centres, *lists in windows:
+        reach = np.ascontiguousarray(radii[orders[:, centres].T])
+        results.append([np.zeros(reach.shape, np.int32) for _ in lists])
+        for neighbours, counts in zip(lists, results[-1], strict=True):
+            _count_close(shuffled, reach, centres, neighbours, reach[0].copy(), counts)
+    return results
+
+
+@kernel
+def _count_close(
+    x: np.ndarray,
+    reach: np.ndarray,
+    centres: np.ndarray,
+    neighbours: np.ndarray,
+    gaps: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """The reorderings are the last axis of `x` (n, d, B), so the inner loops are vectorised."""
+    _, d, n_orders = x.shape
+    for i in range(len(centres)):
+        row = centres[i]
+        for j in range(neighbours.shape[1]):
+            other = neighbours[i, j]
+            for b in range(n_orders):
+                gaps[b] = abs(x[row, 0, b] - x[other, 0, b])
+            for c in range(1, d):
+                for b in range(n_orders):
+                    gaps[b] = max(gaps[b], abs(x[row, c, b] - x[other, c, b]))
+            for b in range(n_orders):
+                counts[i, b] += np.int32(gaps[b] <= reach[i, b])
