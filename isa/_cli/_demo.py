@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 import isa
 
 from .._report import separation_page
+from ..datasets import Mixture
 from ._job import Job, Outcome
 from ._separate import summary
 
@@ -15,18 +16,13 @@ def run(job: Job) -> Outcome:
     """Run the demonstration, and leave its mixture as a file to try `isa separate` on."""
     args = job.args
     with job.results(r"demo\.png|mixture\.csv|report\.html") as folder:
-        mixture = isa.datasets.letters("ISA", n_samples=3000, random_state=args.random_state)
+        mixture = isa.datasets.letters("ABC", n_samples=3000, random_state=args.random_state)
         table = pd.DataFrame(mixture.X, columns=[f"channel {i}" for i in range(1, 7)])
         options = job.given("random_state", "n_jobs")
         model = isa.ISA(mixture.subspace_dims, **options, verbose=not args.quiet).fit(table)
         product = model.components_ @ mixture.mixing
         error = isa.metrics.amari_index(product, model.subspace_dims_, mixture.subspace_dims)
-        stages = {
-            "Sources": mixture.sources,
-            "Mixtures": mixture.X,
-            "Separated": model.transform(table),
-        }
-        figure = _picture(stages, product, error)
+        figure = _picture(mixture, model.transform(table), product, error)
         figure.savefig(folder / "demo.png", dpi=110)
         table.to_csv(folder / "mixture.csv", index=False)
         page = separation_page("three mixed letters", model, table)
@@ -42,7 +38,11 @@ def run(job: Job) -> Outcome:
     return text, result | {"amari_index": float(error), "out": str(args.out)}
 
 
-def _picture(stages: dict[str, np.ndarray], product: np.ndarray, error: float) -> Figure:
+def _picture(mixture: Mixture, found: np.ndarray, product: np.ndarray, error: float) -> Figure:
+    # Each found subspace is drawn below the letter that it holds most of.
+    order = np.argsort(np.abs(product).reshape(3, 2, 3, 2).sum(axis=(1, 3)).argmax(axis=1))
+    found = found.reshape(-1, 3, 2)[:, order].reshape(-1, 6)
+    stages = {"Sources": mixture.sources, "Mixtures": mixture.X, "Separated": found}
     figure = Figure(figsize=(10, 6), layout="constrained")
     grid = figure.add_gridspec(3, 4, width_ratios=[1, 1, 1, 2])
     for row, (name, values) in enumerate(stages.items()):

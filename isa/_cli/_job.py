@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for --json
 
+_KEYWORD = re.compile(
+    r"(?<![\w'])(?P<name>subspace_dims|n_(subspaces|components|groups|permutations)|max_iter"
+    r"|block_length|stop_above|(repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
+    r"(=(?P<quote>['\"]?)(?P<value>[\w.-]*\w|\(.*?\))(?P=quote))?"
+)
+
 
 @dataclass
 class Job:
@@ -38,6 +44,7 @@ class Job:
 
     def warn(self, message: str) -> None:
         """Tell, once, why the result is doubtful."""
+        message = as_flags(message)
         if message not in self.warnings:
             self.warnings.append(message)
             self.say("warning", message)
@@ -94,6 +101,16 @@ class Job:
                 )
         if earlier and not self.args.overwrite:
             raise FileExistsError(f"{earlier[0]} exists. Pass another --out, or --overwrite.")
+
+
+def as_flags(message: str) -> str:
+    """Rewrite the library's ``repeats='drop'`` as the command line's ``--repeats drop``."""
+
+    def flag(match: re.Match[str]) -> str:
+        name = "--" + match["name"].removeprefix("subspace_").replace("_", "-")
+        return f"{name} {match['value']}" if match["value"] else name
+
+    return _KEYWORD.sub(flag, message)
 
 
 def printable(text: str) -> str:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from .._shadow import check_estimators
-from ._job import Job
+from ._job import Job, as_flags
 from ._parser import build_parser
 
 
@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("always", UserWarning)
             text, result = import_module(f"._{args.command}", __package__).run(job)
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        job.say("error", str(error) or "there is not enough memory.")
+        job.say("error", as_flags(str(error)) or "there is not enough memory.")
         return 1
     except KeyboardInterrupt:
         job.say("error", "interrupted. No file was left half-written.")

@@ -110,7 +110,9 @@ def _model(parser: argparse.ArgumentParser) -> None:
     add("--orthogonal", action="store_true", help="keep the sources exactly uncorrelated")
     add("--lags", type=_whole, metavar="N", help="fit an autoregression, separate its innovations")
     add("--max-iter", type=_count, metavar="N", help="the most steps of descent")
+    add("--tol", type=float, help="stop at a move below this many standard errors")
     add("--stability", action="store_true", help="refit on resamples, to rate each subspace")
+    _backend(add)
 
 
 def _columns(parser: argparse.ArgumentParser) -> None:
@@ -185,6 +187,11 @@ def _testing(parser: argparse.ArgumentParser) -> None:
     )
     add("--block-length", type=_count, metavar="ROWS", help="for block surrogates")
     add("--stop-above", type=float, metavar="P", help="stop once the p-value must end above P")
+    _backend(add)
+
+
+def _backend(add: Callable[..., object]) -> None:
+    add("--backend", choices=["auto", "numba", "jax"], help="auto is jax if there is a GPU")
 
 
 def _folder(parser: argparse.ArgumentParser) -> None:

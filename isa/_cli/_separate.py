@@ -17,7 +17,8 @@ from ._job import Job, Outcome
 if TYPE_CHECKING:
     from .._model import ISA
 
-_OPTIONS = ("subspace_dims", "n_subspaces", "n_components", "orthogonal", "lags", "max_iter")
+_MODEL = ("subspace_dims", "n_subspaces", "n_components", "estimator", "orthogonal", "lags")
+_SOLVER = ("max_iter", "tol", "backend", "random_state", "n_jobs")
 
 
 def run(job: Job) -> Outcome:
@@ -66,7 +67,7 @@ def summary(model: "ISA") -> Outcome:
 def _model(job: Job) -> "ISA":
     import estimators as est
 
-    args, options = job.args, job.given(*_OPTIONS, "estimator", "random_state", "n_jobs")
+    args, options = job.args, job.given(*_MODEL, *_SOLVER)
     if args.alpha is not None:
         options["estimator"] = getattr(est, (args.estimator or "knn").upper())(alpha=args.alpha)
     return isa.ISA(**options, verbose=not args.quiet)

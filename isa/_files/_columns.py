@@ -130,8 +130,12 @@ def _spelling(recording: Recording, name: str) -> str:
 def _by_name(recording: Recording, text: str) -> str | None:
     if text in recording.table:
         return text
-    alike = [name for name in recording.table if tidy(name).casefold() == tidy(text).casefold()]
+    alike = [name for name in recording.table if _plain(name) == _plain(text)]
     return alike[0] if len(alike) == 1 else None
+
+
+def _plain(name: str) -> str:
+    return re.sub("[ _]", "", tidy(name).casefold())
 
 
 def _span(recording: Recording, item: str) -> list[str]:

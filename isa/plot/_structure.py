@@ -83,7 +83,7 @@ def dependence(model: "ISA | FeatureGrouper", *, ax: Axes | None = None) -> Axes
     for label, start, size in zip(*np.unique(labels[order], True, return_counts=True), strict=True):
         corner = (start - 0.5, start - 0.5)
         outline = Rectangle(corner, size, size, fill=False, color=colour(label), linewidth=2)
-        ax.add_patch(outline).set_clip_on(False)
+        ax.add_patch(outline).set(clip_on=False, zorder=3)
     ordered = [names[variable] for variable in order]
     label_ticks(ax.xaxis, ordered, rotation=90)
     label_ticks(ax.yaxis, ordered)
