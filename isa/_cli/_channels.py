@@ -12,12 +12,9 @@ import pandas as pd
 
 from .._files import Recording
 from .._files._columns import (
-    candidates,
     check_cells,
-    check_orientation,
     complete_rows,
     doubt,
-    find_columns,
     refuse_doubtful,
     subtable,
 )
@@ -47,7 +44,7 @@ class Channels:
         return table if self.complete.all() else table[self.complete]
 
     def mapped(
-        self, model: "ISA", function: Callable[[object], np.ndarray], names: list[str]
+        self, model: "ISA", function: Callable[..., np.ndarray], names: list[str]
     ) -> Iterator[pd.DataFrame]:
         """Apply a model's method by chunks. Rows with a gap stay in their places, empty."""
         table = subtable(self.recording, self.names)
@@ -66,15 +63,9 @@ class Channels:
 
 def chosen_names(job: Job, recording: Recording) -> list[str]:
     """Take the columns that --columns names, or else all that are surely signals."""
-    args = job.args
-    if not args.columns:
-        names, notes = candidates(recording, args.drop or [])
-        job.note(*notes)
+    names = job.columns(recording, job.args.columns)
+    if not job.args.columns:
         refuse_doubtful(recording, names, "--columns")
-        return names
-    dropped = find_columns(recording, args.drop or [])
-    names = [name for name in find_columns(recording, args.columns) if name not in dropped]
-    check_orientation(recording, names)
     return names
 
 

@@ -18,8 +18,8 @@ def run(job: Job) -> Outcome:
     with job.results(r"demo\.png|mixture\.csv|report\.html") as folder:
         mixture = isa.datasets.letters("ABC", n_samples=3000, random_state=args.random_state)
         table = pd.DataFrame(mixture.X, columns=[f"channel {i}" for i in range(1, 7)])
-        options = job.given("random_state", "n_jobs")
-        model = isa.ISA(mixture.subspace_dims, **options, verbose=not args.quiet).fit(table)
+        options = job.given("random_state", "n_jobs", "verbose")
+        model = isa.ISA(mixture.subspace_dims, **options).fit(table)
         product = model.components_ @ mixture.mixing
         error = isa.metrics.amari_index(product, model.subspace_dims_, mixture.subspace_dims)
         figure = _picture(mixture, model.transform(table), product, error)

@@ -7,7 +7,7 @@ import pandas as pd
 import isa
 
 from .._files import Recording
-from .._files._columns import candidates, check_orientation, complete_rows, doubt, find_columns
+from .._files._columns import CLOCK, complete_rows, doubt
 from .._files._write import write
 from ._job import Job, Outcome, printable
 
@@ -22,8 +22,8 @@ def run(job: Job) -> Outcome:
     with job.results(r"groups\.csv|report\.html") as folder:
         from .._report import groups_page
 
-        options = job.given("n_groups", "level", "random_state", "n_jobs")
-        grouper = isa.FeatureGrouper(**options, verbose=not args.quiet).fit(table)
+        options = job.given("n_groups", "level", "random_state", "n_jobs", "verbose")
+        grouper = isa.FeatureGrouper(**options).fit(table)
         job.note(*(f"{name!r}: {note}" for name, note in grouper.notes_.items()))
         groups = [list(map(str, group)) for group in grouper.groups_]
         members = [(name, number) for number, group in enumerate(groups) for name in group]
@@ -33,7 +33,9 @@ def run(job: Job) -> Outcome:
         page = groups_page(", ".join(path.name for path in args.files), grouper, len(table))
         page.write(folder, job.warnings, job.notes)
     lines = [textwrap.fill(page.verdict, 100), ""]
-    lines += [_line(f"Group {number}", group) for number, group in enumerate(groups)]
+    lines += [
+        printable(f"Group {number}: {', '.join(group)}") for number, group in enumerate(groups)
+    ]
     lines += ["", f"The merges and their strengths are in {args.out / 'report.html'}"]
     used = {name for name, _ in members}
     left_out = [name for name in recording.table if name not in used]
@@ -42,22 +44,11 @@ def run(job: Job) -> Outcome:
 
 def _names(job: Job, recording: Recording) -> list[str]:
     """Choose the columns. The grouper takes text and gaps, but a clock must be asked for."""
-    args = job.args
-    if args.columns:
-        dropped = find_columns(recording, args.drop or [])
-        names = [name for name in find_columns(recording, args.columns) if name not in dropped]
-    else:
-        names, notes = candidates(recording, args.drop or [])
-        clocks = [name for name in names if doubt(recording.table[name]) == "a time or an index"]
-        job.note(
-            *notes,
-            *(
-                f"Left out {name!r}, a time or an index. --columns can bring it in."
-                for name in clocks
-            ),
-        )
-        names = [name for name in names if name not in clocks]
-    check_orientation(recording, names)
+    names = job.columns(recording, job.args.columns)
+    if not job.args.columns:
+        for name in [name for name in names if doubt(recording.table[name]) == CLOCK]:
+            job.note(f"Left out {name!r}, which is {CLOCK}. --columns can bring it in.")
+            names.remove(name)
     if len(names) > MAX_COLUMNS:
         raise ValueError(
             f"{recording._origin}: {len(names):,} columns, and the limit for groups is "
@@ -65,7 +56,3 @@ def _names(job: Job, recording: Recording) -> list[str]:
         )
     complete_rows(recording, names, remedy=None)
     return names
-
-
-def _line(label: str, names: list[str]) -> str:
-    return f"{label}: {printable(', '.join(names))}"

@@ -63,6 +63,14 @@ class Job:
         self.note(*recording.notes)
         return recording
 
+    def columns(self, recording: "Recording", wanted: list[str] | None) -> list[str]:
+        """Take the `wanted` columns, or else all, less those in --drop."""
+        from .._files._columns import choose
+
+        names, notes = choose(recording, wanted, self.args.drop)
+        self.note(*notes)
+        return names
+
     @contextmanager
     def results(self, names: str) -> Iterator[Path]:
         """Yield a scratch folder whose files become the results, all together, at the end.

@@ -223,7 +223,7 @@ def _running(parser: argparse.ArgumentParser) -> None:
     add("--random-state", type=_whole, default=0, metavar="SEED", help="default: 0")
     add("--n-jobs", type=_count, metavar="N", help="threads (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
-    add("--quiet", action="store_true", help="show no progress")
+    add("--quiet", action="store_false", dest="verbose", help="show no progress")
 
 
 def _whole(text: str, least: int = 0) -> int:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .._model import ISA
 
 _MODEL = ("subspace_dims", "n_subspaces", "n_components", "estimator", "orthogonal", "lags")
-_SOLVER = ("max_iter", "tol", "backend", "random_state", "n_jobs")
+_SOLVER = ("max_iter", "tol", "backend", "random_state", "n_jobs", "verbose")
 
 
 def run(job: Job) -> Outcome:
@@ -70,4 +70,4 @@ def _model(job: Job) -> "ISA":
     args, options = job.args, job.given(*_MODEL, *_SOLVER)
     if args.alpha is not None:
         options["estimator"] = getattr(est, (args.estimator or "knn").upper())(alpha=args.alpha)
-    return isa.ISA(**options, verbose=not args.quiet)
+    return isa.ISA(**options)

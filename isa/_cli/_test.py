@@ -11,7 +11,7 @@ _LEVEL = 0.05
 def run(job: Job) -> Outcome:
     """Run the permutation test, and say what it found."""
     args = job.args
-    options = job.given("n_permutations", "stop_above", "backend") | {"verbose": not args.quiet}
+    options = job.given("n_permutations", "stop_above", "backend", "verbose")
     surrogates = job.given("surrogates", "block_length")
     if args.two_sample or args.versus:
         if surrogates:

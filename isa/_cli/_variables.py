@@ -8,10 +8,8 @@ import estimators as est
 
 from .._files import Recording
 from .._files._columns import (
-    candidates,
     complete_rows,
     doubt,
-    find_columns,
     quoted,
     refuse_doubtful,
 )
@@ -28,8 +26,7 @@ def one_variable(job: Job) -> Variables:
     recording = job.read(args.files)
     if args.x:
         return _paired(job, recording, x=args.x)
-    names, notes = candidates(recording, args.drop or [])
-    job.note(*notes)
+    names = job.columns(recording, None)
     refuse_doubtful(recording, names, "-x")
     return _paired(job, recording, x=names)
 
@@ -82,13 +79,7 @@ def _require(condition: object, message: str) -> None:
 
 
 def _paired(job: Job, recording: Recording, **specs: list[str] | None) -> Variables:
-    dropped = find_columns(recording, job.args.drop or [])
-    roles = {
-        role: [name for name in find_columns(recording, spec) if name not in dropped]
-        for role, spec in specs.items()
-        if spec
-    }
-    _require(all(roles.values()), "--drop leaves a variable with no columns.")
+    roles = {role: job.columns(recording, spec) for role, spec in specs.items() if spec}
     names = list(dict.fromkeys(name for columns in roles.values() for name in columns))
     remedy = None if job.args.drop_missing else "Pass --drop-missing to leave out such rows."
     complete = complete_rows(recording, names, remedy)

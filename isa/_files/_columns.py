@@ -11,39 +11,26 @@ from ._cells import short, tidy
 from ._recording import TRANSPOSED, Recording
 
 _COUNTER = re.compile(r"time|date|stamp|index|sample|frame|^t$|\b(id|no|nr|row|sec|ms)\b", re.I)
+CLOCK = "a time or an index"
 _CHUNK = 2**16
 
 
-def find_columns(recording: Recording, specs: Iterable[str]) -> list[str]:
-    """Resolve lists such as ``age,3,5-8,A1:A5``. Numbers count from 1, and a name beats them."""
-    found: list[str] = []
-    for spec in specs:
-        whole = _by_name(recording, spec)
-        found += (
-            [whole] if whole else [n for item in spec.split(",") for n in _span(recording, item)]
-        )
-    return list(dict.fromkeys(found))
-
-
-def candidates(recording: Recording, drop: Sequence[str]) -> tuple[list[str], list[str]]:
-    """List the columns that are neither dropped nor set aside, with notes on the latter."""
-    dropped = set(find_columns(recording, drop))
-    kept = [name for name in recording.table if name not in dropped]
-    aside = recording._aside
+def choose(
+    recording: Recording, wanted: Sequence[str] | None, drop: Sequence[str] | None
+) -> tuple[list[str], list[str]]:
+    """List the `wanted` columns, or else all that are not set aside, with notes on the latter."""
+    dropped = set(_find(recording, drop or []))
+    pool = _find(recording, wanted) if wanted else list(recording.table)
+    kept = [name for name in pool if name not in dropped]
+    aside = {} if wanted else recording._aside
     notes = [f"Left out {name!r}: {aside[name]}." for name in kept if name in aside]
-    names = [name for name in kept if name not in aside]
-    check_orientation(recording, names)
-    return names, notes
-
-
-def check_orientation(recording: Recording, names: list[str]) -> None:
-    """Refuse a choice of no columns, or of far more columns than there are rows."""
-    n_rows = len(recording.table)
+    names, n_rows = [name for name in kept if name not in aside], len(recording.table)
     if not names:
         raise ValueError(f"{recording._origin}: no columns are left to use.")
     if len(names) > 3 * n_rows:
         shape = f"{n_rows:,} rows and {len(names):,} columns"
         raise ValueError(f"{recording._origin}: it has only {shape}. {TRANSPOSED}")
+    return names, notes
 
 
 def refuse_doubtful(recording: Recording, names: list[str], flag: str) -> None:
@@ -73,7 +60,7 @@ def doubt(column: pd.Series) -> str | None:
     rising = (steps > 0).all() and (len(steps) > 1000 or np.std(steps) < step / 2)
     even = step != 0 and np.mean(np.isclose(steps, step, rtol=1e-6, atol=0)) > 0.9
     named = _COUNTER.search(str(column.name).replace("_", " ")) and (steps >= 0).all()
-    return "a time or an index" if rising or named or (even and step == 1) else None
+    return CLOCK if rising or named or (even and step == 1) else None
 
 
 def check_cells(recording: Recording, names: Iterable[str]) -> None:
@@ -125,6 +112,15 @@ def _spelling(recording: Recording, name: str) -> str:
     """Write a column as its number, unless that is another column's name."""
     number = str(recording.table.columns.get_loc(name) + 1)
     return repr(name) if number in recording.table else number
+
+
+def _find(recording: Recording, specs: Iterable[str]) -> list[str]:
+    """Resolve lists such as ``age,3,5-8,A1:A5``. Numbers count from 1, and a name beats them."""
+    found: list[str] = []
+    for spec in specs:
+        for item in [spec] if _by_name(recording, spec) else spec.split(","):
+            found += _span(recording, item)
+    return list(dict.fromkeys(found))
 
 
 def _by_name(recording: Recording, text: str) -> str | None:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ._recording import Options, Recording
 from ._signals import read_array, read_floats, read_raw, read_sound
-from ._tables import read_parquet, read_sheet, read_text, unique_names
+from ._tables import read_parquet, read_sheet, unique_names
+from ._text import read_text
 
 _READERS: dict[str, Callable[[Path, Options], Recording]] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_sheet),

@@ -1,7 +1,7 @@
 """Pictures of sources, and of the descent that found them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -128,7 +128,7 @@ def _draw_block(ax: Axes, block: np.ndarray, shade: str) -> None:
         return
     if block.shape[1] > 2:
         block = block[np.argsort(block[:, 2])]
-    depth = np.linspace(0.15, 0.9, len(block)) if block.shape[1] > 2 else 0.6
+    depth: Any = np.linspace(0.15, 0.9, len(block)) if block.shape[1] > 2 else 0.6
     size = float(np.clip(4000 / len(block), 2, 16))
     x, y = block[:, :2].T
     ax.scatter(x, y, s=size, color=shade, alpha=depth, linewidths=0, rasterized=True)
