@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import pandas as pd
 
@@ -36,8 +37,8 @@ def typed(
 ) -> tuple[pd.Series, str | None]:
     """Read a column as numbers or as text. If it mixes them, also describe its first bad cell."""
     if pd.api.types.is_numeric_dtype(column):
-        codes = _numbers(pd.Series(missing, dtype=str), decimal).dropna()
-        return (column.mask(column.isin(codes)) if len(codes) else column), None
+        codes = _as_numbers(tuple(missing), decimal)
+        return (column.mask(column.isin(codes)) if codes else column), None
     text = column.dropna().astype(str)
     numbers = _numbers(text, decimal)
     rest = text[numbers.isna()]
@@ -52,6 +53,11 @@ def typed(
     # One word among numbers, however often it comes, is more likely a code for a gap.
     is_text = len(words) == len(text) or (2 * len(words) > len(text) and words.nunique() > 1)
     return text.reindex(column.index), None if is_text else _describe(bad, str(column.name))
+
+
+@cache
+def _as_numbers(codes: tuple[str, ...], decimal: str | None) -> list[float]:
+    return _numbers(pd.Series(codes, dtype=str), decimal).dropna().tolist()
 
 
 def _describe(bad: pd.Series, name: str) -> str:

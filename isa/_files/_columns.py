@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ._cells import short, tidy
-from ._recording import TRANSPOSED, Recording
+from ._recording import Recording, check_shape
 
 _COUNTER = re.compile(r"time|date|stamp|index|sample|frame|^t$|\b(id|no|nr|row|sec|ms)\b", re.I)
 CLOCK = "a time or an index"
@@ -24,12 +24,13 @@ def choose(
     kept = [name for name in pool if name not in dropped]
     aside = {} if wanted else recording._aside
     notes = [f"Left out {name!r}: {aside[name]}." for name in kept if name in aside]
-    names, n_rows = [name for name in kept if name not in aside], len(recording.table)
+    names = [name for name in kept if name not in aside]
     if not names:
         raise ValueError(f"{recording._origin}: no columns are left to use.")
-    if len(names) > 3 * n_rows:
-        shape = f"{n_rows:,} rows and {len(names):,} columns"
-        raise ValueError(f"{recording._origin}: it has only {shape}. {TRANSPOSED}")
+    try:
+        check_shape(len(recording.table), len(names), harmless=0)
+    except ValueError as error:
+        raise ValueError(f"{recording._origin}: {error}") from None
     return names, notes
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from ._cells import MISSING, NUMBER, decimal_mark, short, tidy
-from ._recording import Options, check_width
+from ._recording import Options
 
 Rows = dict[int, list[str]]  # row number, from 1 -> cells; empty rows are left out
 
@@ -29,7 +29,6 @@ class Layout:
 
 def filled_rows(grid: list[list[str]], skip_rows: int) -> Rows:
     """Number and tidy the rows that hold anything."""
-    check_width(max(map(len, grid), default=0))
     rows = {
         number: list(map(tidy, row)) for number, row in enumerate(grid, 1) if number > skip_rows
     }
@@ -119,12 +118,12 @@ class _Sheet:
 
     def _at_numbers(self, number: int) -> list[str]:
         row = self.rows[number]
-        return [row[i] for i in self.numeric if row[i:] and row[i] not in self.missing]
+        return [row[i] for i in self.numeric if i < len(row) and row[i] not in self.missing]
 
     def _is_full(self, number: int) -> bool:
         """Whether a row fills most of the columns, unlike a title. An index may be unnamed."""
         row = self.rows[number]
-        filled = sum(bool(row[i]) for i in self.used if row[i:])
+        filled = sum(bool(row[i]) for i in self.used if i < len(row))
         return filled > 0 and 2 * (filled + (not row[0])) > len(self.used)
 
     def _is_label(self, number: int) -> bool:

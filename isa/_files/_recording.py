@@ -9,7 +9,6 @@ import pandas as pd
 
 MAX_COLUMNS = 16_384
 MAX_VALUES = 2**31
-TRANSPOSED = "Rows must be samples: if each row is a channel, pass --transpose."
 
 
 @dataclass(frozen=True)
@@ -59,15 +58,21 @@ class Recording:
 def numbered(values: Any, prefix: str) -> pd.DataFrame:
     """Wrap a 2-D array without copying it, numbering its rows and columns from 1."""
     n_rows, n_columns = values.shape
-    check_width(n_columns)
+    check_shape(n_rows, n_columns)
     names = [f"{prefix} {number}" for number in range(1, n_columns + 1)]
     return pd.DataFrame(values, index=pd.RangeIndex(1, n_rows + 1), columns=names, copy=False)
 
 
-def check_width(n_columns: int) -> None:
-    """Refuse a table so wide that its rows are surely channels."""
+def check_shape(n_rows: int, n_columns: int, harmless: int = 1000) -> None:
+    """Refuse a table that is too wide, or whose rows are probably channels.
+
+    Up to `harmless` columns pass in any shape, since only a few of them may be wanted.
+    """
+    hint = "Rows must be samples: if each row is a channel, pass --transpose."
     if n_columns > MAX_COLUMNS:
-        raise ValueError(f"{n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. {TRANSPOSED}")
+        raise ValueError(f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. {hint}")
+    if n_columns > max(harmless, 3 * n_rows):
+        raise ValueError(f"it has {n_columns:,} columns and far fewer rows. {hint}")
 
 
 def check_size(n_values: int) -> None:

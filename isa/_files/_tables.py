@@ -11,7 +11,7 @@ import pandas as pd
 
 from ._cells import NUMBER, short, tidy, typed
 from ._layout import HEAD, Layout, filled_rows, find_layout
-from ._recording import Options, Recording, check_size, check_width
+from ._recording import Options, Recording, check_shape, check_size
 
 
 def read_sheet(path: Path, options: Options) -> Recording:
@@ -40,7 +40,7 @@ def read_parquet(path: Path, options: Options) -> Recording:
     body = body.reset_index(drop=body.index.names == [None]).set_axis(range(1, len(body) + 1))
     if options.transpose:
         return from_grid(body.astype(str).to_numpy().tolist(), options)
-    check_width(body.shape[1])
+    check_shape(*body.shape)
     return from_body(body, Layout(1, list(map(tidy, body)), body.shape[1], None, []), options)
 
 
@@ -58,6 +58,7 @@ def from_grid(grid: list[list[str]], options: Options) -> Recording:
         filled = (row for row in grid[options.skip_rows :] if any(row))
         grid = [list(column) for column in zip_longest(*filled, fillvalue="")]
         options = replace(options, skip_rows=0)
+    check_shape(len(grid), max(map(len, grid), default=0))
     layout = find_layout(filled_rows(grid[: options.skip_rows + HEAD], options.skip_rows), options)
     body = pd.DataFrame(grid, index=range(1, len(grid) + 1)).loc[layout.first_row :]
     return from_body(body.mask(body == ""), layout, options)
@@ -75,7 +76,8 @@ def from_body(body: pd.DataFrame, layout: Layout, options: Options) -> Recording
         )
     body, footer = _without_footer(body)
     given = layout.names or [""] * layout.width
-    kept = [i for i, name in enumerate(given) if name or body.iloc[:, i].notna().any()]
+    filled = body.notna().any().to_numpy()
+    kept = [i for i, name in enumerate(given) if name or filled[i]]
     columns, faults = {}, {}
     for position, name in zip(kept, unique_names([given[i] for i in kept]), strict=True):
         column = body.iloc[:, position].rename(name)

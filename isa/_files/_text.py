@@ -10,7 +10,7 @@ import pandas as pd
 
 from ._cells import NUMBER
 from ._layout import HEAD, Layout, filled_rows, find_layout
-from ._recording import Options, Recording
+from ._recording import Options, Recording, check_shape
 from ._tables import from_body, from_grid, too_many_cells
 
 MAX_TEXT_BYTES = 8 * 2**30
@@ -24,6 +24,9 @@ def read_text(path: Path, options: Options) -> Recording:
     with path.open(encoding=options.encoding) as file:
         lines = list(file) if options.transpose else _head(file, options.skip_rows)
     separator = options.separator or _find_separator(lines[options.skip_rows :], options.decimal)
+    if lines and not options.transpose:
+        n_rows = path.stat().st_size * len(lines) // sum(map(len, lines))
+        check_shape(n_rows, len(_split(lines[-1:], separator)[0]))
     # NumPy and others write the header as a comment.
     grid = _split((line.removeprefix("# ") for line in lines), separator)
     if options.transpose:
