@@ -1,13 +1,14 @@
 """`isa groups`: sort a table's columns into independent groups."""
 
-import textwrap
+import re
+from collections import defaultdict
 
 import pandas as pd
 
 import isa
 
 from .._files import Recording
-from .._files._columns import CLOCK, complete_rows, doubt
+from .._files._columns import CLOCK, complete_rows, doubt, quoted
 from .._files._write import write
 from ._job import Job, Outcome, printable
 
@@ -20,26 +21,22 @@ def run(job: Job) -> Outcome:
     recording = job.read(args.files)
     table = recording.table[_names(job, recording)]
     with job.results(r"groups\.csv|report\.html") as folder:
-        from .._report import groups_page
+        from .._report import describe_cut, finer_cut, groups_page
 
-        options = job.given("n_groups", "level", "random_state", "n_jobs", "verbose")
+        options = job.given("n_groups", "level", "repeats", "random_state", "n_jobs", "verbose")
         grouper = isa.FeatureGrouper(**options).fit(table)
-        job.note(*(f"{name!r}: {note}" for name, note in grouper.notes_.items()))
-        groups = [list(map(str, group)) for group in grouper.groups_]
-        members = [(name, number) for number, group in enumerate(groups) for name in group]
-        write(
-            folder / "groups.csv", [pd.DataFrame(members, columns=["column", "group"])], recording
-        )
+        job.note(*_gathered(grouper.notes_))
+        members = pd.DataFrame({"column": table.columns, "group": grouper.labels_})
+        write(folder / "groups.csv", [members[grouper.labels_ >= 0]], recording)
         page = groups_page(", ".join(path.name for path in args.files), grouper, len(table))
         page.write(folder, job.warnings, job.notes)
-    lines = [textwrap.fill(page.verdict, 100), ""]
-    lines += [
-        printable(f"Group {number}: {', '.join(group)}") for number, group in enumerate(groups)
-    ]
+    lines = [page.verdict, *_lines("Group", grouper.groups_)]
+    if clusters := finer_cut(grouper):
+        lines += ["", describe_cut(clusters), *_lines("Cluster", clusters)]
     lines += ["", f"The merges and their strengths are in {args.out / 'report.html'}"]
-    used = {name for name, _ in members}
-    left_out = [name for name in recording.table if name not in used]
-    return "\n".join(lines), {"groups": groups, "left_out": left_out, "out": str(args.out)}
+    left_out = [name for name in recording.table if name not in grouper.columns_]
+    result = {"groups": grouper.groups_, "clusters": clusters, "left_out": left_out}
+    return "\n".join(lines), result | {"out": str(args.out)}
 
 
 def _names(job: Job, recording: Recording) -> list[str]:
@@ -49,10 +46,23 @@ def _names(job: Job, recording: Recording) -> list[str]:
         for name in [name for name in names if doubt(recording.table[name]) == CLOCK]:
             job.note(f"Left out {name!r}, which is {CLOCK}. --columns can bring it in.")
             names.remove(name)
-    if len(names) > MAX_COLUMNS:
+    if not 2 <= len(names) <= MAX_COLUMNS:
         raise ValueError(
-            f"{recording._origin}: {len(names):,} columns, and the limit for groups is "
-            f"{MAX_COLUMNS:,}. Choose some with --columns."
+            f"{recording._origin}: grouping takes 2 to {MAX_COLUMNS:,} columns, not "
+            f"{len(names):,}. Choose them with --columns."
         )
     complete_rows(recording, names, remedy=None)
     return names
+
+
+def _gathered(notes: dict[str, str]) -> list[str]:
+    """Give one note to all the columns that were treated alike, whatever their counts."""
+    columns = defaultdict(list)
+    for name, note in notes.items():
+        for part in note.split("; "):
+            columns[re.sub(r"\d+ of \d+ values", "some values", part)].append(name)
+    return [f"{quoted(names, 30)}: {note}." for note, names in columns.items()]
+
+
+def _lines(label: str, groups: list[list[str]]) -> list[str]:
+    return [f"  {label} {i}: {printable(', '.join(group))}" for i, group in enumerate(groups)]

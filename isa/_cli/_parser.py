@@ -146,6 +146,7 @@ def _grouping(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--n-groups", type=_count, metavar="N", help="cut into N groups (default: as tests find)")
     add("--level", type=float, help="the chance of any false merge (default: 0.05)")
+    _repeats(add)
 
 
 def _quantity(parser: argparse.ArgumentParser) -> None:
@@ -167,7 +168,7 @@ def _variables(parser: argparse.ArgumentParser) -> None:
     )
     add("--drop", **_COLS, help="leave these columns out of the variables")
     add("--drop-missing", action="store_true", help="leave out rows with a gap")
-    add("--repeats", choices=["warn", "drop", "keep"], help="for repeated rows (default: warn)")
+    _repeats(add)
     add = parser.add_argument_group("the estimator").add_argument
     add("--measure", choices=_MEASURES, metavar="NAME", help=", ".join(_MEASURES))
     add("--alpha", type=float, help="the order of renyi and tsallis (default: 1, Shannon's)")
@@ -188,6 +189,10 @@ def _testing(parser: argparse.ArgumentParser) -> None:
     add("--block-length", type=_count, metavar="ROWS", help="for block surrogates")
     add("--stop-above", type=float, metavar="P", help="stop once the p-value must end above P")
     _backend(add)
+
+
+def _repeats(add: Callable[..., object]) -> None:
+    add("--repeats", choices=["warn", "drop", "keep"], help="for repeated rows (default: warn)")
 
 
 def _backend(add: Callable[..., object]) -> None:

@@ -56,12 +56,13 @@ def doubt(column: pd.Series) -> str | None:
     steps = np.diff(column.iloc[:_CHUNK].dropna().to_numpy(float))
     if len(steps) < 4 or not steps.any():
         return None
-    # Rounding, a few gaps and restarts may disturb a clock's steps, but not most of them.
+    # Rounding, gaps and restarts disturb some of a clock's steps, but sorting gives no steady ones.
     step = np.median(steps)
-    rising = (steps > 0).all() and (len(steps) > 1000 or np.std(steps) < step / 2)
-    even = step != 0 and np.mean(np.isclose(steps, step, rtol=1e-6, atol=0)) > 0.9
-    named = _COUNTER.search(str(column.name).replace("_", " ")) and (steps >= 0).all()
-    return CLOCK if rising or named or (even and step == 1) else None
+    steady = np.mean(np.abs(steps - step) < step / 2) > 0.9
+    rising = (steps >= 0).all()
+    if _COUNTER.search(str(column.name).replace("_", " ")):
+        return CLOCK if steady or rising else None
+    return CLOCK if steady and (rising or step == 1) else None
 
 
 def check_cells(recording: Recording, names: Iterable[str]) -> None:

@@ -72,8 +72,8 @@ def dependence(model: "ISA | FeatureGrouper", *, ax: Axes | None = None) -> Axes
     names, labels = _variables(model)
     leaves = np.array(model.hierarchy_.members()[-1])
     order = leaves[np.argsort(labels[leaves], kind="stable")]
-    matrix = np.array(model.dependence_, dtype=float)[np.ix_(order, order)]
-    scale = PowerNorm(0.5, vmin=0, vmax=max(np.nanmax(matrix), 0.05), clip=True)
+    matrix = np.maximum(model.dependence_, 0.0)[np.ix_(order, order)]
+    scale = PowerNorm(0.5, vmin=0, vmax=max(np.nanmax(matrix), 0.05))
     np.fill_diagonal(matrix, np.nan)
     side = float(np.clip(0.2 * len(order) + 3, 4.5, 11))
     ax = axes_or_new(ax, side + 1, side)

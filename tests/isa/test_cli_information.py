@@ -1,0 +1,200 @@
+"""`isa estimate`, `isa test` and `isa groups`."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import estimators as est
+from isa._cli import main
+
+rng = np.random.default_rng(0)
+z, a, b, alone = rng.normal(size=(4, 400))
+TABLE = pd.DataFrame({"z": z, "left, arm": z + a, "b": z + b, "alone": alone}).round(6)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Run a command in a folder that holds table.csv, and give its result or its one error."""
+    monkeypatch.chdir(tmp_path)
+    TABLE.to_csv("table.csv", index=False)
+
+    def command(*arguments):
+        status = main([*arguments, "--json"])
+        out, err = capsys.readouterr()
+        assert (status == 0) == bool(out)
+        return json.loads(out) if out else err.splitlines()[-1]
+
+    return command
+
+
+@pytest.mark.parametrize(
+    ("arguments", "truth"),
+    [
+        ("entropy -x z", np.log(2 * np.pi * np.e) / 2),
+        ("mutual-information -x z -y B", np.log(2) / 2),
+        ("mutual-information -x 2 -y 3 --given z", 0),
+        ("total-correlation", np.log(2)),
+        ("total-correlation --drop alone,b", np.log(2) / 2),
+        ("divergence -x z -y b", (np.log(2) - 0.5) / 2),
+    ],
+)
+def test_estimates_are_near_their_closed_forms(run, arguments, truth):
+    quantity, *flags = arguments.split()
+    # With 400 rows, estimates scatter by about 0.05.
+    assert run("estimate", quantity, "table.csv", *flags)["value"] == pytest.approx(truth, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("--measure tsallis --alpha 0.7", {"measure": "tsallis", "alpha": 0.7}),
+        ("-k 9 --random-state 3", {"estimator": est.KSG(k=9), "random_state": 3}),
+        ("--estimator knn -k 7", {"estimator": est.KNN(k=7)}),
+        ("--measure euclidean", {"measure": "euclidean"}),
+    ],
+)
+def test_flags_reach_the_estimator(run, flags, options):
+    result = run(
+        "estimate", "mutual-information", "table.csv", "-x", "z", "-y", "b", *flags.split()
+    )
+    assert result["value"] == pytest.approx(est.mutual_information(TABLE.z, TABLE.b, **options))
+
+
+@pytest.mark.parametrize(
+    ("spec", "names"),
+    [
+        ("left, arm", ["left, arm"]),
+        ("4,Z", ["alone", "z"]),
+        ("2-3", ["left, arm", "b"]),
+        ("b:alone", ["b", "alone"]),
+    ],
+)
+def test_columns_are_chosen_by_name_number_or_range(run, spec, names):
+    assert run("estimate", "entropy", "table.csv", "-x", spec)["x"] == names
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("estimate entropy table.csv -x alome", "no column 'alome'. Did you mean 'alone'?"),
+        ("estimate entropy table.csv -x 0", "Numbers run from 1 to 4"),
+        ("estimate entropy table.csv -x 3-1", "runs backwards"),
+        ("estimate entropy table.csv -x z -y b", "takes one variable"),
+        ("estimate mutual-information table.csv -x z", "Name both variables"),
+        ("estimate entropy absent.csv", "absent.csv: no such file"),
+        ("test table.csv -x z -y b --two-sample --surrogates block", "tests of independence"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, arguments, message):
+    assert message in run(*arguments.split())
+
+
+def test_a_gap_is_an_error_until_its_rows_are_dropped(run):
+    TABLE.assign(b=TABLE.b.mask(TABLE.index == 5, -999)).to_csv("gap.csv", index=False)
+    arguments = ["estimate", "entropy", "gap.csv", "-x", "b", "--missing", "-999"]
+    assert "gap.csv, row 7, column 'b': the value is missing" in run(*arguments)
+    assert run(*arguments, "--drop-missing")["n_samples"] == 399
+
+
+def test_a_bad_cell_matters_only_in_a_column_that_is_used(run):
+    TABLE.assign(b=["oops", *TABLE.b[1:]]).to_csv("bad.csv", index=False)
+    assert "bad.csv, row 2, column 'b': 'oops'" in run("estimate", "entropy", "bad.csv", "-x", "b")
+    assert run("estimate", "entropy", "bad.csv", "-x", "z")["n_samples"] == 400
+
+
+def test_text_and_time_are_used_only_when_named_and_never_silently(run):
+    TABLE.assign(side=np.where(z > 0, "up", "down"), t=TABLE.index / 8).to_csv("t.csv", index=False)
+    refusal = run("estimate", "total-correlation", "t.csv")
+    assert "'side' is text, 't' is a time or an index. Pass --drop 5,6" in refusal
+    result = run("estimate", "entropy", "t.csv", "-x", "side")
+    assert result["value"] == pytest.approx(np.log(2), abs=0.1)
+    assert "categories" in result["notes"][0]
+
+
+def test_an_interval_surrounds_the_estimate(run):
+    result = run("estimate", "mutual-information", "table.csv", "-x", "z", "-y", "b", "--interval")
+    low, high = result["interval"]
+    assert low < min(result["value"], np.log(2) / 2) <= max(result["value"], np.log(2) / 2) < high
+
+
+def test_conditioning_on_a_common_cause_removes_the_dependence(run):
+    arguments = ["test", "table.csv", "-x", "2", "-y", "b", "--n-permutations", "99"]
+    assert run(*arguments)["pvalue"] == 0.01
+    assert run(*arguments, "--given", "z")["pvalue"] > 0.05
+
+
+def test_two_files_are_compared_as_samples(run):
+    (TABLE[:300] + 1).to_csv("other.csv", index=False)
+    versus = ["table.csv", "-x", "z", "--versus", "other.csv"]
+    assert run("test", *versus, "--n-permutations", "99")["pvalue"] == 0.01
+    assert run("estimate", "divergence", *versus)["value"] == pytest.approx(0.5, abs=0.2)
+
+
+def test_groups_are_printed_by_name_and_an_index_is_reported(run, tmp_path):
+    TABLE.rename(columns={"b": "=b"}).to_csv("indexed.csv", sep=";", decimal=",")
+    result = run("groups", "indexed.csv")
+    assert sorted(map(sorted, result["groups"])) == [["=b", "left, arm", "z"], ["alone"]]
+    assert result["left_out"] == ["column 1"]
+    assert "column 1" in result["notes"][0]
+    assert "'=b" in pd.read_csv(tmp_path / "isa-groups" / "groups.csv")["column"].tolist()
+    assert run("groups", "indexed.csv", "--n-groups", "3")["out"] == "isa-groups-2"
+
+
+def test_columns_that_are_all_linked_are_also_cut_into_clusters(run):
+    common, left, right, *noise = np.random.default_rng(1).normal(size=(9, 500))
+    columns = np.repeat([left, right], 3, axis=0) + 0.7 * common + 0.4 * np.array(noise)
+    pd.DataFrame(columns.T, columns=list("abcxyz")).to_csv("linked.csv", index=False)
+    result = run("groups", "linked.csv")
+    assert (result["groups"], result["clusters"]) == ([list("abcxyz")], [list("abc"), list("xyz")])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_clock"),
+    [
+        ("a", np.round(np.arange(400) / 256, 3), True),
+        ("a", np.arange(400) % 100, True),
+        ("time", np.arange(400) % 100 / 250, True),
+        ("trial_id", np.arange(400) // 30, True),
+        ("a", np.sort(z), False),
+        ("a", np.arange(400) % 100 / 250, False),
+        ("reaction time", np.exp(alone), False),
+    ],
+)
+def test_a_clock_is_told_from_a_sorted_or_sawtooth_signal(run, name, values, is_clock):
+    pd.DataFrame({name: values, "b": b}).to_csv("clock.csv", index=False)
+    assert ("a time or an index" in str(run("estimate", "entropy", "clock.csv"))) == is_clock
+
+
+def test_a_dask_cluster_does_the_work_and_gives_the_serial_result(run):
+    distributed = pytest.importorskip("distributed")
+    arguments = ["test", "table.csv", "-x", "z", "-y", "alone", "--n-permutations", "199"]
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, processes=False, **loopback) as cluster:
+        remote = run(*arguments, "--scheduler", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    assert remote == run(*arguments)
+
+
+def imported_by(folder, *arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "isa", *arguments]
+    log = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_help_and_estimates_import_nothing_that_they_do_not_need(run, tmp_path):
+    assert not imported_by(tmp_path, "--help") & {"numpy", "pandas", "jax", "matplotlib"}
+    modules = imported_by(tmp_path, "estimate", "entropy", "table.csv")
+    assert "numpy" in modules
+    assert not modules & {"jax", "matplotlib", "sklearn", "mne"}
+
+
+def test_a_users_own_estimators_module_is_named(tmp_path):
+    (tmp_path / "estimators.py").write_text("")
+    command = [sys.executable, "-m", "isa", "demo"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert f"{tmp_path / 'estimators.py'} hides" in result.stderr
