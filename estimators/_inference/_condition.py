@@ -7,7 +7,7 @@ from ._columns import CATEGORY_GAP, clipped, is_discrete, scores, varying_column
 from ._smoother import Fit, candidate_models
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
-_STRATUM = 8
+_STRATUM = 14
 # Strata shrink to this where rows differ in a discrete column, or by a steep step in the trend.
 _SMALLEST_STRATUM = 3
 _STEEP = 2.5

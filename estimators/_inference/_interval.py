@@ -96,7 +96,7 @@ def confidence_interval(
     """
     if not callable(quantity) or not variables:
         raise TypeError(
-            "Pass a quantity and then its data, as in confidence_interval(mutual_information, x, y)."
+            "Pass a quantity, then its data: confidence_interval(mutual_information, x, y)."
         )
     check_share("level", level)
     check_count("n_splits", n_splits, 2)

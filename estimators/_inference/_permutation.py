@@ -84,7 +84,7 @@ class PermutationTest:
             total=len(sizes),
         ):
             # A reordering that only moves equal values must tie, however the sums round.
-            matches += ((null >= observed) | np.isclose(null, observed, 1e-7, 1e-7)).tolist()
+            matches.extend(((null >= observed) | np.isclose(null, observed, 1e-7, 1e-7)).tolist())
         if sum(matches) < enough:
             return (sum(matches) + 1) / (self.n_permutations + 1), self.n_permutations
         used = int(np.flatnonzero(matches)[enough - 1]) + 1

@@ -17,6 +17,8 @@ from ._windows import count_in_windows, find_window, window_information
 # The share of the rows that a neighbourhood holds in the condition, and then in x and in y.
 _PLAIN_SHARES = [(1, 0.25), (1, 0.08), (1, 0.025)]
 _LOCAL_SHARES = [(0.3, 0.5), (0.1, 0.25)]
+# A linear dependence is the commonest kind, so its scale starts this many deviations ahead.
+_HEAD_START = 0.6
 
 
 class Scan:
@@ -52,6 +54,7 @@ class Scan:
         self._partners, self._kinds = _partners(x, y, z)
         null = self._scales(pilot)
         self._centre, self._spread = null.mean(axis=0), np.maximum(null.std(axis=0), 1e-6)
+        self._centre[0] -= _HEAD_START * self._spread[0]
 
     def __call__(self, orders: np.ndarray) -> np.ndarray:
         return np.max((self._scales(orders) - self._centre) / self._spread, axis=1)

@@ -61,7 +61,7 @@ def choose_blocks(x: np.ndarray, y: np.ndarray, length: int | None) -> Blocks:
     """By default a block is several times the memory that the columns of `x` and `y` share."""
     n = len(x)
     if length is None:
-        shared = np.prod([_autocorrelations(v, n // 4).max(axis=1) for v in (x, y)], axis=0)
+        shared = np.prod([autocorrelations(v, n // 4).max(axis=1) for v in (x, y)], axis=0)
         memory = 1 + 2 * shared[np.minimum.accumulate(shared) > 1 / n].sum()
         length = max(1, min(int(_MEMORIES_PER_BLOCK * memory), n // _FEWEST_BLOCKS))
     if not 1 <= length <= n // 2:
@@ -71,7 +71,7 @@ def choose_blocks(x: np.ndarray, y: np.ndarray, length: int | None) -> Blocks:
 
 def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray) -> None:
     """Permuting is valid if either variable has independent rows, so both must have memory."""
-    if _has_memory(x) and _has_memory(y):
+    if has_memory(x) and has_memory(y):
         warn(
             "Neighbouring rows resemble each other in both x and y, as in a time series or a "
             "sorted table, so the p-value may be far too small. Pass surrogates='block' or "
@@ -80,15 +80,15 @@ def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray) -> None:
         )
 
 
-def _has_memory(values: np.ndarray) -> bool:
+def has_memory(values: np.ndarray) -> bool:
     """Box and Pierce's test on each column, for autocorrelations large enough to matter."""
     n, d = values.shape
     n_lags = min(5, n // 4)
-    squares = np.sum(_autocorrelations(values, n_lags) ** 2, axis=0).max()
+    squares = np.sum(autocorrelations(values, n_lags) ** 2, axis=0).max()
     return bool(squares > 0.02 and d * chdtrc(n_lags, n * squares) < 1e-3)
 
 
-def _autocorrelations(values: np.ndarray, n_lags: int) -> np.ndarray:
+def autocorrelations(values: np.ndarray, n_lags: int) -> np.ndarray:
     """The autocorrelations of centred columns at lags 1 to `n_lags`."""
     power = np.abs(np.fft.rfft(values, 2 * len(values), axis=0)) ** 2
     covariances = np.fft.irfft(power, axis=0)

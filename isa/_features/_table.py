@@ -1,0 +1,88 @@
+"""Decide what each column of a table is, and say so in plain words."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from estimators._data import Repeats, Variable, read, read_rows
+
+FEWEST_ROWS = 8
+# With more rows than this, a random sample of them stands for the table.
+MOST_ROWS = 20_000
+
+_MANY_VALUES = 20
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id|^index|^unnamed: 0)$|[a-z]I[dD]$")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that can be grouped. Categories are coded, and gaps are NaN."""
+
+    values: np.ndarray  # (n_rows, n_used)
+    categorical: np.ndarray  # (n_used,)
+    used: np.ndarray  # (n_columns,) mask
+    names: list[Any]  # of all columns
+    notes: dict[Any, str]
+
+
+def read_table(X: Any, repeats: Repeats, keep_constants: bool, rng: np.random.Generator) -> Table:
+    """Leave out identifiers, free text and empty columns, and note whatever is not plain."""
+    table = read(X, "X")
+    values = np.where(np.isfinite(table.values), table.values, np.nan)
+    used, notes = np.ones(len(table.columns), bool), {}
+    for j, (name, levels) in enumerate(zip(table.columns, table.levels, strict=True)):
+        known = values[~np.isnan(values[:, j]), j]
+        if reason := _reason_to_leave_out(str(name), known, levels):
+            used[j], notes[name] = False, f"left out: {reason}"
+        elif known.min() == known.max() and not keep_constants:
+            used[j], notes[name] = False, "left out: it is constant, and would use up a group"
+        elif remarks := _remarks(known, levels, len(values)):
+            notes[name] = "; ".join(remarks)
+    if not used.any():
+        reasons = "; ".join(f"{name!r} was {note}" for name, note in list(notes.items())[:5])
+        raise ValueError(f"No column is left to group: {reasons}.")
+    values = values[_distinct_rows(table, values[:, used], repeats)][:, used]
+    if len(values) > MOST_ROWS:
+        values = values[np.sort(rng.choice(len(values), MOST_ROWS, replace=False))]
+    categorical = np.array([levels is not None for levels in table.levels])[used]
+    return Table(values, categorical, used, list(table.columns), notes)
+
+
+def _distinct_rows(table: Variable, values: np.ndarray, repeats: Repeats) -> np.ndarray:
+    """Treat repeated rows as the estimators do. Gaps count as equal to each other."""
+    filled = np.where(np.isnan(values), np.nanmax(values, axis=0) + 1, values)
+    return read_rows({"X": replace(table, values=filled)}, repeats=repeats)[1]
+
+
+def _reason_to_leave_out(name: str, known: np.ndarray, levels: np.ndarray | None) -> str | None:
+    if len(known) < FEWEST_ROWS:
+        return f"it has only {len(known)} values" if len(known) else "it is empty"
+    counts = np.unique(known, return_counts=True)[1]
+    mostly_distinct = len(counts) > max(len(known) / 2, min(_MANY_VALUES, len(known) - 1))
+    if levels is not None:
+        wordy = np.mean([len(level.split()) for level in levels]) >= 4
+        if wordy and np.sum(counts == 1) >= max(3, len(counts) / 3):
+            return "it looks like free text"
+        return (
+            "it looks like an identifier, as most of its labels differ" if mostly_distinct else None
+        )
+    if len(counts) <= _MANY_VALUES or (known % 1).any():
+        return None
+    if np.mean(np.diff(known) == 1) > 0.8:
+        return "it looks like an identifier, as it counts the rows"
+    if mostly_distinct and _ID_NAME.search(name):
+        return "it looks like an identifier, by its name and its distinct whole numbers"
+    return None
+
+
+def _remarks(known: np.ndarray, levels: np.ndarray | None, n_rows: int) -> list[str]:
+    remarks = []
+    if known.min() == known.max():
+        remarks.append("constant, so independent of everything")
+    elif levels is not None:
+        remarks.append(f"read as {len(np.unique(known))} categories")
+    if len(known) < n_rows:
+        remarks.append(f"{n_rows - len(known)} of {n_rows} values are missing and were skipped")
+    return remarks
