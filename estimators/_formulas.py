@@ -127,13 +127,15 @@ def euclidean_information(
     return (k - 1) / k * (xp.mean(xp.exp(given - joint)) + (k - 1) / (k + 1) * products)
 
 
-def gaussian_divergence(p: np.ndarray, q: np.ndarray, alpha: float, shift: Any = None) -> float:
-    """Return the Rényi divergence of N(shift, p) from N(0, q), which may be infinite."""
+def gaussian_divergence(
+    p: np.ndarray, q: np.ndarray, alpha: float, shift: np.ndarray
+) -> np.ndarray:
+    """Return the Rényi divergence of N(shift, p) from N(0, q), for each row of `shift`."""
     whitening = np.linalg.inv(np.linalg.cholesky(q))
     ratios, axes = np.linalg.eigh(whitening @ p @ whitening.T)
     blend = alpha + (1 - alpha) * ratios
     if min(ratios[0], blend.min()) <= 0:
-        return math.inf
-    distance = 0 if shift is None else alpha * (axes.T @ whitening @ shift) ** 2 / blend
+        return np.full(shift.shape[:-1], np.inf)
+    distance = alpha * (shift @ whitening.T @ axes) ** 2 / blend
     spread = ratios - 1 if alpha == 1 else np.log1p((1 - alpha) * (ratios - 1)) / (1 - alpha)
-    return float(np.sum(distance + spread - np.log(ratios)) / 2)
+    return np.sum(distance + spread - np.log(ratios), axis=-1) / 2

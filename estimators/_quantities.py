@@ -107,8 +107,8 @@ def divergence(
         The condition. On its own it pairs the rows of `x`, `y` and itself.
     given_y : the same, of shape (m, d_z), optional
         The condition in the sample of `y`, if that is separate. It must cover `given`.
-    estimator : KNN or KSG, optional
-        The default is ``KNN()``, with k=10 for the Euclidean measure.
+    estimator : KNN, optional
+        The default is ``KNN(twin=True)``, or ``KNN(k=10)`` for the Euclidean measure.
     measure, alpha, data, missing, repeats, random_state, n_jobs
         As in `mutual_information`.
 

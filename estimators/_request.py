@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._data import Missing, Repeats, Variable, align, read_rows
+from ._data import Missing, Repeats, Variable, align, read_rows, warn_if_shared
 from ._measures import MEASURES, Measure, MeasureName, choose_measure
 from ._methods import KNN, KSG, REGO, Estimator, Run, Sample
 
@@ -74,7 +74,7 @@ class Request:
         return Answer(method(blocks, z, self._run(measure)), kept, measure, estimator)
 
     def divergence(self, x: Any, y: Any, given: Any, given_y: Any) -> Answer:
-        estimator, method, measure = self._choose("divergence", KNN(), MEASURES)
+        estimator, method, measure = self._choose("divergence", KNN(twin=True), MEASURES)
         if given is None and given_y is not None:
             raise ValueError("given_y is the condition of y's sample: pass that of x's as given.")
         if given is not None and given_y is None:
@@ -87,6 +87,8 @@ class Request:
             if given is not None:
                 z_p, z_q = (z.values for z in align(variables["given"], variables["given_y"]))
         p, q = align(variables["x"], variables["y"])
+        if z_p is not z_q and self.repeats != "keep":
+            warn_if_shared(p.values, q.values)
         samples = Sample(p.values, z_p), Sample(q.values, z_q)
         return Answer(method(*samples, self._run(measure)), kept, measure, estimator)
 

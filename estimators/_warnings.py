@@ -26,9 +26,9 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def warn_ceiling() -> None:
+def warn_ceiling(cause: str = "one variable looks like an exact function of another") -> None:
     warn(
-        "The estimate is at its ceiling: at this sample size one variable looks like an exact "
-        "function of another, so the true information may be far larger, or infinite.",
+        f"The estimate is at its ceiling: at this sample size {cause}, "
+        "so the truth may be far larger, or infinite.",
         CeilingWarning,
     )

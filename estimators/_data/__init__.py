@@ -4,6 +4,7 @@ from ._prepare import (
     grid_scores,
     independent_columns,
     prepare,
+    random_scores,
     ranks,
     residualise,
     standardise,
@@ -11,8 +12,8 @@ from ._prepare import (
     whiten,
     whiten_space,
 )
-from ._rows import Missing, Repeats, read_rows
-from ._ties import cells, dither, has_ties, resolution
+from ._rows import Missing, Repeats, read_rows, warn_if_shared
+from ._ties import cells, check_apart, dither, has_ties, is_discrete, resolution
 from ._variable import Variable, align, read
 
 __all__ = [
@@ -21,11 +22,14 @@ __all__ = [
     "Variable",
     "align",
     "cells",
+    "check_apart",
     "dither",
     "grid_scores",
     "has_ties",
     "independent_columns",
+    "is_discrete",
     "prepare",
+    "random_scores",
     "ranks",
     "read",
     "read_rows",
@@ -33,6 +37,7 @@ __all__ = [
     "resolution",
     "standardise",
     "tame",
+    "warn_if_shared",
     "whiten",
     "whiten_space",
 ]

@@ -47,15 +47,18 @@ def _normal_grid(n: int) -> np.ndarray:
     return ndtri((np.arange(n) + 0.5) / n)
 
 
-def tame(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Standardise the columns, but hand out sorted normal draws to those with ties or wild values.
+def random_scores(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Hand out sorted normal draws by rank: they have the random spacings that volumes assume."""
+    draws = np.sort(rng.standard_normal(values.shape), axis=0)
+    return np.take_along_axis(draws, ranks(values, rng), axis=0)
 
-    Draws, unlike grid scores, have the random spacings that a volume estimate assumes.
-    """
+
+def tame(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Standardise the columns, but give random scores to those with ties or wild values."""
     result = standardise(values)[0]
     for raw, column in zip(values.T, result.T, strict=True):
         if has_ties(raw) or np.mean(column.clip(-1e3, 1e3) ** 4) > _HEAVY_KURTOSIS:
-            column[:] = np.sort(rng.standard_normal(len(raw)))[ranks(raw[:, None], rng)[:, 0]]
+            column[:] = random_scores(raw[:, None], rng)[:, 0]
     return result
 
 

@@ -35,7 +35,7 @@ def read_rows(
         variables = [replace(v, values=v.values[kept]) for v in variables]
     if repeats != "keep" and all(has_ties(c) for v in variables for c in v.values.T):
         values = np.hstack([v.values for v in variables])
-        first = np.sort(np.unique(cells(values)[0], return_index=True)[1])
+        first = _first_rows(values)
         if repeats == "drop":
             variables = [replace(v, values=v.values[first]) for v in variables]
             kept[np.delete(np.flatnonzero(kept), first)] = False
@@ -47,6 +47,24 @@ def read_rows(
                 RepeatedRowsWarning,
             )
     return dict(zip(names, variables, strict=True)), kept
+
+
+def warn_if_shared(p: np.ndarray, q: np.ndarray) -> None:
+    """Warn if two samples of continuous data have rows in common."""
+    if not all(has_ties(column) for column in np.vstack([p, q]).T):
+        return
+    pooled = np.vstack([p[_first_rows(p)], q[_first_rows(q)]])
+    if _look_copied(pooled, first := _first_rows(pooled)):
+        warn(
+            f"{len(pooled) - len(first)} rows are repeated in both samples, although the data look "
+            "continuous, and that lowers the estimate. Give each row to one sample only, or pass "
+            "repeats='keep'.",
+            RepeatedRowsWarning,
+        )
+
+
+def _first_rows(values: np.ndarray) -> np.ndarray:
+    return np.sort(np.unique(cells(values)[0], return_index=True)[1])
 
 
 def _complete(variables: Sequence[Variable], missing: Missing) -> np.ndarray:

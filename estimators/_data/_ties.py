@@ -8,6 +8,12 @@ def has_ties(column: np.ndarray) -> bool:
     return bool((ordered[1:] == ordered[:-1]).any())
 
 
+def is_discrete(column: np.ndarray) -> bool:
+    """Tell whether any one value holds a sizeable share of the rows."""
+    ordered, lag = np.sort(column), max(3, len(column) // 25)
+    return bool((ordered[lag:] == ordered[:-lag]).any())
+
+
 def cells(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give equal rows one label, and return each row's label and the number of rows with it."""
     labels = np.zeros(len(values), dtype=np.int64)
@@ -36,3 +42,12 @@ def dither(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if not steps.any():
         return values
     return values + steps * rng.uniform(-0.5, 0.5, values.shape)
+
+
+def check_apart(lengths: np.ndarray, k: int) -> None:
+    if not lengths.all():
+        raise ValueError(
+            f"Ties put a row at distance zero from its neighbours (k={k}), so the data have no "
+            "density there. Keep the estimator's prepare=True for values that lie on a grid, pass "
+            "repeats='drop' for copied rows, or leave out the tied value."
+        )

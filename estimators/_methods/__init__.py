@@ -1,6 +1,7 @@
 """The estimators: frozen settings that turn checked arrays into pointwise values."""
 
-from ._base import Estimator, Run, Sample
+from .._run import Run
+from ._base import Estimator, Sample
 from ._knn import KNN
 from ._ksg import KSG
 from ._rego import REGO

@@ -10,19 +10,6 @@ from .._measures import check_alpha
 
 
 @dataclass(frozen=True)
-class Run:
-    """The settings of one estimate."""
-
-    alpha: float
-    rng: np.random.Generator
-    n_jobs: int | None = None
-
-    @property
-    def order(self) -> float:
-        return self.alpha - 1
-
-
-@dataclass(frozen=True)
 class Sample:
     """One side of a divergence. Paired samples hold the same `given` object."""
 

@@ -9,8 +9,10 @@ from .. import _formulas as formulas
 from .._data import dither, independent_columns, residualise, tame, whiten
 from .._measures import MEASURES, check_k
 from .._objectives import NeighbourObjective
+from .._run import Run
 from .._warnings import warn_ceiling
-from ._base import Estimator, Run, Sample
+from ._base import Estimator, Sample
+from ._divergence_twin import twin_correction
 from ._volumes import Volumes
 
 
@@ -19,8 +21,7 @@ class KNN(Estimator, NeighbourObjective):
     """Estimators built on the volume of the ball out to each row's k-th neighbour.
 
     These are Q1, Q2 and Q3 of Póczos and Schneider (2012), the entropy of Leonenko, Pronzato
-    and Savani (2008), and squared Euclidean distances built from the same volumes. They are the
-    default for divergences. The proofs of consistency assume split index sets, and densities
+    and Savani (2008), and squared Euclidean distances built from the same volumes. The proofs of consistency assume split index sets, and densities
     that are uniformly continuous, bounded and bounded away from zero on a bounded support.
 
     Parameters
@@ -36,6 +37,9 @@ class KNN(Estimator, NeighbourObjective):
         Whiten, remove the linear effect of the condition, and give normal scores to columns
         with ties or wild values. Entropies and Euclidean measures, which scores would change,
         spread rounded values over their cells instead. False searches the data as they are.
+    twin : bool
+        For divergences other than the Euclidean one, subtract the bias that the estimator shows
+        on Gaussians fitted to the two samples, as far as the data behave like them.
     """
 
     k: int = 5
@@ -43,6 +47,7 @@ class KNN(Estimator, NeighbourObjective):
     split: bool = False
     alpha: float | None = None
     prepare: bool = True
+    twin: bool = False
 
     def _log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
@@ -74,8 +79,17 @@ class KNN(Estimator, NeighbourObjective):
             p, q = _pool(p, q, _tame(np.vstack([p.values, q.values]), run), run)
             if not p.values.shape[1]:
                 return np.zeros(len(p.values))
-        own, other, *z = self._volumes(run).across(p, q)
-        return formulas.log_ratio([own, *z[1:]], [other, *z[:1]], self.k, run.order)
+
+        def estimate(p: Sample, q: Sample) -> np.ndarray:
+            own, other, *z = self._volumes(run).across(p, q)
+            return formulas.log_ratio([own, *z[1:]], [other, *z[:1]], self.k, run.order)
+
+        pointwise = estimate(p, q)
+        if self.prepare and np.median(pointwise) > max(2, np.log(len(q.values) / self.k) - 1):
+            warn_ceiling("the two samples hardly overlap")
+        return (
+            pointwise + twin_correction(p, q, pointwise, estimate, run) if self.twin else pointwise
+        )
 
     def _euclidean_information(
         self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run

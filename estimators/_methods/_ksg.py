@@ -1,37 +1,78 @@
-"""The shared-radius estimator."""
+"""The shared-radius estimator, which is the default for information and entropy."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .._data import prepare
+from .._data import dither, resolution
+from .._formulas import log_moment
+from .._kraskov import (
+    Problem,
+    cell_sizes,
+    corrected_information,
+    count_information,
+    gaussian_twin,
+    log_density,
+)
 from .._measures import check_k
-from ._base import Estimator, Run
-from ._counts import count_information
-from ._knn import KNN
+from .._run import Run
+from .._warnings import warn_ceiling
+from ._base import Estimator
 
 
 @dataclass(frozen=True)
 class KSG(Estimator):
-    """Kraskov's estimator, at any alpha."""
+    """Count the rows, in each margin, within the distance of the k-th neighbour in all columns.
+
+    At alpha = 1 this is the estimator of Kraskov, Stögbauer and Grassberger (2004), or with a
+    condition that of Frenzel and Pompe (2007). At other orders ``digamma(n)`` gives way to
+    ``Gamma(n) / Gamma(n + 1 - alpha)``. That extension and all the corrections rest on
+    simulation, not on a proof. Entropy is the sum of the whitened columns' entropies, less the
+    information among them.
+
+    Parameters
+    ----------
+    k : int
+        Which neighbour. It must exceed ``2 * (alpha - 1)``.
+    twin : bool
+        Subtract the bias that the estimator shows on twins: samples of the same size from a
+        fitted Gaussian, Student-t or mixture, whose information is known. With `prepare`, also
+        regress out curved dependence, undo bends and twists inside a variable, and count
+        discrete data by their cells, where that finds clearly more. False is many times faster.
+    prepare : bool
+        Break ties at random, take normal scores, remove the linear effect of the condition and
+        whiten each variable. False searches the data as they are, with Gaussian twins only.
+    """
 
     k: int = 5
     _: KW_ONLY
     twin: bool = True
     prepare: bool = True
 
-    def _log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
-        return KNN(self.k)._log_density(x, run)
+    def _information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
+        check_k(self.k, run.alpha, run.order)
+        problem = Problem(blocks, given, self.k, run)
+        if self.prepare and self.twin:
+            estimate = corrected_information(problem)
+        elif self.twin:
+            estimate = gaussian_twin(problem, count_information(problem))
+        else:
+            estimate = count_information(problem.prepared() if self.prepare else problem)
+        if estimate.saturated:
+            warn_ceiling()
+        return estimate.pointwise
 
     def _total_correlation(self, x: np.ndarray, run: Run) -> np.ndarray:
         return self._information(np.hsplit(x, x.shape[1]), x[:, :0], run)
 
-    def _information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
+    def _log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
-        if self.prepare:
-            blocks, given = prepare(blocks, given, run.rng)
-            blocks = [block for block in blocks if block.shape[1]]
-            if len(blocks) < 2:
-                return np.zeros(len(given))
-        return count_information(blocks, given, self.k, run).pointwise
+        if not self.prepare:
+            return log_density(x, self.k, run, twin=self.twin)
+        sizes = cell_sizes(x, run)
+        if sizes is not None and all(steps := [resolution(column) for column in x.T]):
+            return (
+                log_moment(sizes, run.order) - log_moment(len(x), run.order) - np.log(steps).sum()
+            )
+        return log_density(dither(x, run.rng), self.k, run, twin=self.twin)

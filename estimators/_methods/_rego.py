@@ -8,13 +8,13 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from .._data import dither, ranks, whiten_space
+from .._data import check_apart, dither, ranks, whiten_space
 from .._formulas import average, log_ball, log_moment
 from .._graphs import GRAPHS, Graph, edges
 from .._objectives import RankObjective
-from ._base import Estimator, Run
+from .._run import Run
+from ._base import Estimator
 from ._copula import clipped_log_volume
-from ._volumes import check_apart
 
 Calibration = Literal["edge", "null", "limit"]
 _SIMULATED_ROWS = 10_000
@@ -130,14 +130,17 @@ def _limit(graph: Graph, k: int, alpha: float, dim: int, n: int = 2000) -> float
     if graph == "knn":
         sizes = log_moment(np.arange(1, k + 1), alpha - 1)
         return float(average(sizes, 1 - alpha)) - log_ball(dim)
-    # The torus has no faces to lengthen edges. The solvers see it as a product of circles.
-    rng, simulated = np.random.default_rng(1), []
-    for _ in range(_repetitions(n)):
-        turns = rng.random((n, dim))
-        circles = np.hstack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])
-        start, end = turns[edges(circles, graph, k=k, power=dim * (1 - alpha)).T]
-        simulated.append(dim * np.log(np.linalg.norm((start - end + 0.5) % 1 - 0.5, axis=1)))
-    return math.log(n) + float(average(np.concatenate(simulated), 1 - alpha))
+    # Simulated on a sphere, which has no faces to lengthen edges. Measuring the graph against the
+    # neighbour graph, whose constant is known, cancels the curvature and most of the noise.
+    clouds = np.random.default_rng(1).standard_normal((_repetitions(n), n, dim + 1))
+    clouds /= np.linalg.norm(clouds, axis=2, keepdims=True)
+
+    def size(kind: Graph) -> float:
+        pairs = ((u, edges(u, kind, k=2, power=dim * (1 - alpha))) for u in clouds)
+        lengths = [np.linalg.norm(u[ends[:, 0]] - u[ends[:, 1]], axis=1) for u, ends in pairs]
+        return float(average(dim * np.log(np.concatenate(lengths)), 1 - alpha))
+
+    return size(graph) - size("knn") + _limit("knn", 2, alpha, dim)
 
 
 def _repetitions(n: int) -> int:

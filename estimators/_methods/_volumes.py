@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data import whiten_space
+from .._data import check_apart, whiten_space
 from .._formulas import Array, join, log_volume
 from .._neighbours import nearest
-from ._base import Run, Sample
+from .._run import Run
+from ._base import Sample
 
 Rows = np.ndarray | None  # the part of a sample that is searched, or None for all of it
 
@@ -92,12 +93,3 @@ class Volumes:
         radius = nearest(points, self.k, n_jobs=self.run.n_jobs, **others)[0][:, -1]
         check_apart(radius, self.k)
         return radius
-
-
-def check_apart(lengths: np.ndarray, k: int) -> None:
-    if not lengths.all():
-        raise ValueError(
-            f"Ties put a row at distance zero from its neighbours (k={k}), so the data have no "
-            "density there. Keep the estimator's prepare=True for values that lie on a grid, pass "
-            "repeats='drop' for copied rows, or leave out the tied value."
-        )

@@ -1,0 +1,160 @@
+"""The densities from which twins are drawn: Student-t copulas and Gaussian mixtures."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+_DEGREES = (40, 20, 12, 8, 5, 3.5, 2.5, 1.8, 1.3, 1, 0.7)
+_MOST_COMPONENTS = 32
+_EVIDENCE = 6  # the gain in log likelihood that tails need; chance gives it once in 2000 samples
+
+
+@dataclass(frozen=True)
+class Model:
+    """A mixture of Student-t densities, which are Gaussian at infinite degrees of freedom."""
+
+    weights: np.ndarray  # (n_components,)
+    centres: np.ndarray  # (n_components, dim)
+    shapes: np.ndarray  # (n_components, dim, dim)
+    dof: float = math.inf
+
+    @property
+    def n_components(self) -> int:
+        return len(self.weights)
+
+    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        points = rng.standard_normal((n, self.centres.shape[1]))
+        if self.dof < math.inf:
+            points /= np.sqrt(rng.chisquare(self.dof, (n, 1)) / self.dof)
+        parts = np.split(points, np.rint(n * self.weights.cumsum()[:-1]).astype(int))
+        factors = np.linalg.cholesky(self.shapes)
+        return np.vstack(
+            [c + p @ f.T for c, p, f in zip(self.centres, parts, factors, strict=True)]
+        )
+
+    def log_density(self, points: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
+        """Return the log density at each point, in the margin of `columns` if they are given."""
+        model = self
+        if columns is not None:
+            shapes = self.shapes[:, columns[:, None], columns]
+            model = Model(self.weights, self.centres[:, columns], shapes, self.dof)
+            points = points[:, columns]
+        return _normalise(model.log_terms(points))[0]
+
+    def log_terms(self, points: np.ndarray) -> np.ndarray:
+        """Return each component's weighted log density, as (n_components, n_points)."""
+        dim, dof = points.shape[1], self.dof
+        scale = np.log(self.weights) - np.linalg.slogdet(self.shapes)[1] / 2
+        if dof == math.inf:
+            return (scale - dim / 2 * math.log(2 * math.pi))[:, None] - self.distances(points) / 2
+        scale += math.lgamma((dof + dim) / 2) - math.lgamma(dof / 2)
+        scale -= dim / 2 * math.log(dof * math.pi)
+        return scale[:, None] - (dof + dim) / 2 * np.log1p(self.distances(points) / dof)
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """Return the squared Mahalanobis distances from each component's centre."""
+        inverses = np.linalg.inv(np.linalg.cholesky(self.shapes))
+        parts = (w @ (points - c).T for w, c in zip(inverses, self.centres, strict=True))
+        return np.array([np.einsum("in,in->n", part, part) for part in parts])
+
+
+def fit_student(scores: np.ndarray) -> Model | None:
+    """Fit a t copula to normal scores, unless the Gaussian copula does about as well.
+
+    The model describes ``student_scores(scores, model.dof)``.
+    """
+    best, best_fit = None, _fit_copula(scores, math.inf)[1] + _EVIDENCE
+    last_fit = -math.inf
+    for dof in _DEGREES:
+        model, fit = _fit_copula(student_scores(scores, dof), dof)
+        if fit < last_fit:
+            break
+        last_fit = fit
+        if fit > best_fit:
+            best, best_fit = model, fit
+    return best
+
+
+def student_scores(scores: np.ndarray, dof: float) -> np.ndarray:
+    """Map normal quantiles to those of a Student-t, through a table because that is slow."""
+    knots = np.linspace(0, 6, 121)
+    table = np.arcsinh(-stdtrit(dof, ndtr(-knots)))
+    return np.sign(scores) * np.sinh(np.interp(np.abs(scores), knots, table))
+
+
+def _fit_copula(points: np.ndarray, dof: float) -> tuple[Model, float]:
+    n, dim = points.shape
+    weights = 1 / np.mean(1 + points**2 / dof, axis=1)
+    for _ in range(1 if dof == math.inf else 6):
+        shape = (points.T * weights) @ points / weights.sum()
+        model = Model(np.ones(1), np.zeros((1, dim)), shape[None] + 1e-12 * np.eye(dim), dof)
+        weights = 1 / (1 + model.distances(points)[0] / dof)
+    margin = Model(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)), dof)
+    return model, model.log_density(points).sum() - margin.log_terms(points.reshape(-1, 1)).sum()
+
+
+def fit_mixture(points: np.ndarray) -> Model:
+    """Split Gaussian components, one at a time and then faster, while BIC says that it pays."""
+    n, dim = points.shape
+    price = (dim + 1) * (dim + 2) / 2 * math.log(n) / 2
+    best, best_fit, shares = _refine(points, np.ones((1, n)), 1)
+    while best.n_components < min(_MOST_COMPONENTS, n / (10 * dim)):
+        shares = _split(points, best, shares)
+        model, fit, shares = _refine(points, shares, 25)
+        if fit - best_fit <= price * max(1, model.n_components - best.n_components):
+            break
+        best, best_fit = model, fit
+    return best
+
+
+def _split(points: np.ndarray, model: Model, shares: np.ndarray) -> np.ndarray:
+    """Halve the third of the components that look least Gaussian, each across its worst axis."""
+    cuts, misfits = [], []
+    for centre, shape, share in zip(model.centres, model.shapes, shares, strict=True):
+        variances, axes = np.linalg.eigh(shape)
+        white = (points - centre) @ (axes / np.sqrt(variances))
+        weighted = white.T * (share * np.einsum("ni,ni->n", white, white))
+        directions = np.c_[np.eye(len(shape)), np.linalg.eigh(weighted @ white)[1]]
+        skew = weighted.sum(axis=1)
+        along = white @ np.c_[directions, skew / (np.linalg.norm(skew) or 1)]
+        cubes = along * along * along
+        third, fourth = (share @ power / share.sum() for power in (cubes, cubes * along))
+        misfit = third**2 / 6 + np.minimum(fourth - 3, 0) ** 2 / 24
+        cuts.append(along[:, misfit.argmax()] > 0)
+        misfits.append(misfit.max() * share.sum())
+    chosen = np.argsort(misfits)[-math.ceil(len(misfits) / 3) :]
+    halves = shares[chosen] * np.array(cuts)[chosen]
+    shares[chosen] -= halves
+    return np.vstack([shares, halves])
+
+
+def _refine(points: np.ndarray, shares: np.ndarray, steps: int) -> tuple[Model, float, np.ndarray]:
+    """Run expectation-maximisation from each component's share of each point."""
+    n, dim = points.shape
+    fit = -math.inf
+    for _ in range(steps):
+        shares = shares[shares.sum(axis=1) > dim + 1]
+        sizes = shares.sum(axis=1)
+        centres = shares @ points / sizes[:, None]
+        parts = zip((points - centre for centre in centres), shares, strict=True)
+        scatters = np.array([(part.T * share) @ part for part, share in parts])
+        # One row's worth of the pooled shape keeps a small component from collapsing.
+        pooled = scatters.sum(axis=0) / n
+        pooled += 1e-12 * np.trace(pooled) * np.eye(dim)
+        model = Model(
+            sizes / sizes.sum(), centres, (scatters + pooled) / (sizes + 1)[:, None, None]
+        )
+        log_density, shares = _normalise(model.log_terms(points))
+        last_fit, fit = fit, log_density.sum()
+        if fit - last_fit < 1e-3 * n:
+            break
+    return model, fit, shares
+
+
+def _normalise(log_terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    peak = log_terms.max(axis=0)
+    terms = np.exp(np.maximum(log_terms - peak, -50))
+    total = terms.sum(axis=0)
+    return peak + np.log(total), terms / total

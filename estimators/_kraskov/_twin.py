@@ -1,0 +1,102 @@
+"""Measure the estimator's bias on twins: samples from a fitted model, whose truth is known."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import digamma
+
+from .._data import whiten
+from .._formulas import average, gaussian_divergence
+from ._counts import Estimate, Problem, count_information
+from ._models import Model
+
+_TWIN_ROWS = 8000
+_MOST_TWINS = 8
+
+
+def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
+    """Correct the estimate `seen` with Gaussian twins of exactly the same covariance."""
+    points, alpha = problem.points, problem.run.alpha
+    n, dim = points.shape
+    if n <= dim + 1 or len(problem.blocks) < 2:
+        return seen
+    if whiten(points / points.std(axis=0).clip(np.finfo(float).tiny)).shape[1] < dim:
+        return replace(seen, saturated=True, exact=True)
+    covariance = np.cov(points.T, bias=True)
+    truth = _gaussian_information(covariance, problem.columns, alpha)
+    if math.isinf(truth):
+        return seen
+    factor = np.linalg.cholesky(covariance).T
+    draws = problem.run.rng.standard_normal((n_twins(n), n, dim))
+    expected = _mean_estimate(problem.at(whiten(draw) @ factor) for draw in draws)
+    bias = truth - expected
+    if (shown := seen.value + 3 * problem.noise) < expected:
+        # The data lack most of the twin's dependence, and so they lack the bias that it causes.
+        bias *= max(shown, 0) / max(expected, problem.noise)
+    overfit = alpha * _gaussian_overfit(problem)
+    return seen.shifted(bias - overfit - chance(seen.value - expected, problem.noise))
+
+
+def model_twin(
+    problem: Problem, seen: Estimate, base: Estimate, model: Model, points: np.ndarray
+) -> Estimate | None:
+    """Correct `seen` with twins from a model of `points`, if it promises more than `base`."""
+    overfit = problem.run.alpha * model.n_components * _gaussian_overfit(problem)
+    explained = _model_information(model, points, problem) - overfit
+    if explained < base.value:
+        return None
+    draws = [model.sample(len(points), problem.run.rng) for _ in range(n_twins(len(points)))]
+    expected = _mean_estimate(problem.at(draw).prepared() for draw in draws)
+    if seen.value < 0.9 * expected - 4 * problem.noise:
+        return None  # The twins show dependence that the data do not, so the model is wrong.
+    # A poor model's density ratio may flatter either sample, but hardly both.
+    truth = min(explained, _model_information(model, np.vstack(draws), problem) - overfit)
+    correction = truth - expected - chance(seen.value - expected, problem.noise)
+    return seen.shifted(correction, doubt=2 * problem.noise + overfit)
+
+
+def _model_information(model: Model, points: np.ndarray, problem: Problem) -> float:
+    *blocks, given = problem.columns
+    log_ratio = model.log_density(points) + (len(blocks) - 1) * model.log_density(points, given)
+    log_ratio -= sum(model.log_density(points, np.r_[block, given]) for block in blocks)
+    return float(average(log_ratio, problem.run.order))
+
+
+def n_twins(n: int) -> int:
+    return min(math.ceil(_TWIN_ROWS / n), _MOST_TWINS)
+
+
+def _mean_estimate(twins: Iterable[Problem]) -> float:
+    return float(np.mean([count_information(twin).value for twin in twins]))
+
+
+def chance(excess: float, noise: float) -> float:
+    """Return the part of the data's excess over their twins that is likely to be noise."""
+    return excess * math.exp(-((excess / noise) ** 2) / 4)
+
+
+def _gaussian_information(covariance: np.ndarray, columns: list[np.ndarray], alpha: float) -> float:
+    # With the condition first, the rest of a Cholesky factor is that of the conditional covariance.
+    *blocks, given = columns
+    order = np.concatenate([given, *blocks])
+    factor = np.linalg.cholesky(covariance[np.ix_(order, order)])[len(given) :, len(given) :]
+    joint = factor @ factor.T
+    product = np.zeros_like(joint)
+    for block in blocks:
+        product[np.ix_(block, block)] = joint[np.ix_(block, block)]
+    return float(gaussian_divergence(joint, product, alpha, np.zeros(len(joint))))
+
+
+def _gaussian_overfit(problem: Problem) -> float:
+    """Return the exact bias of the Shannon information of a Gaussian fitted to Gaussian rows."""
+    sums = np.cumsum([0, *digamma((len(problem) - 1 - np.arange(problem.points.shape[1])) / 2)])
+    z = problem.given.shape[1]
+    margins = sum(sums[block.shape[1] + z] - sums[z] for block in problem.blocks)
+    return float(margins - sums[-1] + sums[z]) / 2
+
+
+def twin_information(problem: Problem) -> Estimate:
+    prepared = problem.prepared()
+    return gaussian_twin(prepared, count_information(prepared))
