@@ -1,0 +1,132 @@
+"""The sum of the blocks' entropies under their mixtures, in JAX."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .._neighbours._kernel import share_rows
+from ._entropy import renyi_mean
+from ._mixture import MOST_PARTS, N_CELLS, Mixture, best, ladder, monomials, position, tabulate
+from ._protocol import Array, Blocks
+
+_FIRST_BLUR = 0.1
+_CHUNK = 7  # parts evaluated together, so that unused ones cost nothing and shapes stay fixed
+
+
+def by_size(blocks: Blocks) -> dict[int, list[int]]:
+    """Number the blocks of each size. Equal blocks share one compiled loop."""
+    sizes = sorted({len(block) for block in blocks})
+    return {size: [i for i, block in enumerate(blocks) if len(block) == size] for size in sizes}
+
+
+def stack(y: Array, blocks: Blocks, chosen: list[int]) -> Array:
+    """Gather equal blocks into shape (n_blocks, n, size)."""
+    return y.T[np.array([blocks[i] for i in chosen])].transpose(0, 2, 1)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Memory:
+    """What a refit starts from. All memories are equal to JAX, so none makes it recompile."""
+
+    mixtures: list[Mixture] = field(default_factory=list, compare=False)
+    blur: float = field(default=_FIRST_BLUR, compare=False)
+
+    def blurred(self, y: np.ndarray) -> np.ndarray:
+        return np.random.default_rng(0).normal(y, self.blur)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Pooled:
+    """Each block's density, by block size: tables for scalars, and padded terms for vectors.
+
+    Fits go from coarse to fine, on rows that are blurred less each time. Otherwise the first would
+    learn the pattern in which the sources leak into each other, and hold them there.
+    """
+
+    densities: dict[int, Array]
+    memory: Memory
+    alpha: float = field(metadata={"static": True})
+
+    @classmethod
+    def fit(cls, y: np.ndarray, blocks: Blocks, alpha: float, memory: Memory | None = None) -> Self:
+        memory = memory or Memory()
+        y = memory.blurred(y)
+        ladders: list[list[Mixture]] = [[] for _ in blocks]
+
+        def climb(first: int, stop: int) -> None:
+            for i in range(first, stop):
+                warm = memory.mixtures[i] if memory.mixtures and len(blocks[i]) > 1 else None
+                ladders[i] = ladder(y[:, blocks[i]], warm)
+
+        share_rows(climb, len(blocks), None, cost=len(y))
+        densities = {
+            size: np.stack([(tabulate if size == 1 else _pad)(ladders[i]) for i in chosen])
+            for size, chosen in by_size(blocks).items()
+        }
+        return cls(densities, Memory([best(rungs) for rungs in ladders], memory.blur), alpha)
+
+    def refit(self, y: np.ndarray, blocks: Blocks) -> Self:
+        return self.fit(y, blocks, self.alpha, Memory(self.memory.mixtures, self.memory.blur / 3))
+
+    def entropies(self, y: Array, blocks: Blocks) -> dict[int, Array]:
+        """Return each block's Rényi entropy, by block size."""
+
+        def entropy(arguments: tuple[Array, Array]) -> Array:
+            points, density = arguments
+            surprise = _interpolate if points.shape[1] == 1 else _surprise
+            return renyi_mean(surprise(points, density), self.alpha)
+
+        return {
+            size: jax.lax.map(entropy, (stack(y, blocks, chosen), self.densities[size]))
+            for size, chosen in by_size(blocks).items()
+        }
+
+
+def _pad(rungs: list[Mixture]) -> np.ndarray:
+    terms = best(rungs).terms()
+    padded = np.zeros((MOST_PARTS + 1, terms.shape[1]))
+    padded[:, 0] = -np.inf
+    padded[: len(terms)] = terms
+    return padded.reshape(-1, _CHUNK, terms.shape[1])
+
+
+def _interpolate(points: Array, table: Array) -> Array:
+    """Read a table through a quadratic spline, whose slope is continuous."""
+    at = position(points[:, 0])
+    cell = jnp.clip(at.astype(jnp.int32), 1, N_CELLS - 2)
+    offset = at - cell - 0.5
+    before, here, after = (table[cell + step] for step in (-1, 0, 1))
+    return (
+        here + offset * (after - before) / 2 + (offset**2 + 0.25) * (after + before - 2 * here) / 2
+    )
+
+
+def _surprise(points: Array, terms: Array) -> Array:
+    """Minus the log density of a mixture.
+
+    It equals the responsibility-weighted mean of the parts' log densities plus a term with no
+    gradient, so only that mean is differentiated and no (n, n_parts) array is kept.
+    """
+    rows = monomials(points)
+    log_density, mean_terms = _responsibilities(jax.lax.stop_gradient(rows), terms)
+    return -log_density - jnp.sum(mean_terms * (rows - jax.lax.stop_gradient(rows)), axis=0)
+
+
+def _responsibilities(rows: Array, terms: Array) -> tuple[Array, Array]:
+    def add(i: int, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        top, total, weighted = carry
+        logs = terms[i, :, :1] + terms[i, :, 1:] @ rows[1:]
+        higher = jnp.maximum(top, logs.max(axis=0))
+        shares, fade = jnp.exp(logs - higher), jnp.exp(top - higher)
+        slopes = terms[i].at[:, 0].set(0).T @ shares
+        return higher, fade * total + shares.sum(axis=0), fade * weighted + slopes
+
+    used = jnp.isfinite(terms[:, 0, 0]).sum()
+    start = jnp.full_like(rows[0], -jnp.inf), jnp.zeros_like(rows[0]), jnp.zeros_like(rows)
+    top, total, weighted = jax.lax.fori_loop(0, used, add, start)
+    return top + jnp.log(total), weighted / total

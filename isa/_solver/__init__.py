@@ -1,0 +1,1 @@
+"""The stages of a fit: whiten, start, group, descend, repair and order."""
