@@ -4,28 +4,32 @@ import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import deepcopy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from joblib import parallel_config
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from estimators import Contrast
-from estimators._neighbours import Backend, uses_jax
+from estimators._neighbours import Backend
+from estimators._request import private_rng
+from estimators._inference._tasks import run_tasks
 
 from . import _options as options
-from ._solver._descent import Settings
+from ._hierarchy import Hierarchy
 from ._solver._diagnose import diagnose
 from ._solver._layout import Layout
 from ._solver._order import canonical
-from ._solver._rows import Rows, chunks
+from ._solver._rows import chunks
 from ._solver._solve import SAMPLE_ROWS, solve
-from ._solver._stability import stability
 from ._solver._whiten import Whitening, innovations, tame_rows, whiten
+from ._stability import agreement, stretches
+from ._verdict import Verdict
 from ._warnings import RankWarning
 
 
@@ -145,20 +149,25 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the subspaces of `X`, shape (n_samples, n_features), which may be memory-mapped."""
-        settings = self._settings()
+        self._warn_of_rank(self._fit(X).scale)
+        if not self.converged_:
+            message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.verdict_.warn()
+        return self
+
+    def _fit(self, X: ArrayLike) -> Whitening:
+        settings = options.choose_settings(self.get_params(deep=False))
         data = self._check(X, reset=True)
-        white, rows = self._whiten(data, settings)
-        cause = "n_components" if rows.dim < white.rank else "the rank of the data"
-        sizes = options.choose_sizes(
-            self.subspace_dims, self.n_subspaces, rows.dim, f"{cause} is {rows.dim}"
-        )
-        rng = np.random.default_rng(np.random.default_rng(self.random_state).integers(2**63))
-        with (
-            self._workers(),
-            tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar,
-        ):
-            result = solve(rows, sizes, settings, rng, bar.update)
-        to_rows = rows.filters[0] @ white.inverse
+        options.check_shape(data, self.n_components, self.lags)
+        robust = getattr(settings.contrast, "robust", False)
+        white = whiten(data, self.n_components, tame_rows(data) if robust else None)
+        sizes = options.choose_sizes(self.get_params(deep=False), white.rank)
+        rows = innovations(white.rows, self.lags) if self.lags else white.rows
+        with tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+            with nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs):
+                result = solve(rows, sizes, settings, private_rng(self.random_state), bar.update)
+        to_rows = rows.filters[0] @ white.inverse  # the identity, unless there are lags
         layout = canonical(
             Layout(result.layout.matrix @ to_rows, result.layout.dims),
             white.rows.sample(SAMPLE_ROWS),
@@ -170,14 +179,24 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.components_ = self.rotation_ @ self.whitening_
         self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
         self.history_, self.converged_ = result.history, result.converged
-        self.verdict_, self.hierarchy_, self.dependence_ = diagnose(
-            rows.sample(SAMPLE_ROWS), Layout(self.rotation_ @ np.linalg.inv(to_rows), layout.dims)
-        )
-        if not self.converged_:
-            message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self.verdict_.warn()
-        return self
+        on_rows = Layout(self.rotation_ @ np.linalg.inv(to_rows), layout.dims).normalised()
+        self._diagnosis = diagnose(rows.sample(SAMPLE_ROWS), on_rows)
+        return white
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_diagnosis")
+
+    @property
+    def verdict_(self) -> Verdict:
+        return self._diagnosis.verdict(self.labels_)
+
+    @property
+    def hierarchy_(self) -> Hierarchy:
+        return self._diagnosis.hierarchy
+
+    @property
+    def dependence_(self) -> np.ndarray:
+        return self._diagnosis.pairwise
 
     @property
     def labels_(self) -> np.ndarray:
@@ -225,10 +244,17 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def cut(self, n_subspaces: int) -> Self:
         """Return a model with the same components, grouped by another cut of `hierarchy_`."""
-        raise NotImplementedError
+        check_is_fitted(self)
+        labels = self.hierarchy_.cut(n_subspaces)
+        order = np.argsort(labels, kind="stable")
+        model = deepcopy(self).set_params(subspace_dims="auto", n_subspaces=n_subspaces)
+        model.subspace_dims_ = tuple(np.bincount(labels).tolist())
+        model.components_, model.rotation_ = self.components_[order], self.rotation_[order]
+        model.mixing_, model._diagnosis = self.mixing_[:, order], self._diagnosis.reordered(order)
+        return model
 
     def stability(self, X: ArrayLike, n_resamples: int = 10) -> np.ndarray:
-        """Estimate each subspace's error by fitting again on halves of the training data `X`.
+        """Rate each subspace by fitting again, from scratch, on halves of the training data `X`.
 
         Returns
         -------
@@ -236,22 +262,16 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             The mean correlation between each subspace and the closest one of a refit, along the
             direction in which they agree least. Stable subspaces score above 0.99.
         """
-        data, settings = self._check(X), self._settings()
         if not options.is_count(n_resamples):
             raise ValueError(f"n_resamples must be a positive integer, got {n_resamples!r}.")
-        rng = np.random.default_rng(np.random.default_rng(self.random_state).integers(2**63))
-        with self._workers():
-            return stability(data, self, settings, rng.spawn(n_resamples))
-
-    def _settings(self) -> Settings:
-        options.check_numbers(self.get_params(deep=False))
-        contrast, on_device = options.choose_contrast(self.estimator), uses_jax(self.backend)
-        return Settings(
-            contrast, self.orthogonal, self.adaptive, self.max_iter, self.tol, on_device
+        sources = self._apply(stretches(self._check(X)), self.components_)
+        blank = clone(self).set_params(
+            subspace_dims=self.subspace_dims_, n_components=None, verbose=False, n_jobs=1
         )
-
-    def _workers(self) -> Any:
-        return nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
+        tasks = [(clone(blank), rng) for rng in private_rng(self.random_state).spawn(n_resamples)]
+        progress = "Resampling" if self.verbose else None
+        scores = run_tasks(partial(agreement, sources), tasks, n_jobs=self.n_jobs, progress=progress)
+        return np.mean(list(scores), axis=0)
 
     def _names(self) -> Sequence[Any]:
         return getattr(self, "feature_names_in_", range(self.n_features_in_))
@@ -263,23 +283,13 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         options.check_finite(data, self._names())
         return data
 
-    def _whiten(self, X: np.ndarray, settings: Settings) -> tuple[Whitening, Rows]:
-        options.check_shape(X, self.n_components, self.lags)
-        robust = getattr(settings.contrast, "robust", False)
-        white = whiten(X, self.n_components, tame_rows(X) if robust else None)
-        if white.rank < (self.n_components or 1):
-            way_out = "Lower n_components." if white.rank else "Every column is constant."
-            raise ValueError(
-                f"The data have rank {white.rank}, too low for "
-                f"n_components={self.n_components or 1}. {way_out}"
-            )
-        if constant := [repr(self._names()[i]) for i in np.flatnonzero(white.scale == 0)]:
+    def _warn_of_rank(self, scale: np.ndarray) -> None:
+        if constant := [repr(self._names()[i]) for i in np.flatnonzero(scale == 0)]:
             message = f"Constant columns take no part in the fit: {', '.join(constant)}."
             warnings.warn(message, RankWarning, stacklevel=3)
-        if self.n_components is None and white.rank < (varying := X.shape[1] - len(constant)):
-            message = f"The {varying} columns that vary have rank {white.rank}, which is kept."
+        if self.n_components is None and self.rank_ < (varying := np.count_nonzero(scale)):
+            message = f"The {varying} columns that vary have rank {self.rank_}, which is kept."
             warnings.warn(message, RankWarning, stacklevel=3)
-        return white, innovations(white.rows, self.lags) if self.lags else white.rows
 
     def _apply(
         self, X: np.ndarray, matrix: np.ndarray, out: np.ndarray | None = None

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 import estimators as est
+from estimators._neighbours import uses_jax
 from estimators._objectives._check import check_methods
 
+from ._solver._descent import Settings
 from ._solver._group import Sizes
 from ._solver._rows import chunks
 
@@ -20,16 +22,18 @@ def is_count(value: Any, least: int = 1) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
-def check_numbers(params: dict[str, Any]) -> None:
+def choose_settings(params: dict[str, Any]) -> Settings:
     for name, least in (("n_subspaces", 1), ("n_components", 1), ("lags", 0), ("max_iter", 1)):
         value = params[name]
         if not is_count(value, least) and not (value is None and name.startswith("n_")):
             raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")
     if not (isinstance(params["tol"], Real) and params["tol"] > 0):
         raise ValueError(f"tol must be a positive number, got {params['tol']!r}.")
+    plain = (params[name] for name in ("orthogonal", "adaptive", "max_iter", "tol"))
+    return Settings(_choose_contrast(params["estimator"]), *plain, uses_jax(params["backend"]))
 
 
-def choose_contrast(estimator: Any) -> est.Contrast:
+def _choose_contrast(estimator: Any) -> est.Contrast:
     if isinstance(estimator, str):
         if estimator not in _ESTIMATORS:
             raise ValueError(
@@ -42,8 +46,15 @@ def choose_contrast(estimator: Any) -> est.Contrast:
     return deepcopy(estimator)
 
 
-def choose_sizes(dims: Any, n_subspaces: int | None, n_components: int, origin: str) -> Sizes:
-    """Reconcile `subspace_dims` and `n_subspaces` with the components that the data give."""
+def choose_sizes(params: dict[str, Any], rank: int) -> Sizes:
+    """Reconcile `subspace_dims`, `n_subspaces` and `n_components` with the rank of the data."""
+    dims, n_subspaces = params["subspace_dims"], params["n_subspaces"]
+    n_components = params["n_components"] or rank
+    if not rank:
+        raise ValueError("Every column is constant, so there is nothing to separate.")
+    if n_components > rank:
+        raise ValueError(f"n_components={n_components} exceeds the data's rank, {rank}. Lower it.")
+    origin = f"{'n_components' if n_components < rank else 'the rank of the data'} is {n_components}"
     if isinstance(dims, str) and dims == "auto":
         if n_subspaces is not None and n_subspaces > n_components:
             raise ValueError(f"n_subspaces={n_subspaces} is too many: {origin}. Lower it.")

@@ -1,23 +1,65 @@
 """Measure the dependence inside and between the subspaces of a result."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from .._hierarchy import Hierarchy
 from .._verdict import Verdict
 from ._evidence import critical_score
-from ._group import looks_gaussian
+from ._gaussian import looks_gaussian
 from ._layout import Layout
 from ._merge import Merger
 
 _NEGLIGIBLE = 0.005  # nats
 
 
-def diagnose(z: np.ndarray, layout: Layout) -> tuple[Verdict, Hierarchy, np.ndarray]:
-    """Return the verdict, the hierarchy that passes through these blocks, and pairwise dependence."""
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """The findings, kept by component so that they give a verdict for any cut of the hierarchy."""
+
+    merges: np.ndarray
+    strengths: np.ndarray
+    pairwise: np.ndarray  # the dependence between two components alone
+    shares: np.ndarray  # their share of the dependence between the groups that hold them
+    linked: np.ndarray  # whether that dependence is real
+    gaussian: np.ndarray
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.merges, self.strengths)
+
+    def verdict(self, labels: np.ndarray) -> Verdict:
+        member = labels == np.arange(labels.max() + 1)[:, None]
+        between = ~np.eye(len(member), dtype=bool)
+        return Verdict(
+            between * (member @ self.shares @ member.T),
+            between & (member @ self.linked @ member.T),
+            ~(member @ ~self.gaussian),
+        )
+
+    def reordered(self, order: np.ndarray) -> Self:
+        numbers = np.r_[np.argsort(order), len(order) + np.arange(len(self.merges))]
+        tables = (t[np.ix_(order, order)] for t in (self.pairwise, self.shares, self.linked))
+        return type(self)(numbers[self.merges], self.strengths, *tables, self.gaussian[order])
+
+
+def diagnose(z: np.ndarray, layout: Layout) -> Diagnosis:
+    """Merge the components into the layout's blocks, test those, and merge on."""
     y = z @ layout.matrix.T
+    labels = np.repeat(np.arange(len(layout.dims)), layout.dims)
+    spread, inside = np.ix_(labels, labels), labels[:, None] == labels
+    gaussian = np.array([looks_gaussian(y[:, block], len(labels)) for block in layout.blocks])
     merger = Merger(y, linear=True)
-    merger.join(layout.blocks)
-    beyond_chance = merger.scores > critical_score(len(layout.dims))
-    gaussian = np.array([looks_gaussian(y[:, block], y.shape[1]) for block in layout.blocks])
-    verdict = Verdict(merger.strengths, beyond_chance & (merger.strengths > _NEGLIGIBLE), gaussian)
-    return verdict, merger.hierarchy(), merger.pairwise
+    while merger.merge(np.equal.outer(*[[labels[group[0]] for group in merger.groups]] * 2)):
+        pass
+    shares = (merger.strengths / np.outer(layout.dims, layout.dims))[spread]
+    linked = (merger.scores > critical_score(len(gaussian))) & (merger.strengths > _NEGLIGIBLE)
+    hierarchy = merger.hierarchy()
+    members = hierarchy.members()
+    for (a, b), strength in zip(hierarchy.merges[: len(labels) - len(gaussian)], hierarchy.strengths, strict=False):
+        share = strength / (len(members[a]) * len(members[b]))
+        shares[np.ix_(members[a], members[b])] = shares[np.ix_(members[b], members[a])] = share
+    linked = np.where(inside, ~gaussian[labels], linked[spread])
+    return Diagnosis(hierarchy.merges, hierarchy.strengths, merger.pairwise, shares, linked, gaussian[labels])

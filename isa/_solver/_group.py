@@ -4,38 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from estimators._objectives._mixture import best, ladder
-
+from ._gaussian import looks_gaussian
 from ._layout import blocks_of
 from ._merge import Merger
+from ._pursuit import linked_sets
 from ._scan import hidden_sets
 
 Sizes = tuple[int, ...] | int | None  # the sizes, only their number, or nothing
 Groups = list[list[int]]
 _BLUR = 0.25
+_COMPARABLE = 0.2
 
 
-def group(y: np.ndarray, sizes: Sizes, rng: np.random.Generator) -> Groups:
-    """Group the columns of `y`. With no sizes, Gaussian columns that are left over form one group."""
+def group(y: np.ndarray, sizes: Sizes, peaks: np.ndarray, rng: np.random.Generator) -> Groups:
+    """Group the columns of `y`, which may have `peaks` (n_peaks, n_columns) from a pursuit.
+
+    With no sizes, the Gaussian columns that are left over form one group.
+    """
     if isinstance(sizes, tuple) and (len(sizes) == 1 or max(sizes) == 1):
         return [list(block) for block in blocks_of(sizes)]
     # Between the levels of a discrete source, the slightest leak would pass for dependence.
     blurred = rng.normal(y, _BLUR)
-    merger = Merger(blurred)
-    fewest = sizes if isinstance(sizes, int) else 1
-    floor = _background(merger)
-
-    def merge_dependent() -> None:
-        while len(merger.groups) > fewest:
-            if not merger.merge(merger.dependent() & (merger.linkage() > floor)):
-                break
-
-    merge_dependent()
-    if len(loners := _loners(merger)) > 2 and sorted(map(len, merger.groups)) != _sorted(sizes):
-        merger.join([np.take(loners, found) for found in hidden_sets(blurred[:, loners])])
-        merge_dependent()
-    if not isinstance(sizes, tuple) or sorted(map(len, merger.groups)) != _sorted(sizes):
-        merger.join([[i for i in _loners(merger) if looks_gaussian(y[:, [i]], y.shape[1])]])
+    merger = _cluster(y, blurred, sizes, peaks, exact=not is_recording(y))
+    if len(merger.groups) == 1:
+        merger = _cluster(y, blurred, sizes, peaks, exact=False)
     if isinstance(sizes, tuple):
         return _fit_sizes(_affinity(merger), sizes, rng)
     if sizes is not None:
@@ -44,22 +36,44 @@ def group(y: np.ndarray, sizes: Sizes, rng: np.random.Generator) -> Groups:
     return merger.groups
 
 
-def looks_gaussian(points: np.ndarray, n_components: int) -> bool:
-    """Whether a mixture fits no better than it would the most unusual projection of Gaussian data."""
-    rungs = ladder(points)
-    return best(rungs).evidence - rungs[0].evidence < (4 + n_components / 2) * points.shape[1]
+def is_recording(y: np.ndarray) -> bool:
+    """Whether the columns follow their own past, in value or in size, as real signals do."""
+    signals = np.hstack([y, np.abs(y)])
+    signals = (signals - signals.mean(axis=0)) / (signals.std(axis=0) + 1e-12)
+    return bool(np.mean(np.abs(np.mean(signals[1:] * signals[:-1], axis=0))) > 0.03 + 2 / len(y) ** 0.5)
 
 
-def _sorted(sizes: Sizes) -> list[int] | None:
-    return sorted(sizes) if isinstance(sizes, tuple) else None
+def _cluster(y: np.ndarray, blurred: np.ndarray, sizes: Sizes, peaks: np.ndarray, exact: bool) -> Merger:
+    """Merge while there is evidence of dependence, from pairs, peaks and larger sets.
+
+    Unless independence is `exact`, everything depends a little on everything. Then a merge must
+    also be comparable to the dependence inside the groups that it joins.
+    """
+    merger = Merger(blurred)
+
+    def merge_dependent() -> None:
+        while len(merger.groups) > (sizes if isinstance(sizes, int) else 1):
+            cohesion = np.array([_cohesion(merger.pairwise, group) for group in merger.groups])
+            floor = -np.inf if exact else _COMPARABLE * np.maximum.outer(cohesion, cohesion)
+            if not merger.merge(merger.dependent() & (merger.linkage() > floor)):
+                break
+
+    def loners() -> list[int]:
+        complete = isinstance(sizes, tuple) and sorted(map(len, merger.groups)) == sorted(sizes)
+        return [] if complete else [group[0] for group in merger.groups if len(group) == 1]
+
+    if exact:  # Slow signals make peaks by chance.
+        merger.join(linked_sets(y, peaks))
+    merge_dependent()
+    if len(alone := loners()) > 2:
+        merger.join([np.take(alone, found) for found in hidden_sets(blurred[:, alone])])
+        merge_dependent()
+    merger.join([[i for i in loners() if looks_gaussian(y[:, [i]], y.shape[1])]])
+    return merger
 
 
-def _loners(merger: Merger) -> list[int]:
-    return [members[0] for members in merger.groups if len(members) == 1]
-
-
-def _background(merger: Merger) -> float:
-    return 0.0
+def _cohesion(pairwise: np.ndarray, members: list[int]) -> float:
+    return pairwise[np.ix_(members, members)].sum() / max(len(members) * (len(members) - 1), 1)
 
 
 def _affinity(merger: Merger) -> np.ndarray:

@@ -18,7 +18,6 @@ class Merger:
         self._profiles = [profile(y[:, group], linear) for group in self.groups]
         self.strengths, self.scores = compare_all(self._profiles)
         self.pairwise = self.strengths.copy()
-        self.significant = self.scores > critical_score(y.shape[1])
         self._merges: list[tuple[int, int, float]] = []
 
     def merge(self, allowed: np.ndarray) -> bool:

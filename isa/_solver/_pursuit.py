@@ -5,12 +5,14 @@ Gaussian one lie inside single blocks. Peaks are narrow, and so are found by cli
 random frequencies. Each gives one direction, which is projected out.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.linalg import null_space
 
 _ROUND = 1024  # frequencies climbed together
 _MOST_ROUNDS = 48
-_LENGTHS = (1.0, 7.0)
+_LENGTHS = (1.0, 9.0)
 
 
 def departures(y: np.ndarray) -> np.ndarray:
@@ -28,34 +30,64 @@ def noise_level(n_rows: int, dim: int) -> float:
     return float(np.sqrt((10 + 1.5 * dim) / n_rows))
 
 
-def pursue(y: np.ndarray, n_known: int, rng: np.random.Generator) -> np.ndarray:
-    """Return a rotation of the columns of `y` after the first `n_known` that exposes their blocks.
+def pursue(
+    y: np.ndarray, n_known: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Turn the columns of `y` after the first `n_known` so that each lies in one block.
 
-    A direction may show only together with one that is already known, so half of the frequencies
-    start with a part among those.
+    Returns the rotation of all the columns, and the peaks found, in the turned coordinates.
     """
     z, dim = y.astype(np.float32), y.shape[1]
     known, rest = np.split(np.eye(dim), [n_known])
-    leads = np.zeros((0, dim))
-    while len(rest) > 1:
-        enough = noise_level(len(z), len(rest) + 1)
-        # The share of the starts that reach a peak halves with each dimension.
-        n_rounds = min(2 ** max(len(rest) - 3, 0), _MOST_ROUNDS)
-        size = min(_ROUND, 64 * 2 ** len(rest))
-        for _ in range(n_rounds):
-            starts = np.vstack([leads, _draw(known, rest, size, rng)])
-            leads, heights = _race(z, starts, rest)
-            if heights[0] > enough:
-                break
-        else:
-            break
-        direction = leads[0] @ rest.T
+    peaks = [np.zeros((0, dim))]
+    while len(rest) > (0 if len(peaks) > 1 else 1) and len(found := _search(z, known, rest, peaks[-1], rng)):
+        peaks.append(found)
+        direction = found[0] @ rest.T
         known = np.vstack([known, direction @ rest / np.linalg.norm(direction)])
         rest = null_space(direction[None]).T @ rest
-    return np.vstack([known[n_known:], rest])[:, n_known:]
+    rotation = np.vstack([known, rest])
+    return rotation, np.vstack(peaks) @ rotation.T
+
+
+def linked_sets(y: np.ndarray, peaks: np.ndarray) -> list[np.ndarray]:
+    """Return the sets of columns whose peak is no product of peaks of their parts."""
+    sets, tried = [], set()
+    for peak in peaks:
+        members = np.flatnonzero(np.abs(peak) > 1.5)
+        if not 1 < len(members) <= 6 or (key := tuple(members)) in tried:
+            continue
+        tried.add(key)
+        # Entry i and the last but i are complementary subsets; the last entry is the whole set.
+        subsets = np.array(list(product((0, 1), repeat=len(members))))
+        means = np.exp(1j * (subsets * peak[members]) @ y[:, members].T).mean(axis=1)
+        gaps = np.abs(means[-1] - means * means[::-1])[1:-1]
+        if gaps.min() > max(noise_level(*y[:, members].shape), abs(means[-1]) / 2):
+            sets.append(members)
+    return sets
+
+
+def _search(
+    z: np.ndarray, known: np.ndarray, rest: np.ndarray, leads: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return frequencies, best first, that show structure along `rest`; or none."""
+    enough = noise_level(len(z), len(rest) + 1)
+    size = min(_ROUND, 64 * 2 ** len(rest))
+    # The share of the starts that reach a peak halves with each dimension.
+    for _ in range(min(2 ** max(len(rest) - 3, 0), _MOST_ROUNDS)):
+        leads, heights = _race(z, np.vstack([leads, _draw(known, rest, size, rng)]), rest)
+        if heights[0] > enough:
+            break
+    # The first peak to be found may be a foothill, whose direction is less exact.
+    before = enough / 1.1
+    while heights[0] > 1.1 * before:
+        before = heights[0]
+        nearby = rng.normal(rng.choice(leads[heights > enough], size // 4), 5 / len(z.T) ** 0.5)
+        leads, heights = _race(z, np.vstack([leads, nearby]), rest)
+    return leads[heights > enough]
 
 
 def _draw(known: np.ndarray, rest: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw frequencies. A direction may show only with a known one, so half have a part there."""
     inside = rng.standard_normal((size, len(rest)))
     inside *= rng.uniform(*_LENGTHS, (size, 1)) / np.linalg.norm(inside, axis=1, keepdims=True)
     outside = np.zeros((size, len(known)))
@@ -64,7 +96,7 @@ def _draw(known: np.ndarray, rest: np.ndarray, size: int, rng: np.random.Generat
         inside[linked] *= 0.5
         for _ in range(2):  # mostly the latest directions, whose block may be incomplete
             chosen = -rng.geometric(0.5, len(linked)) % len(known)
-            outside[linked, chosen] = rng.normal(0, 3, len(linked))
+            outside[linked, chosen] = rng.normal(0, 4, len(linked))
     return inside @ rest + outside @ known
 
 

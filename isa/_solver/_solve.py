@@ -7,11 +7,10 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.sparse.csgraph import connected_components
 
-from estimators._objectives._mixture import best, ladder
-
 from ._descent import Descent, Settings, descend
 from ._evidence import compare_all, critical_score, profile
-from ._group import Sizes, group
+from ._gaussian import entropy
+from ._group import Sizes, group, is_recording
 from ._layout import Layout
 from ._pursuit import pursue
 from ._rows import Rows
@@ -34,8 +33,8 @@ def solve(
 ) -> Descent:
     """Separate white rows into subspaces."""
     z = rows.sample(SAMPLE_ROWS)
-    rotation = _on_white(start, z, rng)
-    layout = Layout.of(rotation[members] for members in group(z @ rotation.T, sizes, rng))
+    z -= z.mean(axis=0)
+    layout = Layout.of(_propose(z, [np.eye(rows.dim)], sizes, "restart", rng))
     result = descend(rows, _orthogonal(layout), settings, report)
     for _ in range(_MOST_REPAIRS):
         proposal = _repair(z, result.layout, sizes, rng)
@@ -46,13 +45,6 @@ def solve(
             break
         result = rival
     return result
-
-
-def _on_white(find: Callable[..., np.ndarray], y: np.ndarray, *arguments: object) -> np.ndarray:
-    """Apply a search for a rotation to rows that are only nearly white."""
-    centred = y - y.mean(axis=0)
-    whitener = inverse_root(centred.T @ centred / len(y))
-    return find(centred @ whitener, *arguments) @ whitener
 
 
 def _orthogonal(layout: Layout) -> Layout:
@@ -75,7 +67,7 @@ def _repair(z: np.ndarray, layout: Layout, sizes: Sizes, rng: np.random.Generato
             delayed(_propose)(z, old, inner, way, seed)
             for way, seed in zip(ways, rng.spawn(len(ways)), strict=True)
         )
-        if sizes is None and sum(dims) <= _LARGEST_UNION:
+        if sizes is None and sum(dims) <= _LARGEST_UNION and not is_recording(z):
             proposals.append([np.vstack(_rotated(old))])
         proposals = [new for new in proposals if len(new) + len(old) > 2]
         if not proposals:
@@ -105,19 +97,17 @@ def _rotated(parts: list[np.ndarray]) -> list[np.ndarray]:
 def _propose(
     z: np.ndarray, parts: list[np.ndarray], sizes: Sizes, way: str, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    span = np.vstack(_rotated(parts))
+    span = np.vstack(parts)
+    span = inverse_root(span @ (z.T @ z / len(z)) @ span.T) @ span
     y = z @ span.T
     if way == "regroup":
-        span = sweep(y) @ span
-    elif way == "restart":
-        span = start(y, rng) @ span
+        turn, peaks = sweep(y), y[:0]
     else:
-        span = pursue(y, 0, rng) @ span
-    return [span[members] for members in group(z @ span.T, sizes, rng)]
+        turn, peaks = start(y, rng) if way == "restart" else pursue(y, 0, rng)
+    return [turn[members] @ span for members in group(y @ turn.T, sizes, peaks, rng)]
 
 
 def _cost(z: np.ndarray, parts: list[np.ndarray]) -> float:
     """The blocks' summed entropies less the log volume that they span: their dependence, shifted."""
     span = np.vstack(parts)
-    entropy = sum(best(ladder(z @ part.T)).entropy for part in parts)
-    return float(entropy - np.linalg.slogdet(span @ span.T)[1] / 2)
+    return float(sum(entropy(z @ part.T) for part in parts) - np.linalg.slogdet(span @ span.T)[1] / 2)

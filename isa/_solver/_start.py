@@ -2,20 +2,22 @@
 
 import numpy as np
 
+from ._gaussian import looks_gaussian
 from ._pursuit import departures, noise_level, pursue
 from ._sweep import sweep
 
 
-def start(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return the rotation for white rows `z`."""
+def start(z: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rotation for white rows `z`, and any peaks that a pursuit found after it."""
     rotation = _fixed_point(z, rng)
     rotation = sweep(z @ rotation.T) @ rotation
-    heights = departures(z @ rotation.T)
-    rotation = rotation[np.argsort(-heights)]
-    n_clear = int(np.sum(heights > noise_level(*z.shape)))
-    if len(rotation) - n_clear > 1:
-        rotation[n_clear:] = pursue(z @ rotation.T, n_clear, rng) @ rotation[n_clear:]
-    return rotation
+    y = z @ rotation.T
+    clear = departures(y) > noise_level(*y.shape)
+    for i in np.flatnonzero(~clear):
+        clear[i] = not looks_gaussian(y[:, [i]], y.shape[1], margin=3)
+    rotation = rotation[np.argsort(~clear, kind="stable")]
+    turn, peaks = pursue(z @ rotation.T, int(clear.sum()), rng)
+    return turn @ rotation, peaks
 
 
 def _fixed_point(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:

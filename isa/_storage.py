@@ -1,0 +1,90 @@
+"""Save and load a fitted model, as plain arrays and JSON in a NumPy archive."""
+
+import json
+import warnings
+from dataclasses import asdict, fields
+from os import PathLike
+from typing import Any
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+import estimators as est
+
+from ._files import atomic_path
+from ._model import ISA
+from ._solver._diagnose import Diagnosis
+
+FORMAT_VERSION = 1
+_ARRAYS = ("components_", "mixing_", "mean_", "whitening_", "rotation_", "history_")
+_ESTIMATORS = {"KNN": est.KNN, "REGO": est.REGO}
+
+
+def save(model: ISA, path: str | PathLike[str]) -> None:
+    """Write a fitted model to `path`, usually ``model.npz``, replacing any file there atomically.
+
+    The file holds no pickle and none of the data. An estimator of your own is recorded only by its
+    ``repr``, with a warning: the loaded model transforms as before, but needs it to fit again.
+    """
+    check_is_fitted(model)
+    facts = {
+        "params": model.get_params(deep=False) | {"estimator": _describe(model.estimator)},
+        "subspace_dims": model.subspace_dims_,
+        "rank": model.rank_,
+        "converged": model.converged_,
+        "feature_names": getattr(model, "feature_names_in_", None),
+    }
+    arrays = {name: getattr(model, name) for name in _ARRAYS} | asdict(model._diagnosis)
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, format_version=FORMAT_VERSION, facts=json.dumps(facts, default=_plain), **arrays)
+
+
+def load(path: str | PathLike[str]) -> ISA:
+    """Read a model that `save` or ``isa separate`` wrote. It gives identical results."""
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:  # noqa: PTH123
+            version = int(archive["format_version"])
+            if version <= FORMAT_VERSION:
+                return _restore(archive)
+    except (BadZipFile, ZlibError, EOFError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is not a saved ISA model, or is damaged: {error}") from error
+    raise ValueError(
+        f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade renyi-isa."
+    )
+
+
+def _restore(archive: Any) -> ISA:
+    facts = json.loads(archive["facts"].item())
+    model = ISA(**facts["params"])
+    if isinstance(model.subspace_dims, list):
+        model.subspace_dims = tuple(model.subspace_dims)
+    if isinstance(described := facts["params"]["estimator"], dict):
+        model.estimator = _ESTIMATORS[described["class"]](**described["params"])
+    for name in _ARRAYS:
+        setattr(model, name, archive[name])
+    model.subspace_dims_ = tuple(facts["subspace_dims"])
+    model.rank_, model.converged_ = facts["rank"], facts["converged"]
+    model.n_features_in_ = len(model.mean_)
+    if facts["feature_names"] is not None:
+        model.feature_names_in_ = np.array(facts["feature_names"], object)
+    model._diagnosis = Diagnosis(*(archive[field.name] for field in fields(Diagnosis)))
+    return model
+
+
+def _describe(estimator: Any) -> Any:
+    if type(estimator) in _ESTIMATORS.values():
+        return {"class": type(estimator).__name__, "params": estimator.get_params()}
+    if isinstance(estimator, str):
+        return estimator
+    message = f"Only the name of {estimator!r} is saved. Set it again to refit the loaded model."
+    warnings.warn(message, stacklevel=3)
+    return repr(estimator)
+
+
+def _plain(value: Any) -> Any:
+    """Turn arrays into JSON. A random generator has been used up, and becomes None."""
+    generator = isinstance(value, np.random.Generator | np.random.RandomState)
+    return None if generator else np.asarray(value).tolist()
