@@ -3,8 +3,9 @@
 import numpy as np
 
 from .._data import Variable
-from ._columns import CATEGORY_GAP, clipped, is_discrete, scores, varying_columns
+from ._columns import CATEGORY_GAP, clipped, is_discrete, scores, unit, varying_columns
 from ._smoother import Fit, candidate_models
+from ._surrogates import shared_memory
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
 _STRATUM = 14
@@ -15,9 +16,12 @@ _TREND_WEIGHT = 1.5
 
 
 class Condition:
-    """The columns of `given`, of which there may be none."""
+    """The columns of `given`, of which there may be none. `serial` rows are a time series."""
 
-    def __init__(self, given: Variable | None, n_rows: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, given: Variable | None, n_rows: int, rng: np.random.Generator, *, serial: bool = False
+    ) -> None:
+        self._serial = serial
         columns = [] if given is None else varying_columns(given)
         self.categorical = np.array([named for _, named in columns], bool)
         self.discrete = self.categorical | np.array([is_discrete(c) for c, _ in columns], bool)
@@ -41,7 +45,14 @@ class Condition:
         """Regress one column on the condition, with the model that predicts it best."""
         if self.is_empty:
             return Fit(target.var(), target - target.mean(), np.full(len(target), target.mean()))
-        return min((model.fit(target) for model in self._models), key=lambda fit: fit.error)
+        fit = self._best_fit(target, 1)
+        if not self._serial:
+            return fit
+        # Slow noise looks like signal to cross-validation, unless it counts fewer rows.
+        return self._best_fit(target, shared_memory(fit.residuals[:, None], unit(self.scores)))
+
+    def _best_fit(self, target: np.ndarray, memory: float) -> Fit:
+        return min((model.fit(target, memory) for model in self._models), key=lambda fit: fit.error)
 
     def strata(self, trends: np.ndarray) -> np.ndarray:
         """Label small sets of rows that are close in the condition, by halving its widest column.

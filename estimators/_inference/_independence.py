@@ -116,7 +116,7 @@ def independence_test(
     value = estimate(read.get("x"), read.get("y"), random_state=random_state, n_jobs=n_jobs)
 
     n_rows = len(read["x"].values)
-    condition = Condition(read.get("given"), n_rows, rng)
+    condition = Condition(read.get("given"), n_rows, rng, serial=surrogates in ("block", "shift"))
     left_x, left_y = (residuals(read[name], condition, rng) for name in "xy")
     if not (left_x.position.size and left_y.position.size):
         return PermutationResult(value, 1.0, 0)

@@ -22,7 +22,7 @@ _WILD = 3.5
 class Residuals(NamedTuple):
     """Each field has a row for each sample, and no columns if the condition explains everything."""
 
-    position: np.ndarray  # normal scores without ties, among which neighbours are found
+    position: np.ndarray  # normal scores, among which neighbours are found
     linear: np.ndarray  # centred features, with ties kept and categories as indicators
     quadratic: np.ndarray  # centred squares
     trend: np.ndarray  # what the condition predicts, in units of the noise around it
@@ -49,8 +49,12 @@ def _of_column(
     if not fits:
         return None
     tied = categorical or has_atoms(column)
-    spread_out = condition.fit(grid_scores(column[:, None], rng)[:, 0]) if tied else fits[0]
-    position = _equalise(spread_out.residuals, condition, rng)
+    if condition.is_empty:
+        position = scores(column)
+    else:
+        # Tied values are spread out first, or their residuals would give the condition away.
+        fit = condition.fit(grid_scores(column[:, None], rng)[:, 0]) if tied else fits[0]
+        position = _equalise(fit.residuals, condition, rng)
     linear = unit(np.column_stack([fit.residuals for fit in fits]))
     if not tied:
         linear = unit(linear.clip(-_WILD, _WILD))
@@ -83,5 +87,5 @@ def _entropy(column: np.ndarray) -> float:
 def _equalise(noise: np.ndarray, condition: Condition, rng: np.random.Generator) -> np.ndarray:
     """Divide by the spread that the condition predicts, and take normal scores."""
     size = np.abs(unit(noise).clip(-_WILD, _WILD))
-    spread = size.mean() if condition.is_empty else size - condition.fit(size).residuals
+    spread = size - condition.fit(size).residuals
     return grid_scores((noise / np.maximum(spread, 0.3 * size.mean()))[:, None], rng)[:, 0]

@@ -42,7 +42,9 @@ class Scan:
     ) -> None:
         rows = rng.permutation(len(z))
         shares = _PLAIN_SHARES + (_LOCAL_SHARES if z.shape[1] else [])
-        self._windows = [find_window(x.position, y.position, z, s, rows, n_jobs) for s in shares]
+        # Jitter gives rows that tie in y different neighbours.
+        untied = y.position + 1e-9 * rng.random(y.position.shape)
+        self._windows = [find_window(x.position, untied, z, s, rows, n_jobs) for s in shares]
         self._position = x.position.astype(np.float32)
         self._order = order
         self._count: Callable[..., Any] = count_in_windows

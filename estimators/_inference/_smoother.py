@@ -33,17 +33,19 @@ class Ridge:
         self.basis = features @ (axes[:, kept] / np.sqrt(variances[kept].T))
         self.shrinkage = variances[kept] / (variances[kept] + largest * _PENALTIES)
 
-    def fit(self, target: np.ndarray) -> Fit:
+    def fit(self, target: np.ndarray, memory: float) -> Fit:
         """Choose the penalty by generalised cross-validation, and then relax it one step.
 
         Noise in two variables' fits is independent, but their smoothing biases are shared and
-        would pass for dependence.
+        would pass for dependence. `memory` is the number of rows that count as one.
         """
         n = len(target)
         rest = target - self.linear @ (self.linear.T @ target)
         weights = self.basis.T @ rest
         squares = rest @ rest - weights**2 @ (self.shrinkage * (2 - self.shrinkage))
-        freedom = n - _COMPLEXITY_COST * (self.linear.shape[1] + self.shrinkage.sum(axis=0))
+        freedom = n - _COMPLEXITY_COST * (
+            self.linear.shape[1] + memory * self.shrinkage.sum(axis=0)
+        )
         errors = n * np.maximum(squares, 1e-20) / np.maximum(freedom, 1e-3) ** 2
         shrinkage = self.shrinkage[:, min(errors.argmin() + 1, len(_PENALTIES) - 1)]
         leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, shrinkage)

@@ -61,12 +61,16 @@ def choose_blocks(x: np.ndarray, y: np.ndarray, length: int | None) -> Blocks:
     """By default a block is several times the memory that the columns of `x` and `y` share."""
     n = len(x)
     if length is None:
-        shared = np.prod([autocorrelations(v, n // 4).max(axis=1) for v in (x, y)], axis=0)
-        memory = 1 + 2 * shared[np.minimum.accumulate(shared) > 1 / n].sum()
-        length = max(1, min(int(_MEMORIES_PER_BLOCK * memory), n // _FEWEST_BLOCKS))
+        length = max(1, min(int(_MEMORIES_PER_BLOCK * shared_memory(x, y)), n // _FEWEST_BLOCKS))
     if not 1 <= length <= n // 2:
         raise ValueError(f"block_length={length} must be from 1 to {n // 2}, half of the rows.")
     return Blocks(n, length)
+
+
+def shared_memory(x: np.ndarray, y: np.ndarray) -> float:
+    """How many rows count as one in a correlation between centred columns (Bartlett's factor)."""
+    shared = np.prod([autocorrelations(v, len(v) // 4).max(axis=1) for v in (x, y)], axis=0)
+    return float(1 + 2 * shared[np.minimum.accumulate(shared) > 1 / len(x)].sum())
 
 
 def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray) -> None:

@@ -56,7 +56,7 @@ class FeatureGrouper(BaseEstimator):
         The information between every two columns, in nats, with a zero diagonal.
     hierarchy_ : Hierarchy
         All the merges, with the information between the two sides of each, in nats. Those
-        inside the independent groups come first; otherwise, those of higher mean dependence.
+        inside the independent groups come first, starting with columns that depend alike.
     n_independent_groups_ : int
         The number of groups that the evidence leaves, whatever `n_groups` is.
     max_order_, max_parity_order_ : int
@@ -77,7 +77,7 @@ class FeatureGrouper(BaseEstimator):
         self,
         n_groups: int | None = None,
         *,
-        level: float = 0.05,
+        level: float = 0.01,
         repeats: Repeats = "warn",
         verbose: bool = False,
         random_state: Seed = 0,

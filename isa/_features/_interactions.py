@@ -1,7 +1,6 @@
 """Find sets of three or more columns that depend on each other although no two of them need to."""
 
 from collections.abc import Iterator
-from itertools import product
 from math import comb
 
 import numpy as np
@@ -11,7 +10,7 @@ from estimators._data import ranks
 
 from ._parities import Search, bits_of, strongest_parities
 
-_MOST_FAILURES = 60
+_MOST_FAILURES = 40
 
 
 def uniform_grades(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -58,9 +57,13 @@ def find_interactions(
 def _wave_pvalue(grades: np.ndarray, groups: np.ndarray) -> float:
     """Test whether a sum of the ranks, with any signs, clusters modulo 1."""
     waves = np.exp(2j * np.pi * grades)
-    choices = [waves[:1], *([wave, wave.conj()] for wave in waves[1:])]
-    pvalues = [_product_pvalue(np.array(signed), groups) for signed in product(*choices)]
-    return len(pvalues) * min(pvalues)
+    products = waves[:1]
+    for wave in waves[1:]:
+        products = np.vstack([products * wave, products * wave.conj()])
+    # Bit j of a product's row number says whether it subtracts column j + 1.
+    subtracted = (2 * np.abs(products.sum(axis=1)).argmax() >> np.arange(len(waves))) & 1
+    signed = np.where(subtracted[:, None], waves.conj(), waves)
+    return len(products) * _product_pvalue(signed, groups)
 
 
 def _product_pvalue(factors: np.ndarray, groups: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from estimators._inference._tasks import run_tasks
 from estimators._neighbours import count_within, nearest
 
 from .._hierarchy import Hierarchy
+from ._linkage import order_merges
 from ._links import Links
 from ._table import FEWEST_ROWS
 
@@ -22,7 +23,6 @@ _ENOUGH_COMPLETE_ROWS = 100
 _NEIGHBOURS = 10
 _SUSPECT = 0.01  # the p-value above which a neighbour estimate would add only noise
 _NOISE = 1.5  # two standard errors of a neighbour estimate, times the root of the rows
-_BEST_TIES = 3
 _MOST_TASKS = 64
 
 
@@ -60,7 +60,7 @@ def rank_merges(
     for columns, strength in zip(links.interactions, hidden, strict=True):
         for a, b in combinations(columns, 2):
             affinity[a, b] = affinity[b, a] = affinity[a, b] + strength / (len(columns) - 1)
-    merges = _average_linkage(_relative_affinity(affinity), links.labels)
+    merges = order_merges(affinity, links.labels)
     members = Hierarchy(merges, np.zeros(p - 1)).members()
     return dependence, Hierarchy(
         merges, measure([(members[a], members[b]) for a, b in merges], "Merges")
@@ -76,31 +76,6 @@ def _correlation_information(scores: np.ndarray) -> np.ndarray:
     dependence = np.where(n_shared < FEWEST_ROWS, 0, information)
     np.fill_diagonal(dependence, 0)
     return (dependence + dependence.T) / 2
-
-
-def _relative_affinity(information: np.ndarray) -> np.ndarray:
-    """Put information on the scale of a correlation, and judge it beside each column's best ties.
-
-    Otherwise two strong groups merge before a noisy column has joined the group it belongs to.
-    """
-    correlations = np.sqrt(-np.expm1(-2 * np.maximum(information, 0)))
-    best = np.sort(correlations)[:, -_BEST_TIES:].mean(axis=1)
-    return correlations / np.maximum(np.sqrt(np.outer(best, best)), 1e-12)
-
-
-def _average_linkage(affinity: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Merge by mean affinity, completing every group of `labels` before joining two of them."""
-    p = len(labels)
-    priority = affinity + (np.ptp(affinity) + 1) * (labels[:, None] == labels)
-    np.fill_diagonal(priority, -np.inf)
-    names, sizes, merges = np.arange(p), np.ones(p), np.zeros((p - 1, 2), int)
-    for step in range(p - 1):
-        a, b = divmod(int(priority.argmax()), p)
-        merges[step] = names[a], names[b]
-        priority[a] = priority[:, a] = np.average(priority[[a, b]], axis=0, weights=sizes[[a, b]])
-        priority[b] = priority[:, b] = -np.inf
-        names[a], sizes[a] = p + step, sizes[a] + sizes[b]
-    return merges
 
 
 def _measure_all(values: np.ndarray, task: tuple[list[Pair], np.random.Generator]) -> list[float]:

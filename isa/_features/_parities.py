@@ -46,7 +46,7 @@ def plan_searches(n_rows: int, n_columns: int) -> list[Search]:
 
 
 def bits_of(grades: np.ndarray, n_bits: int) -> np.ndarray:
-    """The first of: upper half, middle half, and those two at twice the frequency; (p, n_bits, n)."""
+    """Return (p, n_bits, n): upper half, middle half, and those two at twice the frequency."""
     phases = [grades, grades + 0.25, 2 * grades, 2 * grades + 0.25][:n_bits]
     return np.stack([phase % 1 >= 0.5 for phase in phases], axis=1)
 
