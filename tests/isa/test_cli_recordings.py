@@ -1,0 +1,188 @@
+"""`isa demo`, `isa separate` and `isa apply`, and the files that they write."""
+
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import isa
+from isa._cli import main
+
+MIXTURE = isa.datasets.letters("ABC", n_samples=3000, random_state=1)
+NAMES = ["Fp1", "=1+1", "EEG 3", "c", "d", "e"]
+TABLE = pd.DataFrame(MIXTURE.X + 3, columns=NAMES)
+PCM = np.round(MIXTURE.X / np.abs(MIXTURE.X).max() * 32767).astype(np.int16)
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """The results of separating a table with a time column."""
+    folder = tmp_path_factory.mktemp("fitted")
+    TABLE.set_axis(TABLE.index / 250).to_csv(folder / "in.csv", index_label="time")
+    flags = ["--dims", "2,2,2", "--drop", "time", "--remove", "1", "--out", str(folder)]
+    assert main(["separate", str(folder / "in.csv"), *flags]) == 0
+    return folder
+
+
+@pytest.fixture
+def apply(fitted, tmp_path, monkeypatch, capsys):
+    """Apply the fitted model, with results in ./out, and give the last line of any error."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        status = main(["apply", str(fitted / "model.npz"), *map(str, arguments), "--out", "out"])
+        return capsys.readouterr().err.splitlines()[-1] if status else None
+
+    return command
+
+
+def values(path):
+    return isa.read(path).table.to_numpy()
+
+
+def test_the_demo_separates_the_letters_and_leaves_a_picture(tmp_path, capsys):
+    assert main(["demo", "--out", str(tmp_path), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["amari_index"] < 0.03
+    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_written_sources_are_the_true_ones_up_to_a_basis_in_each_block(fitted):
+    sources = pd.read_csv(fitted / "sources.csv").to_numpy()
+    product = np.linalg.lstsq(MIXTURE.sources, sources, rcond=None)[0].T
+    assert isa.metrics.amari_index(product, (2, 2, 2)) < 0.03
+
+
+def test_the_subspaces_at_the_sensors_add_up_to_the_recording(fitted):
+    parts = [values(fitted / f"subspace-{number}.csv") for number in range(3)]
+    np.testing.assert_allclose(sum(parts), TABLE - TABLE.mean(), atol=1e-9)
+    cleaned = values(fitted / "cleaned.csv")
+    np.testing.assert_allclose(cleaned[:, 0], TABLE.index / 250)
+    np.testing.assert_allclose(cleaned[:, 1:], TABLE - parts[1], atol=1e-9)
+
+
+def test_a_time_column_is_refused_before_anything_is_written(fitted, tmp_path, capsys):
+    assert main(["separate", str(fitted / "in.csv"), "--out", str(tmp_path / "out")]) == 1
+    assert "'time' is a time or an index. Pass --drop 1" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_transposed_channels_are_refused(tmp_path, capsys):
+    np.save(tmp_path / "x.npy", MIXTURE.X.T)
+    assert main(["separate", str(tmp_path / "x.npy"), "--out", str(tmp_path)]) == 1
+    assert "--transpose" in capsys.readouterr().err
+
+
+def test_channels_are_found_by_name_in_any_order(apply, fitted):
+    TABLE[NAMES[::-1]].assign(remark="fine").to_csv("new.csv", index=False)
+    assert apply("new.csv") is None
+    np.testing.assert_allclose(values("out/sources.csv"), values(fitted / "sources.csv"), atol=1e-9)
+
+
+def test_other_channels_are_refused(apply):
+    TABLE.rename(columns={"Fp1": "Fp2"}).to_csv("renamed.csv", index=False)
+    np.save("wider.npy", np.c_[MIXTURE.X, MIXTURE.X[::-1, 0]])
+    assert "lacks the model's 'Fp1'" in apply("renamed.csv")
+    assert "The model has 6 channels, but wider.npy gives 7" in apply("wider.npy")
+    assert "no subspace 3" in apply("renamed.csv", "--remove", "3")
+    assert apply("renamed.csv", "--columns", "1-6") is None
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "npy"])
+def test_results_come_in_the_inputs_format_too(apply, fitted, suffix):
+    save = {"xlsx": "to_excel", "parquet": "to_parquet"}
+    head = TABLE[:200].rename(columns={"=1+1": "b"})
+    if suffix == "npy":
+        np.save("in.npy", head)
+    else:
+        getattr(head, save[suffix])(f"in.{suffix}", index=False)
+    assert apply(f"in.{suffix}", "--columns", "1-6", "--remove", "none") is None
+    for name in (f"out/sources.{suffix}", "out/sources.csv"):
+        np.testing.assert_allclose(values(name), values(fitted / "sources.csv")[:200], atol=1e-9)
+    np.testing.assert_allclose(values(f"out/cleaned.{suffix}"), head, rtol=1e-14)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac"])
+def test_sound_keeps_its_rate_and_does_not_clip(apply, fitted, suffix):
+    soundfile.write(f"in.{suffix}", PCM, 11025)
+    assert apply(f"in.{suffix}", "--remove", "none") is None
+    sources, rate = soundfile.read(f"out/sources.{suffix}")
+    exact = isa.load(fitted / "model.npz").transform(pd.DataFrame(PCM / 2**15, columns=NAMES))
+    assert rate == 11025
+    assert np.abs(exact).max() > 1
+    np.testing.assert_allclose(sources, exact * 0.99 / np.abs(exact).max(), atol=1e-4)
+    np.testing.assert_array_equal(soundfile.read(f"out/cleaned.{suffix}", dtype="int16")[0], PCM)
+
+
+@pytest.mark.parametrize("suffix", ["edf", "fif"])
+def test_electrophysiology_keeps_its_other_channels_and_annotations(apply, fitted, suffix):
+    mne = pytest.importorskip("mne")
+    info = mne.create_info([*NAMES, "EOG"], 250, "eeg")
+    raw = mne.io.RawArray(np.c_[TABLE, MIXTURE.X[::-1, 0]].T * 1e-5, info, verbose="error")
+    raw.set_annotations(mne.Annotations([1.0], [0.5], ["blink"]))
+    (raw.save if suffix == "fif" else raw.export)(f"in_raw.{suffix}", verbose="error")
+    assert apply(f"in_raw.{suffix}", "--remove", "0") is None
+    cleaned = mne.io.read_raw(f"out/cleaned.{suffix}", verbose="error")
+    expected = isa.clean_raw(raw, isa.load(fitted / "model.npz"), [0])
+    assert (cleaned.ch_names, list(cleaned.annotations.description)) == (raw.ch_names, ["blink"])
+    np.testing.assert_allclose(cleaned.get_data(), expected.get_data(), atol=1e-8)
+    assert isa.read(f"out/sources.{suffix}").rate == 250
+
+
+def test_names_and_text_that_look_like_formulas_stay_text(apply):
+    TABLE[:9].assign(remark=["@SUM(A1)", "{=1+1}", "-x"] * 3).to_csv("in.csv", index=False)
+    assert apply("in.csv", "--remove", "0") is None
+    cleaned = pd.read_csv("out/cleaned.csv")
+    assert [cleaned.columns[1], *cleaned.remark[[0, 2]]] == ["'=1+1", "'@SUM(A1)", "'-x"]
+    assert apply("in.csv", "--remove", "0", "--format", "xlsx", "--overwrite") is None
+    # A formula would be read back as its stored value, 0.
+    sheet = isa.read("out/cleaned.xlsx").table
+    assert [sheet.columns[1], *sheet.remark[:2]] == ["=1+1", "@SUM(A1)", "'{=1+1}"]
+
+
+def test_rows_with_a_gap_keep_their_places(apply, fitted):
+    TABLE.assign(c=TABLE.c.mask(TABLE.index == 5)).to_csv("gap.csv", index=False)
+    assert "gap.csv, row 7, column 'c': the value is missing" in apply("gap.csv")
+    assert apply("gap.csv", "--drop-missing") is None
+    expected = values(fitted / "sources.csv").copy()
+    expected[5] = np.nan
+    np.testing.assert_allclose(pd.read_csv("out/sources.csv"), expected, atol=1e-9)
+
+
+def test_results_are_replaced_only_on_request_and_never_mixed(apply, fitted):
+    assert apply(fitted / "in.csv", "--remove", "0") is None
+    Path("out/mine.txt").write_text("kept")
+    assert "--overwrite" in apply(fitted / "in.csv")
+    assert "is an input" in apply("out/cleaned.csv", "--columns", "2-7", "--overwrite")
+    assert apply(fitted / "in.csv", "--overwrite", "--project", "none") is None
+    assert sorted(file.name for file in Path("out").iterdir()) == ["mine.txt", "sources.csv"]
+
+
+def test_an_interruption_leaves_the_earlier_results_as_they_were(apply, fitted, monkeypatch):
+    assert apply(fitted / "in.csv") is None
+    before = {file: file.read_bytes() for file in Path("out").iterdir()}
+    TABLE[:50].to_csv("short.csv", index=False)
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(isa.ISA, "project", interrupt)
+    assert "interrupted" in apply("short.csv", "--overwrite")
+    assert {file: file.read_bytes() for file in Path("out").iterdir()} == before
+
+
+def test_a_long_npy_file_goes_through_in_chunks(apply, fitted, monkeypatch):
+    monkeypatch.setattr("isa._cli._channels._CHUNK_VALUES", 2**15)
+    long = np.tile(TABLE, (200, 1))
+    np.save("long.npy", long)
+    tracemalloc.start()
+    assert apply("long.npy", "--format", "npy", "--project", "none", "--remove", "none") is None
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < long.nbytes / 2
+    np.testing.assert_array_equal(np.load("out/cleaned.npy"), long)
+    last = np.load("out/sources.npy")[-3000:]
+    np.testing.assert_allclose(last, values(fitted / "sources.csv"), atol=1e-9)
