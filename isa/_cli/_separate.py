@@ -61,7 +61,8 @@ def summary(model: "ISA") -> Outcome:
         "converged": bool(model.converged_),
         "verdict": str(model.verdict_),
     }
-    return f"Subspace sizes: {', '.join(map(str, sizes))}\n{model.verdict_}", result
+    verdict = model.verdict_ if result["separated"] else "Read the warnings before relying on them."
+    return f"Subspace sizes: {', '.join(map(str, sizes))}\n{verdict}", result
 
 
 def _model(job: Job) -> "ISA":

@@ -34,7 +34,8 @@ def separation_page(
     sources = np.asarray(model.transform(head))
     caption = (
         f"From {len(samples):,} samples of {samples.shape[1]} channels. The share is the part of a "
-        "channel's variance that the subspace explains, averaged over the channels."
+        "channel's variance that the subspace explains, averaged over the channels. To take "
+        "subspaces out of a recording, give their numbers to isa apply, as in --remove 0,2."
     )
     page.sections.append(Section("Subspaces", caption, _overview(model, list(samples), stability)))
     if audible and rate:

@@ -14,7 +14,7 @@ from isa._cli import main
 
 MIXTURE = isa.datasets.letters("ABC", n_samples=3000, random_state=1)
 NAMES = ["Fp1", "=1+1", "EEG 3", "c", "d", "e"]
-TABLE = pd.DataFrame(MIXTURE.X + 3, columns=NAMES)
+TABLE = pd.DataFrame((MIXTURE.X + 3) / 1000, columns=NAMES)
 PCM = np.round(MIXTURE.X / np.abs(MIXTURE.X).max() * 32767).astype(np.int16)
 
 
@@ -121,14 +121,14 @@ def test_sound_keeps_its_rate_and_does_not_clip(apply, fitted, suffix):
 def test_electrophysiology_keeps_its_other_channels_and_annotations(apply, fitted, suffix):
     mne = pytest.importorskip("mne")
     info = mne.create_info([*NAMES, "EOG"], 250, "eeg")
-    raw = mne.io.RawArray(np.c_[TABLE, MIXTURE.X[::-1, 0]].T * 1e-5, info, verbose="error")
+    raw = mne.io.RawArray(np.c_[TABLE, TABLE.c[::-1]].T, info, verbose="error")
     raw.set_annotations(mne.Annotations([1.0], [0.5], ["blink"]))
     (raw.save if suffix == "fif" else raw.export)(f"in_raw.{suffix}", verbose="error")
     assert apply(f"in_raw.{suffix}", "--remove", "0") is None
     cleaned = mne.io.read_raw(f"out/cleaned.{suffix}", verbose="error")
     expected = isa.clean_raw(raw, isa.load(fitted / "model.npz"), [0])
     assert (cleaned.ch_names, list(cleaned.annotations.description)) == (raw.ch_names, ["blink"])
-    np.testing.assert_allclose(cleaned.get_data(), expected.get_data(), atol=1e-8)
+    np.testing.assert_allclose(cleaned.get_data(), expected.get_data(), atol=2e-6)
     assert isa.read(f"out/sources.{suffix}").rate == 250
 
 
