@@ -13,7 +13,7 @@ from ._scan import hidden_sets
 Sizes = tuple[int, ...] | int | None  # the sizes, only their number, or nothing
 Groups = list[list[int]]
 _BLUR = 0.25
-_COMPARABLE = 0.2
+_COMPARABLE = 0.3
 
 
 def group(y: np.ndarray, sizes: Sizes, peaks: np.ndarray, rng: np.random.Generator) -> Groups:
@@ -23,11 +23,9 @@ def group(y: np.ndarray, sizes: Sizes, peaks: np.ndarray, rng: np.random.Generat
     """
     if isinstance(sizes, tuple) and (len(sizes) == 1 or max(sizes) == 1):
         return [list(block) for block in blocks_of(sizes)]
-    # Between the levels of a discrete source, the slightest leak would pass for dependence.
-    blurred = rng.normal(y, _BLUR)
-    merger = _cluster(y, blurred, sizes, peaks, exact=not is_recording(y))
-    if len(merger.groups) == 1:
-        merger = _cluster(y, blurred, sizes, peaks, exact=False)
+    merger = None if is_recording(y) else _cluster(y, sizes, peaks, rng, exact=True)
+    if merger is None or len(merger.groups) == 1:
+        merger = _cluster(y, sizes, peaks, rng, exact=False)
     if isinstance(sizes, tuple):
         return _fit_sizes(_affinity(merger), sizes, rng)
     if sizes is not None:
@@ -43,19 +41,19 @@ def is_recording(y: np.ndarray) -> bool:
     return bool(np.mean(np.abs(np.mean(signals[1:] * signals[:-1], axis=0))) > 0.03 + 2 / len(y) ** 0.5)
 
 
-def _cluster(y: np.ndarray, blurred: np.ndarray, sizes: Sizes, peaks: np.ndarray, exact: bool) -> Merger:
+def _cluster(y: np.ndarray, sizes: Sizes, peaks: np.ndarray, rng: np.random.Generator, exact: bool) -> Merger:
     """Merge while there is evidence of dependence, from pairs, peaks and larger sets.
 
     Unless independence is `exact`, everything depends a little on everything. Then a merge must
     also be comparable to the dependence inside the groups that it joins.
     """
+    # Between the levels of a discrete source, the slightest leak would pass for dependence.
+    blurred = rng.normal(y, _BLUR) if exact else y
     merger = Merger(blurred)
 
     def merge_dependent() -> None:
         while len(merger.groups) > (sizes if isinstance(sizes, int) else 1):
-            cohesion = np.array([_cohesion(merger.pairwise, group) for group in merger.groups])
-            floor = -np.inf if exact else _COMPARABLE * np.maximum.outer(cohesion, cohesion)
-            if not merger.merge(merger.dependent() & (merger.linkage() > floor)):
+            if not merger.merge(merger.dependent() & (exact or _comparable(merger))):
                 break
 
     def loners() -> list[int]:
@@ -72,8 +70,12 @@ def _cluster(y: np.ndarray, blurred: np.ndarray, sizes: Sizes, peaks: np.ndarray
     return merger
 
 
-def _cohesion(pairwise: np.ndarray, members: list[int]) -> float:
-    return pairwise[np.ix_(members, members)].sum() / max(len(members) * (len(members) - 1), 1)
+def _comparable(merger: Merger) -> np.ndarray:
+    """Which two groups' columns depend on each other nearly as much as those inside either do."""
+    member = np.array([np.isin(range(len(merger.pairwise)), group) for group in merger.groups])
+    sums, sizes = member @ merger.pairwise @ member.T, member.sum(axis=1)
+    inside = np.diag(sums) / np.maximum(sizes * (sizes - 1), 1)
+    return sums / np.outer(sizes, sizes) > _COMPARABLE * np.maximum.outer(inside, inside)
 
 
 def _affinity(merger: Merger) -> np.ndarray:
