@@ -9,6 +9,9 @@ Every function takes arrays of shape (n,) or (n, d), and these options, which mu
 `measure` and `alpha`, as in `estimators.mutual_information`; `k`; and `whiten`, which makes the
 result indifferent to linear maps of a variable. Each returns a scalar array in nats.
 
+An integer `k` gives exactly the estimate of ``KNN(k)``, whose gradient is too rough to descend
+unless k is large. The default averages the log distances to neighbours sqrt(n) / 2 to sqrt(n).
+
 >>> import jax
 >>> x, noise = jax.random.normal(jax.random.key(0), (2, 2000))
 >>> loss = jax.jit(lambda slope: mutual_information(x, slope * x + noise))
@@ -16,6 +19,7 @@ result indifferent to linear maps of a variable. Each returns a scalar array in 
 0.5
 """
 
+import math
 from dataclasses import dataclass
 
 import jax
@@ -23,7 +27,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from ._formulas import Array
+from ._formulas import Array, log_moment
 from ._measures import MEASURES, MeasureName, choose_measure
 from ._methods import KNN, Run, Sample
 from ._methods._volumes import Volumes
@@ -37,12 +41,12 @@ def entropy(
     *,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    k: int = 5,
+    k: int | None = None,
     whiten: bool = True,
 ) -> jax.Array:
     """Estimate the Rényi or Tsallis entropy of `x`."""
     chosen = choose_measure(measure, alpha, among=("renyi", "tsallis"))
-    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    estimator = _estimator(k, whiten, x)
     values, _ = estimator.read(x, given=None)
     return -chosen.of(estimator._log_density(values, _run(chosen.alpha)))
 
@@ -54,12 +58,12 @@ def mutual_information(
     given: ArrayLike | None = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    k: int = 5,
+    k: int | None = None,
     whiten: bool = True,
 ) -> jax.Array:
     """Estimate the information between two or more variables, optionally given another."""
     chosen = choose_measure(measure, alpha)
-    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    estimator = _estimator(k, whiten, x)
     *blocks, z = estimator.read(x, y, *more, given=given)
     if measure == "euclidean":
         return jnp.asarray(estimator._euclidean_information(blocks, z, _run(chosen.alpha)))
@@ -71,12 +75,12 @@ def total_correlation(
     *,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    k: int = 5,
+    k: int | None = None,
     whiten: bool = True,
 ) -> jax.Array:
     """Estimate the information among all the scalar columns of `x`."""
     chosen = choose_measure(measure, alpha, among=MEASURES[:-1])
-    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    estimator = _estimator(k, whiten, x)
     values, _ = estimator.read(x, given=None)
     if values.shape[1] == 1:
         return jnp.zeros((), values.dtype)
@@ -91,12 +95,12 @@ def divergence(
     given_y: ArrayLike | None = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    k: int = 5,
+    k: int | None = None,
     whiten: bool = True,
 ) -> jax.Array:
     """Estimate the divergence of the law of `x` from that of `y`, as `estimators.divergence`."""
     chosen = choose_measure(measure, alpha)
-    estimator = _TracedKNN(k, prepare=False, whiten=whiten)
+    estimator = _estimator(k, whiten, x, y)
     if given is not None and given_y is None:
         own, other, z = estimator.read(x, y, given=given)
         p, q = Sample(own, z), Sample(other, z)
@@ -113,6 +117,13 @@ def divergence(
     return chosen.of(estimator._divergence(p, q, _run(chosen.alpha)))
 
 
+def _estimator(k: int | None, whiten: bool, *samples: ArrayLike) -> "_TracedKNN":
+    if k is not None:
+        return _TracedKNN(k, prepare=False, whiten=whiten, first=k)
+    k = max(5, math.isqrt(min(len(jnp.atleast_1d(sample)) for sample in samples)))
+    return _TracedKNN(k, prepare=False, whiten=whiten, first=k // 2 + 1)
+
+
 def _run(alpha: float) -> Run:
     return Run(alpha, np.random.default_rng(0))
 
@@ -120,6 +131,7 @@ def _run(alpha: float) -> Run:
 @dataclass(frozen=True, kw_only=True)
 class _TracedKNN(KNN):
     whiten: bool
+    first: int
 
     def read(self, *variables: ArrayLike, given: ArrayLike | None) -> list[Array]:
         """Return the variables and the condition as float matrices with equally many rows."""
@@ -133,13 +145,16 @@ class _TracedKNN(KNN):
         return arrays if given is not None else [*arrays, jnp.zeros((len(arrays[0]), 0), dtype)]
 
     def _volumes(self, run: Run) -> Volumes:
-        return _TracedVolumes(self.k, run, split=False, whiten=self.whiten)
+        return _TracedVolumes(self.k, run, split=False, whiten=self.whiten, first=self.first)
 
 
+@dataclass(frozen=True)
 class _TracedVolumes(Volumes):
+    first: int  # the nearest of the neighbours whose distances are averaged
+
     def closest(self, points: jax.Array) -> jax.Array:
         points = self._whiten(points)[0] if self.whiten else points
-        return _neighbour(points, points, np.arange(len(points)), 1)
+        return _neighbours(points, points, np.arange(len(points)), 1)[:, 0]
 
     def _whiten(self, points: jax.Array) -> tuple[jax.Array, jax.Array]:
         centred = points - points.mean(axis=0)
@@ -155,20 +170,25 @@ class _TracedVolumes(Volumes):
         return white, jnp.log(factor.diagonal() * scales).sum()
 
     def _radius(self, queries: jax.Array, points: jax.Array, exclude: np.ndarray) -> jax.Array:
-        squared = jnp.sum((queries - points[_neighbour(queries, points, exclude, self.k)]) ** 2, 1)
+        found = _neighbours(queries, points, exclude, self.k)[:, self.first - 1 :]
+        squared = jnp.sum((queries[:, None] - points[found]) ** 2, axis=2)
         # Coincident points, even if rounding has parted them, would have an infinite derivative.
-        coincide = squared <= jnp.finfo(squared.dtype).eps ** 2 * jnp.sum(queries**2, 1)
+        coincide = squared <= jnp.finfo(squared.dtype).eps ** 2 * jnp.sum(queries**2, 1)[:, None]
         least = jax.lax.stop_gradient(jnp.where(coincide, jnp.inf, squared).min())
-        return jnp.sqrt(jnp.where(coincide, jnp.where(jnp.isinf(least), 1, least), squared))
+        squared = jnp.where(coincide, jnp.where(jnp.isinf(least), 1, least), squared)
+        # Stretched to where the k-th neighbour is expected.
+        log_orders = log_moment(np.arange(self.first, self.k + 1), 0)
+        stretch = float(log_orders[-1] - log_orders.mean()) / points.shape[1]
+        return jnp.exp(jnp.log(squared).mean(axis=1) / 2 + stretch)
 
 
-def _neighbour(queries: jax.Array, points: jax.Array, exclude: np.ndarray, k: int) -> jax.Array:
-    """Return the index of each query's k-th neighbour. NaN or infinite points give a NaN loss."""
+def _neighbours(queries: jax.Array, points: jax.Array, exclude: np.ndarray, k: int) -> jax.Array:
+    """Return the indices of each query's k neighbours. NaN or infinite points give a NaN loss."""
 
     def search(*arrays: np.ndarray) -> np.ndarray:
         asked, searched = (np.nan_to_num(np.asarray(a, float), posinf=0, neginf=0) for a in arrays)
-        return nearest(searched, k, queries=asked, exclude=exclude)[1][:, -1]
+        return nearest(searched, k, queries=asked, exclude=exclude)[1]
 
-    result = jax.ShapeDtypeStruct((len(queries),), jnp.int32)
+    result = jax.ShapeDtypeStruct((len(queries), k), jnp.int32)
     fixed = jax.lax.stop_gradient((queries, points))
     return jax.pure_callback(search, result, *fixed, vmap_method="sequential")

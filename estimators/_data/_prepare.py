@@ -70,8 +70,8 @@ def independent_columns(values: np.ndarray) -> np.ndarray:
     design = np.column_stack([np.ones(len(values)), standardise(values)[0]])
     # Scaling rows keeps the rank, and stops one wild row from making the columns look alike.
     design /= np.abs(design).max(axis=1, keepdims=True)
-    novelty = np.abs(np.linalg.qr(design, mode="r").diagonal()) / np.linalg.norm(design, axis=0)
-    return values[:, novelty[1:] > 1e-10]
+    novelty = np.abs(np.linalg.qr(design).R.diagonal()) / np.linalg.norm(design, axis=0)
+    return values[:, novelty[1:] > 1e-6]
 
 
 def residualise(values: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -100,7 +100,7 @@ def whiten_space(values: np.ndarray) -> tuple[np.ndarray, float]:
     standard -= np.sum(weights**2 * standard, axis=0) / np.sum(weights**2)
     mapping = _whitening(weights * standard)
     if mapping.shape[1] < values.shape[1]:
-        raise ValueError(
+        raise np.linalg.LinAlgError(
             "The rows lie in a hyperplane, so they have no density. Leave out the columns that "
             "copy or linearly combine others, and bring more rows than columns."
         )

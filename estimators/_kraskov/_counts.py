@@ -70,6 +70,9 @@ class Estimate:
     pointwise: np.ndarray
     order: float
     saturated: bool = False  # the sample could hardly have shown more
+    radius: float = 0.0  # the median distance to the k-th neighbour
+    spread: float = 0.0  # of the distances to the k neighbours; it falls as 1 / local dimension
+    thin: bool = False  # the rows fill much less of the space than a Gaussian's
     exact: bool = False  # the variables are linear in one another, so the truth is infinite
     doubt: float = 0.0  # by how much it must beat the Gaussian twin to replace it
 
@@ -87,7 +90,8 @@ def count_information(problem: Problem) -> Estimate:
     order, n_jobs = problem.run.order, problem.run.n_jobs
     if len(blocks) < 2:
         return Estimate(np.zeros(len(problem)), order)
-    radius = nearest(problem.points, k, norm="max", n_jobs=n_jobs)[0][:, -1]
+    distances = nearest(problem.points, k, norm="max", n_jobs=n_jobs)[0]
+    radius, some = distances[:, -1], distances[:: 1 + len(problem) // FITTING_ROWS]
     check_apart(radius, k)
     margins = [count_within(np.hstack([b, given]), radius, n_jobs=n_jobs) for b in blocks]
     z = count_within(given, radius, n_jobs=n_jobs) if given.shape[1] else len(given)
@@ -96,7 +100,8 @@ def count_information(problem: Problem) -> Estimate:
     pointwise = shared_radius(k, margins, z, order)
     headroom = sum(np.log(count / k).mean() for count in margins)
     saturated = headroom < _LEAST_HEADROOM and pointwise.mean() > max(headroom, _LEAST_HEADROOM)
-    return Estimate(pointwise, order, saturated)
+    typical, spread = np.median(some[:, -1]), 1 - np.mean(some / some[:, -1:])
+    return Estimate(pointwise, order, saturated, radius=float(typical), spread=float(spread))
 
 
 def count_cells(problem: Problem) -> Estimate | None:

@@ -88,7 +88,7 @@ def straighten(block: np.ndarray, problem: Problem) -> np.ndarray:
 
 def _rough_entropy(points: np.ndarray) -> float:
     """Add up the entropies of the decorrelated columns, from spacings of their sorted values."""
-    triangle = np.linalg.qr(points.clip(-10, 10), mode="r")
+    triangle = np.linalg.qr(points.clip(-10, 10)).R
     scales = np.where(triangle.diagonal() == 0, 1, triangle.diagonal())
     shear = np.triu(triangle / scales[:, None], 1) + np.eye(len(triangle))
     ordered = np.sort(points @ np.linalg.inv(shear), axis=0)

@@ -85,7 +85,7 @@ def student_scores(scores: np.ndarray, dof: float) -> np.ndarray:
 
 
 def _fit_copula(points: np.ndarray, dof: float) -> tuple[Model, float]:
-    n, dim = points.shape
+    dim = points.shape[1]
     weights = 1 / np.mean(1 + points**2 / dof, axis=1)
     for _ in range(1 if dof == math.inf else 6):
         shape = (points.T * weights) @ points / weights.sum()

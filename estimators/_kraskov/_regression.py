@@ -108,7 +108,7 @@ def _bumps(column: np.ndarray, widths: Sequence[float]) -> Iterator[Term]:
 
 
 def _product(columns: list[np.ndarray], rows: Rows) -> np.ndarray:
-    return math.prod(column[rows] for column in columns)
+    return np.prod([column[rows] for column in columns], axis=0)
 
 
 def _bump(

@@ -18,7 +18,7 @@ from ._explain import ROUNDING, Explained, explain
 from ._twin import twin_information
 
 _LEAST_EXPLAINED = 0.25  # nats
-_MOST_LEFT = 2.0  # nats; beyond this the residual is mostly the error of the fit
+_MOST_LEFT = 0.7  # nats; beyond this the residual is mostly the error of the fit
 _BLURRED_ROWS = 2000
 _TRIMMED = 0.002
 
@@ -69,7 +69,8 @@ def _compose(inputs: np.ndarray, fit: Explained, problem: Problem) -> Estimate:
     above = log_density(fit.residual, k, problem.run) + left.pointwise
     below = log_density(fit.target, k, opposite.run) + known.pointwise
     doubt = 3 * problem.noise * math.sqrt(fit.target.shape[1])
-    saturated = bool(left.pointwise.mean() > _MOST_LEFT)
+    beyond_counts = np.mean(above - below) > math.log(len(problem) / k)
+    saturated = bool(beyond_counts and left.pointwise.mean() > _MOST_LEFT)
     return Estimate(above - below, problem.run.order, saturated=saturated, doubt=doubt)
 
 
@@ -82,7 +83,7 @@ def _shortfall(fit: Explained, problem: Problem) -> float:
     if fit.target.shape[1] == 1:
         return 0.0
     rows = problem.fitting_rows()[:_BLURRED_ROWS]
-    factor = np.linalg.qr(fit.residual / len(problem) ** 0.5, mode="r")
+    factor = np.linalg.qr(fit.residual / len(problem) ** 0.5).R
     target, residual = (v[rows] @ np.linalg.inv(factor) for v in (fit.target, fit.residual))
     centres = target - residual
     terms = target @ centres.T - np.sum(centres**2, axis=1) / 2

@@ -1,12 +1,12 @@
 """Try each route to the information, and keep the Gaussian twin unless one finds clearly more."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .._data import (
-    cells,
     grid_scores,
     has_ties,
     independent_columns,
@@ -21,12 +21,14 @@ from ._residuals import residual_information
 from ._twin import gaussian_twin, model_twin
 from ._untwist import n_angles, untwist
 
+Route = Callable[[], Estimate | None]
+
 _EASY_PAIR = 0.8  # nats; below this, counts in the plane have no bias worth the search
 _ROWS_A_COLUMN = 15  # with fewer, nothing richer than a Gaussian can be fitted
-LOG = []
 
 
 def corrected_information(problem: Problem) -> Estimate:
+    """Estimate the information in unprepared data."""
     *blocks, given = (independent_columns(v) for v in (*problem.blocks, problem.given))
     problem = replace(problem, blocks=blocks, given=given).without_constants()
     if len(problem.blocks) > 1:
@@ -38,38 +40,55 @@ def corrected_information(problem: Problem) -> Estimate:
     base = gaussian_twin(prepared, seen)
     if len(prepared.blocks) < 2 or base.exact:
         return base
-    found = [base, *_routes(problem, seen, base)]
-    LOG.append(" ".join(f"{e.value:.2f}" if e else "-" for e in found))
-    return _clearly_largest(found)
+    return _clearly_largest([base, *map(_attempt, _routes(problem, seen, base))])
+
+
+def _routes(problem: Problem, seen: Estimate, base: Estimate) -> Iterator[Route]:
+    points, rng = problem.points, problem.run.rng
+    linear = _linear_view(points, rng)
+    if any(map(is_discrete, points.T)) or (base.thin and not problem.given.shape[1]):
+        # Unlike scores and whitening, this keeps levels apart and a thin sheet thin.
+        yield lambda: count_information(problem.at(linear)).shifted(0, doubt=2 * problem.noise)
+    rows_a_column = len(points) / points.shape[1]
+    if (points.shape[1] == 2 and base.value < _EASY_PAIR) or rows_a_column < 4:
+        return
+    if not seen.saturated:  # If it is, any twin would be too, and none could be checked.
+        yield partial(_mixture_twin, problem, seen, base, linear)
+    if rows_a_column < _ROWS_A_COLUMN:
+        return
+    yield partial(residual_information, problem, base)
+    if not seen.saturated:
+        scores = grid_scores(points, rng)
+        yield partial(_mixture_twin, problem, seen, base, scores)
+        yield partial(_student_twin, problem, seen, base)
+        yield partial(_straightened, problem)
+        yield partial(_untwisted, problem.at(linear))
+        yield partial(_untwisted, problem.at(scores))
+
+
+def _attempt(route: Route) -> Estimate | None:
+    try:
+        return route()
+    except np.linalg.LinAlgError:  # Columns that are nearly dependent defeat a fit, but not counts.
+        return None
 
 
 def _clearly_largest(estimates: list[Estimate | None]) -> Estimate:
     return max(filter(None, estimates), key=lambda estimate: estimate.value - estimate.doubt)
 
 
-def _routes(problem: Problem, seen: Estimate, base: Estimate) -> Iterator[Estimate | None]:
-    points = problem.points
-    yield _parted_levels(problem)
-    easy = points.shape[1] == 2 and base.value < _EASY_PAIR
-    if easy or len(points) < _ROWS_A_COLUMN * points.shape[1]:
-        return
-    yield residual_information(problem, base)
-    if seen.saturated:  # Any twin would be at the ceiling too, so none can be checked.
-        return
-    yield _straightened(problem)
-    scores = grid_scores(points, problem.run.rng)
-    yield _student_twin(problem, seen, base, scores)
-    for view in (_linear_view(points, problem.run.rng), scores):
-        model = fit_mixture(view[problem.fitting_rows()])
-        yield model_twin(problem, seen, base, model, view)
-        yield _untwisted(problem.at(view))
-
-
-def _student_twin(
-    problem: Problem, seen: Estimate, base: Estimate, scores: np.ndarray
+def _mixture_twin(
+    problem: Problem, seen: Estimate, base: Estimate, view: np.ndarray
 ) -> Estimate | None:
+    return model_twin(problem, seen, base, fit_mixture(view[problem.fitting_rows()]), view)
+
+
+def _student_twin(problem: Problem, seen: Estimate, base: Estimate) -> Estimate | None:
+    scores = grid_scores(problem.points, problem.run.rng)
     model = fit_student(scores[problem.fitting_rows()])
-    return model and model_twin(problem, seen, base, model, student_scores(scores, model.dof))
+    if model is None:
+        return None
+    return model_twin(problem, seen, base, model, student_scores(scores, model.dof))
 
 
 def _untwisted(problem: Problem) -> Estimate | None:
@@ -94,23 +113,9 @@ def _after_map(problem: Problem, n_fitted: int) -> Estimate:
     prepared = problem.prepared()
     seen = count_information(prepared)
     base = gaussian_twin(prepared, seen)
-    scores = grid_scores(problem.points, problem.run.rng)
-    best = _clearly_largest([base, _student_twin(problem, seen, base, scores)])
+    best = _clearly_largest([base, _student_twin(problem, seen, base)])
     overfit = problem.run.alpha * n_fitted / len(problem)
     return best.shifted(-overfit, doubt=2 * problem.noise + overfit)
-
-
-def _parted_levels(problem: Problem) -> Estimate | None:
-    """Count with gaps between the levels of discrete columns, so that no ball spans two."""
-    points, rng = problem.points, problem.run.rng
-    if not any(map(is_discrete, points.T)):
-        return None
-    scores = grid_scores(points, rng)
-    for raw, column in zip(points.T, scores.T, strict=True):
-        labels, sizes = cells(raw[:, None])
-        jitter = rng.random(len(raw)) / len(raw)
-        column[:] = np.bincount(labels, column)[labels] / sizes + jitter * (sizes > 1)
-    return count_information(problem.at(scores)).shifted(0, doubt=2 * problem.noise)
 
 
 def _linear_view(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

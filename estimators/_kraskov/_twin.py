@@ -20,9 +20,10 @@ def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
     """Correct the estimate `seen` with Gaussian twins of exactly the same covariance."""
     points, alpha = problem.points, problem.run.alpha
     n, dim = points.shape
-    if n <= dim + 1 or len(problem.blocks) < 2:
+    ranges = np.ptp(points, axis=0)
+    if n <= dim + 1 or len(problem.blocks) < 2 or not ranges.all():
         return seen
-    if whiten(points / points.std(axis=0).clip(np.finfo(float).tiny)).shape[1] < dim:
+    if whiten(points / ranges).shape[1] < dim:
         return replace(seen, saturated=True, exact=True)
     covariance = np.cov(points.T, bias=True)
     truth = _gaussian_information(covariance, problem.columns, alpha)
@@ -30,13 +31,13 @@ def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
         return seen
     factor = np.linalg.cholesky(covariance).T
     draws = problem.run.rng.standard_normal((n_twins(n), n, dim))
-    expected = _mean_estimate(problem.at(whiten(draw) @ factor) for draw in draws)
-    bias = truth - expected
+    expected, likeness = _compare(seen, (problem.at(whiten(draw) @ factor) for draw in draws))
+    seen = replace(seen, thin=likeness < 0.9)
     if (shown := seen.value + 3 * problem.noise) < expected:
-        # The data lack most of the twin's dependence, and so they lack the bias that it causes.
-        bias *= max(shown, 0) / max(expected, problem.noise)
-    overfit = alpha * _gaussian_overfit(problem)
-    return seen.shifted(bias - overfit - chance(seen.value - expected, problem.noise))
+        # The data lack most of the twins' dependence, and so they lack the bias that it causes.
+        likeness *= max(shown, 0) / max(expected, problem.noise)
+    bias = truth - alpha * _gaussian_overfit(problem) - expected
+    return seen.shifted(likeness * bias - chance(seen.value - expected, problem.noise))
 
 
 def model_twin(
@@ -48,12 +49,12 @@ def model_twin(
     if explained < base.value:
         return None
     draws = [model.sample(len(points), problem.run.rng) for _ in range(n_twins(len(points)))]
-    expected = _mean_estimate(problem.at(draw).prepared() for draw in draws)
+    expected, likeness = _compare(seen, (problem.at(draw).prepared() for draw in draws))
     if seen.value < 0.9 * expected - 4 * problem.noise:
         return None  # The twins show dependence that the data do not, so the model is wrong.
     # A poor model's density ratio may flatter either sample, but hardly both.
     truth = min(explained, _model_information(model, np.vstack(draws), problem) - overfit)
-    correction = truth - expected - chance(seen.value - expected, problem.noise)
+    correction = likeness * (truth - expected) - chance(seen.value - expected, problem.noise)
     return seen.shifted(correction, doubt=2 * problem.noise + overfit)
 
 
@@ -68,8 +69,19 @@ def n_twins(n: int) -> int:
     return min(math.ceil(_TWIN_ROWS / n), _MOST_TWINS)
 
 
-def _mean_estimate(twins: Iterable[Problem]) -> float:
-    return float(np.mean([count_information(twin).value for twin in twins]))
+def _compare(seen: Estimate, twins: Iterable[Problem]) -> tuple[float, float]:
+    """Return the twins' mean estimate, and the share of their bias that the data can have.
+
+    Bias grows with distance and dimension, so data in tight clusters or near a thin curved sheet
+    have less of it than twins that fill the space.
+    """
+    estimates = [(e.value, e.radius, e.spread) for e in map(count_information, twins)]
+    value, radius, spread = np.mean(estimates, axis=0)
+    likeness = min(
+        np.interp(seen.radius / radius, (0.6, 0.9), (0, 1)),
+        np.interp(spread / seen.spread if seen.spread else 1, (0.5, 0.8), (0, 1)),
+    )
+    return float(value), float(likeness)
 
 
 def chance(excess: float, noise: float) -> float:

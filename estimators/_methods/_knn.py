@@ -20,9 +20,10 @@ from ._volumes import Volumes
 class KNN(Estimator, NeighbourObjective):
     """Estimators built on the volume of the ball out to each row's k-th neighbour.
 
-    These are Q1, Q2 and Q3 of Póczos and Schneider (2012), the entropy of Leonenko, Pronzato
-    and Savani (2008), and squared Euclidean distances built from the same volumes. The proofs of consistency assume split index sets, and densities
-    that are uniformly continuous, bounded and bounded away from zero on a bounded support.
+    These are Q1, Q2 and Q3 of Póczos and Schneider (2012), with the entropy and the squared
+    Euclidean distances that follow from the same volumes. Their proofs of consistency assume
+    split index sets, and densities that are uniformly continuous, bounded, and bounded away from
+    zero on a bounded support.
 
     Parameters
     ----------

@@ -1,0 +1,71 @@
+"""The JAX forms against the NumPy ones, and their gradients against finite differences."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import estimators as est
+from estimators import differentiable
+
+X, E, Z, W = np.random.default_rng(0).normal(size=(4, 120, 2))
+Y = X + E
+CALLS = [
+    ("entropy", (), {"measure": "tsallis", "alpha": 0.7}),
+    ("total_correlation", (), {}),
+    ("mutual_information", (Y,), {"given": Z, "alpha": 0.7}),
+    ("mutual_information", (Y,), {"given": Z, "measure": "euclidean"}),
+    ("divergence", (Y,), {"given": Z, "measure": "hellinger"}),
+    ("divergence", (Y[:90],), {"given": Z, "given_y": W[:90]}),
+    ("divergence", (Y,), {"measure": "euclidean"}),
+]
+
+
+@pytest.mark.parametrize(("name", "others", "options"), CALLS)
+def test_values_and_gradients(name, others, options):
+    def reference(x):
+        return getattr(est, name)(x, *others, **options, estimator=est.KNN(prepare=False))
+
+    def loss(x):
+        return getattr(differentiable, name)(x, *others, **options, k=5, whiten=False)
+
+    value, gradient = jax.jit(jax.value_and_grad(loss))(X)
+    assert value == pytest.approx(reference(X), rel=1e-3, abs=1e-5)
+    slope = (reference(X + 1e-7 * W) - reference(X - 1e-7 * W)) / 2e-7
+    assert np.sum(gradient * W) == pytest.approx(slope, rel=2e-3, abs=1e-5)
+
+
+def test_whitening_matches_numpy_and_ignores_units():
+    found = jax.jit(partial(differentiable.mutual_information, given=Z, k=5))(1e6 * X, 1e-6 * Y)
+    assert found == pytest.approx(est.mutual_information(X, Y, given=Z, estimator="knn"), abs=1e-3)
+
+
+def test_vmap_of_the_gradient_of_a_scale():
+    # H(s X) = H(X) + 2 log s
+    slopes = jax.jit(jax.vmap(jax.grad(lambda s: differentiable.entropy(s * X))))
+    assert slopes(jnp.array([0.5, 4.0])) == pytest.approx([4, 0.5], rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["mutual_information", "divergence"])
+def test_duplicates_keep_values_and_gradients_finite(name):
+    step = jax.jit(jax.value_and_grad(lambda x: getattr(differentiable, name)(x, x, alpha=0.7)))
+    for x in (X.round(), np.repeat(X[:6], 20, axis=0), np.zeros_like(X)):
+        assert all(np.isfinite(part).all() for part in step(x))
+
+
+def test_descent_removes_a_dependence():
+    x, noise = np.random.default_rng(1).normal(size=(2, 500))
+    slope = jax.jit(jax.grad(lambda a: differentiable.mutual_information(x, noise + (2 - a) * x)))
+    a = 0.0
+    for _ in range(30):
+        a -= 0.3 * float(slope(a))
+    assert a == pytest.approx(2, abs=0.2)
+
+
+def test_shapes_are_checked():
+    with pytest.raises(ValueError, match=r"\(120, 2\), \(119, 2\)"):
+        differentiable.mutual_information(X, Y[1:])
+    with pytest.raises(ValueError, match="numbers of columns"):
+        differentiable.divergence(X, Y, given_y=Z)
