@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import isa
 
 from .._files import Recording
-from .._files._columns import doubt, listed, quoted
+from .._files._columns import doubt, listed, named_column, quoted
 from ._channels import (
     SIGNAL_FILES,
     chosen_names,
@@ -46,7 +46,8 @@ def run(job: Job) -> Outcome:
 
 def _matching_names(job: Job, recording: Recording, model: "ISA") -> list[str]:
     """Find the model's channels by name or, where names settle nothing, by position."""
-    table, wanted = recording.table, list(getattr(model, "feature_names_in_", []))
+    table, known = recording.table, getattr(model, "feature_names_in_", [])
+    wanted = [named_column(recording, name) or name for name in known]
     absent = [name for name in wanted if name not in table]
     extra = [name for name in table if name not in wanted]
     # A headerless file's names are only positions, which an unexplained column may shift.

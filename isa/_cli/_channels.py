@@ -19,6 +19,7 @@ from .._files._columns import (
     subtable,
 )
 from .._files._write import check_format, native_format, write
+from .._names import component_names
 from ._job import Job
 from ._parser import FORMATS
 
@@ -92,16 +93,18 @@ def unknown_subspace(job: Job, model: "ISA") -> str | None:
 
 
 def write_sources(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
-    """Write the sources in the input's format and, unless they are sound, as CSV too."""
-    native = native_format(channels.recording)
-    formats = {native} if channels.recording._subtype else {native, "csv"}
-    names = list(model.get_feature_names_out())
+    """Write the sources in the input's format and, unless they are sound or large, as CSV too."""
+    recording, names = channels.recording, [f"source {n}" for n in component_names(model.labels_)]
+    formats = {job.args.format or native_format(recording)}
+    small = len(channels.complete) * len(names) <= _MAX_UNASKED_VALUES
+    if small and not (job.args.format or recording._subtype):
+        formats.add("csv")
     with warnings.catch_warnings():
         # Sources have no level of their own, so turning them down is no news.
         warnings.filterwarnings("ignore", ".* was turned down")
-        for name in [job.args.format] if job.args.format else formats:
+        for name in formats:
             sources = channels.mapped(model, model.transform, names)
-            write(folder / f"sources.{name}", sources, channels.recording)
+            write(folder / f"sources.{name}", sources, recording)
 
 
 def write_at_sensors(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:

@@ -21,7 +21,7 @@ def run(job: Job) -> Outcome:
     function = getattr(est, args.quantity.replace("-", "_"))
     options = estimator_options(job, default)
     variables = read(job)
-    words, result = describe(variables, relation)
+    columns, rows, result = describe(variables, relation)
     samples = [variables.pop(role) for role in "xy" if role in variables]
     if args.interval:
         interval = est.confidence_interval(function, *samples, **variables, **options)
@@ -33,5 +33,5 @@ def run(job: Job) -> Outcome:
     name = args.quantity.replace("-", " ").capitalize()
     name += "".join(f" ({key} {setting})" for key, setting in settings.items())
     unit = "" if args.measure in ("hellinger", "euclidean") else " nats"
-    text = f"{name} of {words}: {value:.4g}{unit}{margin} ({result['n_samples']:,} rows)"
+    text = f"{name} of {columns}: {value:.4g}{unit}{margin} ({rows})"
     return text, {"value": value, "quantity": args.quantity, **settings, **result}

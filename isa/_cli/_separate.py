@@ -1,5 +1,6 @@
 """`isa separate`: fit a model to a recording, and write its sources, the model and a report."""
 
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import isa
@@ -62,7 +63,9 @@ def summary(model: "ISA") -> Outcome:
         "verdict": str(model.verdict_),
     }
     verdict = model.verdict_ if result["separated"] else "Read the warnings before relying on them."
-    return f"Subspace sizes: {', '.join(map(str, sizes))}\n{verdict}", result
+    runs = [(size, len(list(run))) for size, run in groupby(sizes)]
+    parts = [f"{size} ({n} times)" if n > 4 else ", ".join([str(size)] * n) for size, n in runs]
+    return f"Subspace sizes: {', '.join(parts)}\n{verdict}", result
 
 
 def _model(job: Job) -> "ISA":

@@ -22,13 +22,12 @@ def run(job: Job) -> Outcome:
         subject, finding, variables = "Independence", "dependence", paired_variables(job)
         options |= surrogates | estimator_options(job, "ksg")
         test = est.independence_test(**variables, **options)
-    words, result = describe(variables, "and")
+    columns, rows, result = describe(variables, "and")
     evidence = "evidence" if test.pvalue <= _LEVEL else "no evidence"
-    counts = f"{test.n_permutations:,} permutations, {result['n_samples']:,} rows"
     text = (
-        f"{subject} of {words}: p = {test.pvalue:.3g}\n"
+        f"{subject} of {columns}: p = {test.pvalue:.3g}\n"
         f"There is {evidence} of {finding} at the {_LEVEL:.0%} level (statistic "
-        f"{test.statistic:.4g}, {counts})."
+        f"{test.statistic:.4g}, {test.n_permutations:,} permutations, {rows})."
     )
     numbers = {name: getattr(test, name) for name in ("pvalue", "statistic", "n_permutations")}
     return text, numbers | result

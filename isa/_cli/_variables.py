@@ -65,12 +65,17 @@ def estimator_options(job: Job, default: str) -> dict[str, Any]:
     return options
 
 
-def describe(variables: Variables, relation: str) -> tuple[str, dict[str, Any]]:
-    """Say which columns were used, in words and for --json."""
+def describe(variables: Variables, relation: str) -> tuple[str, str, dict[str, Any]]:
+    """Say which columns and how many rows were used, in words and for --json."""
     names = {role: list(table) for role, table in variables.items()}
-    x, y, given = (quoted(names.get(role, [])) for role in ("x", "y", "given"))
-    words = x + (f" {relation} {y}" if y else "") + (f" given {given}" if given else "")
-    return words, names | {"n_samples": len(variables["x"])}
+    links = {"x": "", "y": f" {relation} ", "given": " given "}
+    columns = "".join(link + _vector(names[role]) for role, link in links.items() if role in names)
+    counts = dict.fromkeys(f"{len(table):,}" for table in variables.values())
+    return columns, f"{' and '.join(counts)} rows", names | {"n_samples": len(variables["x"])}
+
+
+def _vector(names: list[str]) -> str:
+    return f"({quoted(names)})" if len(names) > 1 else quoted(names)
 
 
 def _require(condition: object, message: str) -> None:

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ NUMBER = re.compile(r"[$€£¥]?[-+]?(\d+([.,' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE]
 
 # 1,234 may be a thousand or a one, so it is no evidence of the decimal mark. 0,234 and 1,23 are.
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*\D*")
+_TWO_WAYS = "could be read in two ways. Pass --decimal , or --decimal . to say which."
 
 
 def tidy(cell: object) -> str:
@@ -25,11 +27,18 @@ def short(text: str) -> str:
     return text if len(text) <= 50 else text[:47] + "..."
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+def decimal_mark(rows: list[list[str]]) -> str | None:
     """Find the decimal mark that most cells show, if any shows one beyond doubt."""
-    telling = (cell for cell in cells if NUMBER.fullmatch(cell) and not _EITHER.fullmatch(cell))
-    marks = [found[-1] for cell in telling if (found := re.findall("[.,]", cell))]
-    return max(".,", key=marks.count) if marks else None
+    columns = [list(filter(NUMBER.fullmatch, cells)) for cells in zip_longest(*rows, fillvalue="")]
+    telling = (cell for cells in columns for cell in cells if not _EITHER.fullmatch(cell))
+    if marks := [found[-1] for cell in telling if (found := re.findall("[.,]", cell))]:
+        return max(".,", key=marks.count)
+    for cells in columns:
+        # Whoever writes three decimals writes them for whole numbers too.
+        pointed = [cell for cell in cells if "." in cell]
+        if 0 < len(pointed) < len(cells):
+            raise ValueError(f"{pointed[0]!r} {_TWO_WAYS}")
+    return None
 
 
 def typed(
@@ -63,7 +72,7 @@ def _as_numbers(codes: tuple[str, ...], decimal: str | None) -> list[float]:
 def _describe(bad: pd.Series, name: str) -> str:
     cell = short(bad.iloc[0])
     if NUMBER.fullmatch(cell):
-        problem = "could be read in two ways. Pass --decimal , or --decimal . to say which."
+        problem = _TWO_WAYS
     else:
         problem = f"is not a number. Correct it, or pass --missing {cell!r} if it marks a gap."
     return f"row {bad.index[0]}, column {name!r}: {cell!r} {problem}"

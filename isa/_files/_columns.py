@@ -34,6 +34,14 @@ def choose(
     return names, notes
 
 
+def named_column(recording: Recording, text: str) -> str | None:
+    """Find the column of this name, overlooking case and spacing if need be."""
+    if text in recording.table:
+        return text
+    alike = [name for name in recording.table if _plain(name) == _plain(text)]
+    return alike[0] if len(alike) == 1 else None
+
+
 def refuse_doubtful(recording: Recording, names: list[str], flag: str) -> None:
     """Raise if a column that the user did not name is text, time or an index."""
     check_cells(recording, names)
@@ -120,16 +128,9 @@ def _find(recording: Recording, specs: Iterable[str]) -> list[str]:
     """Resolve lists such as ``age,3,5-8,A1:A5``. Numbers count from 1, and a name beats them."""
     found: list[str] = []
     for spec in specs:
-        for item in [spec] if _by_name(recording, spec) else spec.split(","):
+        for item in [spec] if named_column(recording, spec) else spec.split(","):
             found += _span(recording, item)
     return list(dict.fromkeys(found))
-
-
-def _by_name(recording: Recording, text: str) -> str | None:
-    if text in recording.table:
-        return text
-    alike = [name for name in recording.table if _plain(name) == _plain(text)]
-    return alike[0] if len(alike) == 1 else None
 
 
 def _plain(name: str) -> str:
@@ -138,7 +139,7 @@ def _plain(name: str) -> str:
 
 def _span(recording: Recording, item: str) -> list[str]:
     names = list(recording.table)
-    if name := _by_name(recording, item):
+    if name := named_column(recording, item):
         return [name]
     ends = re.fullmatch(r"\s*(\d+)-(\d+)\s*", item) or re.fullmatch(r"(.+):(.+)", item)
     first, last = (_position(recording, end) for end in (ends.groups() if ends else (item, item)))
@@ -149,7 +150,7 @@ def _span(recording: Recording, item: str) -> list[str]:
 
 def _position(recording: Recording, text: str) -> int:
     names = list(recording.table)
-    if name := _by_name(recording, text):
+    if name := named_column(recording, text):
         return names.index(name)
     if text.strip().isdecimal() and 1 <= int(text) <= len(names):
         return int(text) - 1

@@ -50,7 +50,7 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     notes = [f"Skipped row {n}, which is not data: {_quote(rows[n])}" for n in skipped]
     if len(notes) > 3:
         notes = [f"Skipped {len(notes)} rows that are not data, above row {first}."]
-    data = (cell for number, row in rows.items() if number >= first for cell in row)
+    data = [row for number, row in rows.items() if number >= first]
     names = rows[header] if header else None
     decimal = options.decimal or decimal_mark(data)
     return Layout(first, names, len(names) if names else sheet.width, decimal, notes)

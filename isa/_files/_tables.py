@@ -21,13 +21,23 @@ def read_sheet(path: Path, options: Options) -> Recording:
         if options.sheet is not None and options.sheet not in names:
             raise ValueError(f"there is no sheet {options.sheet!r}. Choose from {names}.")
         wanted = names if options.sheet is None else [options.sheet]
-        sheets = pd.read_excel(book, wanted, header=None, dtype=str, na_filter=False)
-    filled = [name for name in wanted if not sheets[name].empty] or wanted[:1]
-    if len(filled) > 1:
-        raise ValueError(f"it has several sheets, {filled}. Choose one with --sheet.")
-    # The point is how stored numbers were just spelt, so 1.234 is never a thousand here.
-    options = replace(options, decimal=None)
-    return from_grid(sheets[filled[0]].to_numpy().tolist(), options)
+        sheets = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False)
+    with_numbers = [name for name in wanted if any(map(_is_number, sheets[name].to_numpy().flat))]
+    name, *others = with_numbers or wanted
+    if others:
+        raise ValueError(f"it has the sheets {[name, *others]}. Choose one with --sheet.")
+
+    def spell(cell: object) -> str:
+        return str(cell).replace(".", options.decimal or ".") if _is_number(cell) else str(cell)
+
+    recording = from_grid([list(map(spell, row)) for row in sheets[name].to_numpy()], options)
+    if len(wanted) > 1:
+        recording.notes.insert(0, f"Read the sheet {name!r}, the only one with numbers.")
+    return recording
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, int | float)
 
 
 def read_parquet(path: Path, options: Options) -> Recording:

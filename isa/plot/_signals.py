@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from ._style import Dims, axes_or_new, block_labels, colour, component_names, label_ticks
+from .._names import component_names
+from ._style import Dims, axes_or_new, block_labels, colour, label_ticks
 
 if TYPE_CHECKING:
     from .._model import ISA

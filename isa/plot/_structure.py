@@ -9,13 +9,13 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
+from .._names import component_names
 from ._style import (
     MAX_LABELS,
     Dims,
     axes_or_new,
     block_labels,
     colour,
-    component_names,
     label_ticks,
 )
 

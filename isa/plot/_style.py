@@ -34,15 +34,6 @@ def block_labels(dims: Dims, n_columns: int) -> np.ndarray:
     return np.repeat(np.arange(np.size(sizes)), sizes)
 
 
-def component_names(labels: np.ndarray) -> list[str]:
-    """Call the second component of subspace 3 ``3.1``, and a scalar subspace by its number."""
-    sizes = np.bincount(labels)
-    return [
-        f"{label}.{np.sum(labels[:i] == label)}" if sizes[label] > 1 else str(label)
-        for i, label in enumerate(labels)
-    ]
-
-
 def label_ticks(axis: Axis, names: Iterable[object], rotation: float = 0) -> None:
     """Put one name at each whole number, as plain text: a dollar sign starts no formula."""
     texts = ["".join(filter(str.isprintable, str(name))) for name in names]

@@ -77,7 +77,9 @@ def test_transposed_channels_are_refused(tmp_path, capsys):
 
 
 def test_channels_are_found_by_name_in_any_order(apply, fitted):
-    TABLE[NAMES[::-1]].assign(remark="fine").to_csv("new.csv", index=False)
+    TABLE[NAMES[::-1]].rename(columns=str.upper).assign(remark="fine").to_csv(
+        "new.csv", index=False
+    )
     assert apply("new.csv") is None
     np.testing.assert_allclose(values("out/sources.csv"), values(fitted / "sources.csv"), atol=1e-9)
 

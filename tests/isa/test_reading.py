@@ -100,6 +100,7 @@ def test_skipped_rows_are_reported_and_the_index_holds_the_files_row_numbers(sav
 AMBIGUOUS = {
     "thousand or one": ("a;b\n1,234;2\n5,678;1\n3,456;7\n", "--decimal", {"decimal": ","}, 1.234),
     "thousand": ("a;b\n1,234;2\n5,678;1\n3,456;7\n", "--decimal", {"decimal": "."}, 1234),
+    "points for thousands": ("a;b\n1.234;2\n678;1\n3.456;7\n", "--decimal", {"decimal": ","}, 1234),
     "one column": ("a\n1,5\n2,25\n3,75\n", "--decimal", {"decimal": ","}, 1.5),
     "numbers as names": ("0,1\n0.5,2.5\n1.5,0.25\n", "--header", {"header": True}, 0.5),
     "names as numbers": ("0,1\n0.5,2.5\n1.5,0.25\n", "--no-header", {"header": False}, 0),
@@ -172,9 +173,10 @@ def test_a_workbook_with_a_title_and_two_sheets(tmp_path):
         CLEAN.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
         book.sheets["data"].write(0, 0, "A title")
         CLEAN.head().to_excel(book, sheet_name="other")
-    with pytest.raises(ValueError, match="--sheet"):
+        book.book.add_worksheet("Read me").write(0, 0, "No numbers here")
+    with pytest.raises(ValueError, match=r"\['data', 'other'\]. Choose one with --sheet"):
         isa.read(path)
-    table = isa.read(path, sheet="data").table
+    table = isa.read(path, sheet="data", decimal=",").table
     assert table.index[0] == 4
     pd.testing.assert_frame_equal(table.reset_index(drop=True), CLEAN)
 
