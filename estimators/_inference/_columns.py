@@ -24,7 +24,7 @@ def scores(column: np.ndarray) -> np.ndarray:
 
 def clipped(column: np.ndarray) -> np.ndarray:
     """The column's own shape, which keeps additive relations additive, less its wild values."""
-    return unit(standardise(column[:, None])[0][:, 0].clip(-12, 12))
+    return unit(standardise(column[:, None])[0][:, 0].clip(-60, 60))
 
 
 def is_discrete(column: np.ndarray) -> bool:
@@ -33,7 +33,7 @@ def is_discrete(column: np.ndarray) -> bool:
 
 def has_atoms(column: np.ndarray) -> bool:
     """Whether some value is common: as in discrete data, but also among zeros or at a ceiling."""
-    return np.unique(column, return_counts=True)[1].max() > max(1, len(column) / 25)
+    return np.unique(column, return_counts=True)[1].max() > max(3, len(column) / 25)
 
 
 def varying_columns(variable: Variable) -> list[tuple[np.ndarray, bool]]:

@@ -44,7 +44,8 @@ class Condition:
     def fit(self, target: np.ndarray) -> Fit:
         """Regress one column on the condition, with the model that predicts it best."""
         if self.is_empty:
-            return Fit(target.var(), target - target.mean(), np.full(len(target), target.mean()))
+            mean = np.full(len(target), target.mean())
+            return Fit(target, target.var(), 1, target - mean, mean)
         fit = self._best_fit(target, 1)
         if not self._serial:
             return fit
@@ -54,22 +55,24 @@ class Condition:
     def _best_fit(self, target: np.ndarray, memory: float) -> Fit:
         return min((model.fit(target, memory) for model in self._models), key=lambda fit: fit.error)
 
-    def strata(self, trends: np.ndarray) -> np.ndarray:
+    def strata(self, trends: np.ndarray, freedom: float) -> np.ndarray:
         """Label small sets of rows that are close in the condition, by halving its widest column.
 
         Rows with equal conditions are never parted, so a discrete condition gives an exact test.
         In several dimensions close rows are scarce, and closeness in the `trends` (n, m), what
-        the condition predicts for the permuted variable, matters most.
+        the condition predicts for the permuted variable, matters most. Strata are finer than
+        the detail in a trend with that many degrees of `freedom`, so they keep what it missed.
         """
         n, d = self.scores.shape
         space = np.hstack([self.scores, _TREND_WEIGHT * trends]) if d > 1 else self.scores
+        largest = min(_STRATUM, 0.6 * n / freedom)
         labels, pending = np.zeros(n, int), [np.arange(n)]
         while pending:
             rows = pending.pop()
             widths = np.ptp(space[rows], axis=0)
             if len(rows) <= _SMALLEST_STRATUM or not widths[:d].any():
                 widths = widths[:d] * self.categorical
-            elif len(rows) <= _STRATUM and np.ptp(trends[rows], axis=0).max() < _STEEP:
+            elif len(rows) <= largest and np.ptp(trends[rows], axis=0).max() < _STEEP:
                 widths = widths[:d] * self.discrete
             if widths.any():
                 pending += _halve(rows, space[rows, widths.argmax()])

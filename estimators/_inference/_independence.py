@@ -154,7 +154,7 @@ def _choose_scheme(
         return choose_blocks(*series, length=block_length)
     if surrogates is None:
         warn_if_autocorrelated(*series)
-    return Permutations(condition.strata(x.trend))
+    return Permutations(condition.strata(x.trend, x.freedom.max()))
 
 
 def _reestimate(estimate: Any, x: np.ndarray, y: np.ndarray, orders: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ from ._tasks import run_tasks
 Rows = dict[str, Variable]  # arguments that share their rows
 _CONDITIONS = ("given", "given_y")
 _FEWEST_ROWS = 30
+# A bias that falls as the root of the sample size is this many times its last halving's drift.
+_DRIFT_TO_COME = 1 / (2**0.5 - 1)
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,8 @@ def confidence_interval(
     error = float(np.sqrt(np.mean(np.diff(halves) ** 2)) / 2)
     drift = estimate - float(halves.mean())
     margin = float(stdtrit(n_splits, (1 + level) / 2)) * error
-    low, high = estimate - margin + min(drift, 0), estimate + margin + max(drift, 0)
+    limit = estimate + _DRIFT_TO_COME * drift
+    low, high = min(estimate, limit) - margin, max(estimate, limit) + margin
     return Interval(estimate, low, high, error, drift, level)
 
 

@@ -17,15 +17,17 @@ from ._smoother import Fit, indicators
 _MOST_CATEGORIES = 20
 _EXPLAINED = 1e-6  # of the variance: below this a column is a function of the condition
 _WILD = 3.5
+_CLEAR_GAIN = 6.0  # twice the cross-validated log likelihood ratio
 
 
 class Residuals(NamedTuple):
-    """Each field has a row for each sample, and no columns if the condition explains everything."""
+    """Rows are samples. There are no columns if the condition explains everything."""
 
     position: np.ndarray  # normal scores, among which neighbours are found
     linear: np.ndarray  # centred features, with ties kept and categories as indicators
     quadratic: np.ndarray  # centred squares
     trend: np.ndarray  # what the condition predicts, in units of the noise around it
+    freedom: np.ndarray  # (1, n_columns) the degrees of freedom of those predictions
 
 
 def residuals(variable: Variable, condition: Condition, rng: np.random.Generator) -> Residuals:
@@ -34,7 +36,7 @@ def residuals(variable: Variable, condition: Condition, rng: np.random.Generator
     parts = [_of_column(*column, condition, rng) for column in varying_columns(variable)]
     kept = [part for part in parts if part is not None]
     return Residuals(
-        *map(np.column_stack, zip(Residuals(none, none, none, none), *kept, strict=True))
+        *map(np.column_stack, zip(Residuals(none, none, none, none, none[:1]), *kept, strict=True))
     )
 
 
@@ -48,19 +50,21 @@ def _of_column(
     fits = [fit for fit in fits if fit.residuals.var() > _EXPLAINED]
     if not fits:
         return None
+    linear = unit(np.column_stack([fit.residuals for fit in fits]))
     tied = categorical or has_atoms(column)
     if condition.is_empty:
         position = scores(column)
     else:
         # Tied values are spread out first, or their residuals would give the condition away.
         fit = condition.fit(grid_scores(column[:, None], rng)[:, 0]) if tied else fits[0]
-        position = _equalise(fit.residuals, condition, rng)
-    linear = unit(np.column_stack([fit.residuals for fit in fits]))
-    if not tied:
-        linear = unit(linear.clip(-_WILD, _WILD))
+        noise = _clear_residuals(fit)
+        spread = _spread(noise, condition)
+        position = grid_scores((noise / spread)[:, None], rng)[:, 0]
+        if not tied:
+            linear = unit(unit(linear / spread[:, None]).clip(-_WILD, _WILD))
     quadratic = condition.fit(position**2).residuals
     trend = np.column_stack([fit.trend / fit.residuals.std() for fit in fits])
-    return Residuals(position, linear, quadratic, trend)
+    return Residuals(position, linear, quadratic, trend, np.array([[fit.freedom for fit in fits]]))
 
 
 def _fit_best_form(column: np.ndarray, condition: Condition) -> Fit:
@@ -69,10 +73,10 @@ def _fit_best_form(column: np.ndarray, condition: Condition) -> Fit:
     A form's entropy less the Gaussian entropy of its residuals bounds that information from
     below, so the two forms can be compared although their units differ.
     """
-    if has_atoms(column):
-        return condition.fit(clipped(column))
     forms = [scores(column)] if condition.is_empty else [scores(column), clipped(column)]
     fits = [condition.fit(form) for form in forms]
+    if has_atoms(column):  # it has no density, and so no entropy of this kind
+        return min(fits, key=lambda fit: fit.error)
     bounds = [_entropy(form) - np.log(fit.error) / 2 for form, fit in zip(forms, fits, strict=True)]
     return fits[np.argmax(bounds)]
 
@@ -84,8 +88,13 @@ def _entropy(column: np.ndarray) -> float:
     return float(np.log(gaps[gaps > 0]).mean()) if gaps.any() else -np.inf
 
 
-def _equalise(noise: np.ndarray, condition: Condition, rng: np.random.Generator) -> np.ndarray:
-    """Divide by the spread that the condition predicts, and take normal scores."""
+def _spread(noise: np.ndarray, condition: Condition) -> np.ndarray:
+    """The size of the noise that the condition predicts for each row."""
     size = np.abs(unit(noise).clip(-_WILD, _WILD))
-    spread = size - condition.fit(size).residuals
-    return grid_scores((noise / np.maximum(spread, 0.3 * size.mean()))[:, None], rng)[:, 0]
+    return np.maximum(size - _clear_residuals(condition.fit(size)), 0.3 * size.mean())
+
+
+def _clear_residuals(fit: Fit) -> np.ndarray:
+    """Ignore a fit that may be chance: subtracting its noise would blur fine structure."""
+    gain = len(fit.target) * np.log(max(fit.target.var(), fit.error) / fit.error)
+    return fit.residuals if gain > _CLEAR_GAIN else fit.target - fit.target.mean()

@@ -14,9 +14,10 @@ from ._columns import unit
 from ._residuals import Residuals
 from ._windows import count_in_windows, find_window, window_information
 
-# The share of the rows that a neighbourhood holds in the condition, and then in x and in y.
-_PLAIN_SHARES = [(1, 0.25), (1, 0.08), (1, 0.025)]
-_LOCAL_SHARES = [(0.3, 0.5), (0.1, 0.25)]
+# The shares of the rows that a neighbourhood holds in x, in y and in the condition. The narrow
+# ones see a noisy function that changes quickly, and the local ones a link that changes with z.
+_PLAIN_SHARES = [(0.25, 0.25, 1), (0.08, 0.08, 1), (0.02, 0.3, 1), (0.3, 0.02, 1)]
+_LOCAL_SHARES = [(0.5, 0.5, 0.3), (0.25, 0.25, 0.1)]
 # A linear dependence is the commonest kind, so its scale starts this many deviations ahead.
 _HEAD_START = 0.6
 

@@ -10,13 +10,15 @@ _PENALTIES = np.logspace(2, -10, 25)
 _MOST_CENTRES = 150
 _MOST_LEVELS = 200
 # Charging a little extra for each degree of freedom curbs the overfitting of cross-validation.
-_COMPLEXITY_COST = 1.2
+_COMPLEXITY_COST = 1.4
 
 
 class Fit(NamedTuple):
     """A regression of one column."""
 
+    target: np.ndarray
     error: float  # the cross-validated mean square
+    freedom: float  # the degrees of freedom used
     residuals: np.ndarray  # scaled for their leverage, so that each has the noise's variance
     trend: np.ndarray  # each row's prediction from the other rows
 
@@ -43,15 +45,15 @@ class Ridge:
         rest = target - self.linear @ (self.linear.T @ target)
         weights = self.basis.T @ rest
         squares = rest @ rest - weights**2 @ (self.shrinkage * (2 - self.shrinkage))
-        freedom = n - _COMPLEXITY_COST * (
-            self.linear.shape[1] + memory * self.shrinkage.sum(axis=0)
-        )
-        errors = n * np.maximum(squares, 1e-20) / np.maximum(freedom, 1e-3) ** 2
+        left = n - _COMPLEXITY_COST * (self.linear.shape[1] + memory * self.shrinkage.sum(axis=0))
+        errors = n * np.maximum(squares, 1e-20) / np.maximum(left, 1e-3) ** 2
         shrinkage = self.shrinkage[:, min(errors.argmin() + 1, len(_PENALTIES) - 1)]
         leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, shrinkage)
         spare = np.maximum(1 - leverage - np.sum(self.linear**2, axis=1), 0.05)
         rest -= self.basis @ (shrinkage * weights)
-        return Fit(errors.min(), rest / np.sqrt(spare), target - rest / spare)
+        return Fit(
+            target, errors.min(), n - spare.sum(), rest / np.sqrt(spare), target - rest / spare
+        )
 
 
 def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -> list[Ridge]:

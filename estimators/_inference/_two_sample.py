@@ -96,7 +96,11 @@ def two_sample_test(
     label, left = (residuals(v, condition, rng) for v in (read(in_first, "sample"), pooled))
     if not (label.position.size and left.position.size):
         return PermutationResult(value, 1.0, 0)
-    scheme = Permutations(np.arange(n_rows) % n_first if paired else condition.strata(label.trend))
+    scheme = Permutations(
+        np.arange(n_rows) % n_first
+        if paired
+        else condition.strata(label.trend, label.freedom.max())
+    )
     statistic: Statistic
     if estimator is None:
         statistic = test.scan(label, left, condition.scores, scheme, chosen.order)

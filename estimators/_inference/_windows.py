@@ -14,7 +14,7 @@ from .._neighbours import kernel, nearest
 # Beyond these sizes, further rows sharpen the counts too little to be worth their cost.
 _MOST_CENTRES = 1000
 _MOST_ROWS = 5000
-_LANDMARKS = 160
+_LANDMARKS = 40  # in a window of x, of a sample of rows from which its width is judged
 
 
 class Window(NamedTuple):
@@ -30,16 +30,16 @@ def find_window(
     x: np.ndarray,
     y: np.ndarray,
     z: np.ndarray,
-    shares: tuple[float, float],
+    shares: tuple[float, float, float],
     order: np.ndarray,
     n_jobs: int | None,
 ) -> Window:
-    """Find neighbourhoods that hold one share of the rows in `z`, and another in `x` and in `y`.
+    """Find neighbourhoods that hold these shares of the rows: in `x`, in `y` and in `z`.
 
     `order` is a random order of the rows, of which the first are used.
     """
-    z_share, share = shares
-    rows, centres, landmarks = order[:_MOST_ROWS], order[:_MOST_CENTRES], order[:_LANDMARKS]
+    x_share, y_share, z_share = shares
+    rows, centres = order[:_MOST_ROWS], order[:_MOST_CENTRES]
 
     def around_centres(values: np.ndarray, share: float) -> np.ndarray:
         k, own = _count(share, len(rows) - 1), np.arange(len(centres))
@@ -49,13 +49,14 @@ def find_window(
         return rows[found[1]]
 
     if z_share == 1:
-        joint = around_centres(y, share)
+        joint = around_centres(y, y_share)
         given = joint[:, :0]
     else:
         given = around_centres(z, z_share)
         gaps = np.max([np.abs(column[given] - column[centres, None]) for column in y.T], axis=0)
-        joint = np.take_along_axis(given, gaps.argsort()[:, : _count(share, given.shape[1])], 1)
-    k = _count(share, len(landmarks))
+        joint = np.take_along_axis(given, gaps.argsort()[:, : _count(y_share, given.shape[1])], 1)
+    landmarks = order[: int(_LANDMARKS / x_share)]
+    k = _count(x_share, len(landmarks))
     radii = nearest(x[landmarks], k, queries=x, norm="max", n_jobs=n_jobs)[0][:, -1]
     return Window(radii.astype(np.float32), centres, joint.copy(), given.copy())
 

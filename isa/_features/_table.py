@@ -1,12 +1,12 @@
 """Decide what each column of a table is, and say so in plain words."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from estimators._data import Repeats, Variable, read, read_rows
+from estimators._data import Repeats, read, read_rows
 
 FEWEST_ROWS = 8
 # With more rows than this, a random sample of them stands for the table.
@@ -43,17 +43,18 @@ def read_table(X: Any, repeats: Repeats, keep_constants: bool, rng: np.random.Ge
     if not used.any():
         reasons = "; ".join(f"{name!r} was {note}" for name, note in list(notes.items())[:5])
         raise ValueError(f"No column is left to group: {reasons}.")
-    values = values[_distinct_rows(table, values[:, used], repeats)][:, used]
+    values = values[np.ix_(_kept_rows(values[:, used], repeats), used)]
     if len(values) > MOST_ROWS:
         values = values[np.sort(rng.choice(len(values), MOST_ROWS, replace=False))]
     categorical = np.array([levels is not None for levels in table.levels])[used]
     return Table(values, categorical, used, list(table.columns), notes)
 
 
-def _distinct_rows(table: Variable, values: np.ndarray, repeats: Repeats) -> np.ndarray:
-    """Treat repeated rows as the estimators do. Gaps count as equal to each other."""
-    filled = np.where(np.isnan(values), np.nanmax(values, axis=0) + 1, values)
-    return read_rows({"X": replace(table, values=filled)}, repeats=repeats)[1]
+def _kept_rows(values: np.ndarray, repeats: Repeats) -> np.ndarray:
+    """Treat repeats among the complete rows as the estimators do."""
+    kept = np.isnan(values).any(axis=1)
+    kept[~kept] = read_rows({"X": values[~kept]}, repeats=repeats)[1]
+    return kept
 
 
 def _reason_to_leave_out(name: str, known: np.ndarray, levels: np.ndarray | None) -> str | None:

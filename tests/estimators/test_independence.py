@@ -1,0 +1,237 @@
+"""The independence test holds its level, finds dependence, and refuses bad input.
+
+A rate is checked over 40 seeds. At a true 5%, more than 6 alarms have a chance of 0.3%.
+"""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import signal, stats
+
+import estimators as est
+from estimators._inference._permutation import PermutationTest
+from estimators._inference._surrogates import Blocks, Permutations, Shifts
+from estimators._inference._windows import count_in_windows, find_window
+
+QUICKLY = {"n_permutations": 99, "n_jobs": 1}
+
+
+def normals(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+def pvalue(*variables, **options):
+    return est.independence_test(*variables, **QUICKLY | options).pvalue
+
+
+def alarms(draw, **options):
+    return sum(pvalue(*draw(seed), stop_above=0.05, **options) <= 0.05 for seed in range(40))
+
+
+def autoregression(seed, n=600):
+    return signal.lfilter([1], [1, -0.98], normals(2, n + 200, seed=seed))[:, 200:]
+
+
+@pytest.mark.parametrize(
+    ("effect", "condition"),
+    [
+        pytest.param(lambda z, e: z + 0.1 * e, lambda z: z, id="tight cause"),
+        pytest.param(lambda z, e: np.sin(3 * z) + 0.1 * e, lambda z: z, id="curved cause"),
+        pytest.param(lambda z, e: np.exp(z) * e, lambda z: z, id="shared spread"),
+        pytest.param(lambda z, e: np.maximum(z + e / 2, 0), lambda z: z, id="half zeros"),
+        pytest.param(lambda z, e: np.rint(np.rint(z) + e), np.rint, id="rating scales"),
+        pytest.param(
+            lambda z, e: np.rint(3 * z) % 3 + e, lambda z: np.rint(3 * z).astype(str), id="labels"
+        ),
+        pytest.param(
+            lambda z, e: z + 0.3 * e, lambda z: np.c_[z - z[::-1], z[::-1]], id="two causes"
+        ),
+        pytest.param(lambda z, e: e, lambda z: None, id="no condition"),
+    ],
+)
+def test_false_alarms_are_near_the_level(effect, condition):
+    def draw(seed):
+        z, a, b = normals(3, 150, seed=seed)
+        return effect(z, a), effect(z, b), condition(z)
+
+    assert alarms(draw) <= 6
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        pytest.param(lambda z, a, b: z + 0.3 * a + b, id="linear"),
+        pytest.param(lambda z, a, b: z + 0.4 * a**2 + b, id="parabola"),
+        pytest.param(lambda z, a, b: z + 2 * np.sin(10 * a) + b, id="oscillation"),
+        pytest.param(lambda z, a, b: z + np.exp(a / 2) * b, id="spread"),
+        pytest.param(lambda z, a, b: 0.4 * np.sign(z) * a + b, id="slope changes sign"),
+        pytest.param(lambda z, a, b: np.array(list("ptq"))[np.digitize(a + b, [-1, 1])], id="text"),
+        pytest.param(lambda z, a, b: np.c_[z + b, a + b, z > 0], id="mixed vector"),
+    ],
+)
+def test_conditional_dependence_is_found(link):
+    z, a, b = normals(3, 400)
+    assert pvalue(a, link(z, a, b), z) == 0.01
+
+
+def test_a_condition_can_create_dependence():
+    a, b = normals(2, 200) > 0
+    assert pvalue(a, b, a ^ b) == 0.01 < 0.05 < pvalue(a, b)
+
+
+def test_null_pvalues_are_uniform():
+    found = [pvalue(*normals(2, 40, seed=seed)) for seed in range(150)]
+    assert stats.kstest(found, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"alpha": 0.7},
+        {"measure": "tsallis", "alpha": 1.5},
+        {"measure": "bhattacharyya"},
+        {"measure": "hellinger"},
+        {"measure": "euclidean"},
+        {"estimator": est.KNN(k=10), "alpha": 0.8},
+        {"estimator": est.KSG(twin=False)},
+    ],
+    ids=str,
+)
+def test_every_measure_reports_its_estimate_and_the_least_pvalue(options):
+    z, a, b = normals(3, 300)
+    x, y = z + a, z + 2 * a + b
+    result = est.independence_test(x, y, given=z, n_permutations=19, **options)
+    default = est.KNN(k=10) if options.get("measure") == "euclidean" else est.KSG(twin=False)
+    expected = est.mutual_information(x, y, given=z, **{"estimator": default} | options)
+    assert result == est.PermutationResult(expected, 1 / 20, 19)
+
+
+def test_autocorrelated_rows_warn_unless_surrogates_are_named():
+    x, y = autoregression(0)
+    with pytest.warns(est.AutocorrelationWarning, match="surrogates='block'"):
+        assert pvalue(x, y) == pvalue(x, y, surrogates="permute") == 0.01
+    assert pvalue(x, normals(len(x), seed=5)) > 0.05
+
+
+@pytest.mark.parametrize("surrogates", ["block", "shift"])
+def test_time_series_surrogates_hold_the_level_and_keep_power(surrogates):
+    assert alarms(autoregression, surrogates=surrogates) <= 6
+    x, y = autoregression(1)
+    assert pvalue(x, x + y / 3, surrogates=surrogates) <= 0.03
+
+
+def test_reorderings_keep_their_structure():
+    rng = np.random.default_rng(0)
+    strata = rng.integers(0, 7, 50)
+    within, blocks, shifts = (
+        s.draw(30, rng) for s in (Permutations(strata), Blocks(50, 10), Shifts(50))
+    )
+    for orders in (within, blocks, shifts):
+        assert (np.sort(orders) == np.arange(50)).all()
+        assert len(np.unique(orders, axis=0)) > 15
+    assert (strata[within] == strata).all()
+    assert (np.diff(blocks.reshape(30, 5, 10)) == 1).all()
+    assert (np.diff(shifts) % 50 == 1).all()
+
+
+def test_shared_counts_match_counting_each_reordering_afresh():
+    rng = np.random.default_rng(0)
+    x, y, z = rng.normal(size=(3, 60, 2)).astype(np.float32)
+    window = find_window(x, y, z, (0.3, 0.4, 0.5), rng.permutation(60), 1)
+    orders = Permutations(np.zeros(60)).draw(11, rng)
+    ((joint, given),) = count_in_windows(x, orders, [window])
+    for b, order in enumerate(orders):
+        for i, row in enumerate(window.centres):
+            in_z = np.abs(z - z[row]).max(axis=1).argsort()[1:31]
+            in_y = in_z[np.abs(y[in_z] - y[row]).max(axis=1).argsort()[:12]]
+            in_x = np.abs(x[order] - x[order[row]]).max(axis=1) <= window.radii[order[row]]
+            assert (joint[i, b], given[i, b]) == (in_x[in_y].sum(), in_x[in_z].sum())
+
+
+def test_early_stopping_never_changes_the_decision():
+    used = []
+    for seed in range(12):
+        a, b = normals(2, 100, seed=seed)
+        full, early = (
+            est.independence_test(a, b + a / 6, n_permutations=399, stop_above=level)
+            for level in (None, 0.05)
+        )
+        assert early == full if full.pvalue <= 0.05 else early.pvalue > 0.05
+        used.append(early.n_permutations)
+    assert min(used) < 100 < max(used) == 399
+
+
+def test_early_stopped_pvalues_are_valid_at_every_level():
+    def first_row_after_shuffling(seed):
+        rng = np.random.default_rng(seed)
+        values, test = rng.random(500), PermutationTest(63, 0.1, "numba", False, rng, 1)
+        return test.run(lambda orders: values[orders[:, 0]], Shifts(500), 500)[0]
+
+    found = np.array([first_row_after_shuffling(seed) for seed in range(1000)])
+    for level in (3 / 64, 0.2, 0.5):  # attainable, so the rates are exact to 3 standard errors
+        assert np.mean(found <= level) == pytest.approx(level, abs=0.1 * level**0.5)
+
+
+def test_units_threads_names_and_the_device_do_not_change_the_result():
+    z, a, b = normals(3, 120)
+    frame = pd.DataFrame({"x": z + a, "y": z**2 + a / 6 + b, "z": z})
+    expected = pvalue(frame.x, frame.y, z, n_permutations=127)
+    assert 0.02 < expected < 1
+    assert pvalue(1e6 * frame.x + 5, 1e-6 * frame.y, 3 * z, n_permutations=127) == expected
+    assert pvalue("x", ["y"], "z", data=frame, n_permutations=127, n_jobs=3) == expected
+    assert pvalue(frame.x, frame.y, z, n_permutations=127, backend="jax") == expected
+
+
+def test_one_wild_row_neither_hides_nor_fakes_a_dependence():
+    z, a, b = normals(3, 300)
+    a[0] = b[0] = z[1] = 1e9
+    assert pvalue(z + a, z + b, z) > 0.05
+    assert pvalue(z + a, z + b + a / 2, z) == 0.01
+
+
+def test_a_variable_that_cannot_vary_is_independent():
+    z, a = normals(2, 100)
+    assert pvalue(np.ones(100), a) == pvalue(2 * z, z + a, z) == 1
+    assert pvalue(a, a + z, np.ones(100)) == 0.01
+
+
+def test_long_samples_are_tested_whole():
+    a, b = normals(2, 30_000)
+    assert pvalue(a, b + 0.03 * a, n_permutations=19) == 0.05
+
+
+def test_progress_goes_to_stderr_on_request(capsys):
+    pvalue(*normals(2, 50))
+    assert capsys.readouterr() == ("", "")
+    pvalue(*normals(2, 50), verbose=True)
+    assert "Permuting" in capsys.readouterr().err
+
+
+def test_a_test_does_not_import_jax():
+    script = """
+import sys, numpy, estimators
+estimators.independence_test(*numpy.random.default_rng(0).normal(size=(2, 50)))
+assert "jax" not in sys.modules or "jax_plugins" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_permutations": 0}, "n_permutations must be an integer"),
+        ({"stop_above": 5}, "between 0 and 1"),
+        ({"surrogates": "phase"}, "Choose from"),
+        ({"block_length": 5}, "needs surrogates='block'"),
+        ({"surrogates": "block", "block_length": 40}, "from 1 to 25"),
+        ({"backend": "gpu"}, "Choose from"),
+        ({"given": np.zeros(49)}, "same number of rows"),
+        ({"given": np.r_[np.nan, np.zeros(49)]}, "missing='drop'"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        est.independence_test(*normals(2, 50), **options)

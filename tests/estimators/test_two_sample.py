@@ -1,0 +1,58 @@
+"""The two-sample tests tell laws apart, and only laws that differ."""
+
+import numpy as np
+import pytest
+
+import estimators as est
+
+
+def plain(rng, shift):
+    return {"x": rng.normal(size=(80, 2)), "y": rng.normal(shift, 1, (120, 2))}
+
+
+def paired(rng, shift):
+    z, a, b = rng.normal(size=(3, 100))
+    return {"x": 3 * z + a, "y": 3 * z + b + shift, "given": z}
+
+
+def separate(rng, shift):
+    """The samples differ greatly, but only through their conditions unless shifted."""
+    z, w = rng.normal(0, 1, 120), rng.normal(1, 1, 100)
+    return {"x": rng.normal(z**2), "y": rng.normal(w**2 + shift), "given": z, "given_y": w}
+
+
+def run(design, seed, shift, **options):
+    arguments = design(np.random.default_rng(seed), shift)
+    return est.two_sample_test(**arguments, **{"n_permutations": 39, "n_jobs": 1} | options)
+
+
+@pytest.mark.parametrize("design", [plain, paired, separate])
+def test_equal_laws_raise_few_alarms(design):
+    # At a true 5%, more than 5 alarms in 30 have a chance of 0.3%.
+    cheap = {"measure": "euclidean"}
+    assert sum(run(design, seed, 0, **cheap).pvalue <= 0.05 for seed in range(30)) <= 5
+
+
+@pytest.mark.parametrize("design", [plain, paired, separate])
+@pytest.mark.parametrize("options", [{}, {"measure": "hellinger", "estimator": est.KNN(k=10)}])
+def test_a_shift_is_found_and_its_divergence_reported(design, options):
+    expected = est.divergence(**design(np.random.default_rng(0), 2), **options)
+    assert run(design, 0, 2, **options) == est.PermutationResult(expected, 1 / 40, 39)
+
+
+def test_a_difference_in_dependence_alone_is_found():
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 300))
+    parity = np.c_[c, np.abs(d) * np.sign(c)]
+    assert est.two_sample_test(np.c_[a, b], parity, n_permutations=99).pvalue == 0.01
+
+
+def test_categories_are_matched_by_name():
+    x, y = list("ab" * 50), list("bc" * 50)
+    assert est.two_sample_test(x, y, n_permutations=99).pvalue == 0.01
+    assert est.two_sample_test(x, x[::-1], n_permutations=99).pvalue > 0.2
+
+
+def test_a_lone_second_condition_is_refused():
+    x, y = np.random.default_rng(0).normal(size=(2, 50))
+    with pytest.raises(ValueError, match="given_y"):
+        est.two_sample_test(x, y, given_y=x)

@@ -1,0 +1,203 @@
+"""FeatureGrouper finds planted groups, invents none, and takes tables as they are."""
+
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import signal
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import check_estimator
+
+import estimators as est
+from isa import FeatureGrouper
+from isa._features._parities import Search, plan_searches, strongest_parities
+
+
+def normals(n, p, seed=0):
+    return np.random.default_rng(seed).normal(size=(n, p))
+
+
+def fit(table, n_groups=None, **options):
+    return FeatureGrouper(n_groups, **{"n_jobs": 1} | options).fit(table)
+
+
+@pytest.mark.parametrize(
+    ("size", "first"),
+    [
+        pytest.param(2, lambda v, e: 0.25 * v[0] + e, id="weak correlation"),
+        pytest.param(2, lambda v, e: np.sin(12 * v[0]) + e / 2, id="oscillation"),
+        pytest.param(2, lambda v, e: np.exp(v[0] / 2) * e, id="spread"),
+        pytest.param(3, lambda v, e: v[0] * v[1] / 2 + e, id="product"),
+        pytest.param(4, lambda v, e: np.abs(e) * np.sign(v.prod(0)), id="parity of 4"),
+        pytest.param(6, lambda v, e: np.abs(e) * np.sign(v.prod(0)), id="parity of 6"),
+        pytest.param(5, lambda v, e: v.argsort().argsort().sum(0) % len(e) + e, id="modular sum"),
+    ],
+)
+def test_one_planted_group_is_found(size, first):
+    table = normals(600, 8)
+    table[:, 0] = first(table[:, 1:size].T, table[:, 0])
+    assert fit(table).groups_ == [list(range(size)), *([j] for j in range(size, 8))]
+
+
+def test_dependent_pairs_do_not_pass_for_an_interaction():
+    table = normals(2000, 4).repeat(2, axis=1) + normals(2000, 8, seed=1) / 10
+    assert fit(table).groups_ == [[0, 1], [2, 3], [4, 5], [6, 7]]
+
+
+def test_a_link_too_thin_for_any_one_column_is_found_from_the_group():
+    common, own = normals(1000, 1), normals(1000, 12, seed=1)
+    items = 0.7 * common + own
+    outsider = 0.2 * common + normals(1000, 1, seed=2)
+    assert fit(np.c_[items, outsider], level=1e-5).n_independent_groups_ == 1
+    assert fit(np.c_[items[:, :1], outsider], level=1e-5).n_independent_groups_ == 2
+
+
+def test_false_merges_are_rare_in_mixed_tables():
+    def table(rng, n=200):
+        columns = [
+            rng.standard_cauchy(n),
+            *(rng.random((2, n)) < 0.04),
+            rng.integers(1, 6, n),
+            rng.choice(list("abcd"), n, p=[0.7, 0.25, 0.04, 0.01]),
+            np.where(rng.random(n) < 0.4, np.nan, rng.normal(size=n)),
+        ]
+        return pd.DataFrame(dict(enumerate(columns)))
+
+    counts = [
+        len(fit(table(np.random.default_rng(seed)), level=0.05).groups_) for seed in range(30)
+    ]
+    assert counts.count(6) >= 26  # at a true 5%, five failures have a chance of 2%
+
+
+def test_the_parity_search_matches_brute_force():
+    rng = np.random.default_rng(0)
+    bits, labels = rng.random((7, 2, 150)) < 0.5, np.array([0, 0, 1, 1, 2, 3, 4])
+    bits[:4, 0] = bits[[0, 0, 2, 2], 0]  # a perfect parity, but no column in it is alone
+
+    def size(chosen):
+        return abs(150 - 2 * np.bitwise_xor.reduce(bits.reshape(14, -1)[list(chosen)]).sum())
+
+    sets = [c for c in combinations(range(7), 4) if c != (0, 1, 2, 3)]
+    sizes = [size(2 * np.array(c) + which) for c in sets for which in product([0, 1], repeat=4)]
+    assert size(strongest_parities(bits, labels, Search(4, 2, 3), 1, None)[0]) == max(sizes)
+
+
+def test_the_search_reaches_as_far_as_documented():
+    for width, reach in {12: (6, 6), 30: (6, 6), 100: (4, 6), 300: (3, 4), 1000: (3, 3)}.items():
+        searches = plan_searches(5000, width)
+        assert (max(s.order for s in searches if s.n_bits > 1), searches[-1].order) == reach
+
+
+def test_strengths_are_informations_in_nats():
+    a, b, c, d, e = normals(3000, 5).T
+    model = fit(np.c_[a, 0.8 * a + 0.6 * b, c, d, np.abs(e) * np.sign(c * d)])
+    assert model.dependence_[0, 1] == pytest.approx(-np.log(0.6), abs=0.03)
+    assert np.abs(model.dependence_[2:, 2:]).max() < 0.01
+    np.testing.assert_array_equal(model.dependence_, model.dependence_.T)
+    strengths = {
+        tuple(sorted(group)): s
+        for group, s in zip(model.hierarchy_.members()[5:], model.hierarchy_.strengths, strict=True)
+    }
+    assert strengths[0, 1] == pytest.approx(-np.log(0.6), abs=0.03)
+    assert 0.7 * np.log(2) < strengths[2, 3, 4] < np.log(2)  # neighbours blur its sharp edges
+    assert abs(strengths[0, 1, 2, 3, 4]) < 0.03
+
+
+def test_a_cut_finds_the_clusters_when_everything_is_linked():
+    labels = np.repeat(range(3), [6, 3, 2])
+    table = 0.7 * normals(800, 1) + normals(800, 3, seed=1)[:, labels] + normals(800, 11, seed=2)
+    model = fit(table, 3)
+    assert model.n_independent_groups_ == 1
+    np.testing.assert_array_equal(model.labels_, labels)
+
+
+def test_a_coarser_cut_joins_whole_groups_by_their_faint_dependence():
+    table = normals(1000, 6)
+    table[:, 1] += table[:, 0]
+    table[:, 5] += 0.1 * table[:, 3]
+    assert fit(table, 4, level=1e-9).groups_ == [[0, 1], [2], [3, 5], [4]]
+
+
+def test_a_table_as_people_keep_it():
+    rng = np.random.default_rng(0)
+    size, other = rng.normal(size=(2, 300))
+    table = pd.DataFrame(
+        {
+            "row": np.arange(300),
+            "customer_id": rng.permutation(9000)[:300],
+            "code": [f"X{i}" for i in rng.permutation(300)],
+            "size": np.where(rng.random(300) < 0.2, np.nan, size),
+            "site": "north",
+            "colour": np.array(["red", "blue", "green"])[np.digitize(size, [-0.5, 0.5])],
+            "rating": pd.array(np.rint(other), "Int64"),
+            "comment": [
+                f"it was fine, visit number {i}" if i % 9 == 0 else None for i in range(300)
+            ],
+            "unused": np.nan,
+        }
+    )
+    model = fit(table)
+    assert model.groups_ == [["size", "colour"], ["site"], ["rating"]]
+    assert model.labels_.tolist() == [-1, -1, -1, 0, 1, 0, 2, -1, -1]
+    assert model.feature_names_in_.tolist() == list(table)
+    said = {"row": "identifier", "customer_id": "identifier", "code": "identifier"}
+    said |= {"size": "missing", "site": "constant", "colour": "3 categories"}
+    said |= {"comment": "free text", "unused": "empty"}
+    assert model.notes_.keys() == said.keys()
+    assert all(words in model.notes_[name] for name, words in said.items())
+    assert fit(table, 2).groups_ == [["size", "colour"], ["rating"]]
+
+
+def test_shared_gaps_are_not_a_dependence():
+    table = normals(500, 3)
+    table[:300, :2] = table[300:, 2] = np.nan
+    model = fit(table)
+    assert model.groups_ == [[0], [1], [2]]
+    assert np.abs(model.hierarchy_.strengths).max() < 0.1
+
+
+def test_repeated_rows_warn_and_can_be_dropped():
+    table = np.tile(normals(100, 3), (5, 1))
+    with pytest.warns(est.RepeatedRowsWarning):
+        fit(table)
+    assert len(fit(table, repeats="drop").groups_) == 3
+
+
+def test_a_merge_that_memory_could_explain_warns():
+    series = signal.lfilter([1], [1, -0.98], normals(1500, 3), axis=0)
+    with pytest.warns(est.AutocorrelationWarning):
+        fit(series)
+
+
+def test_threads_and_units_do_not_change_the_result():
+    table = normals(300, 5)
+    table[:, 1] += table[:, 0] ** 2
+    serial, threaded = fit(table), fit(table * [1e6, 1, 1e-6, 3, 1] + 7, n_jobs=3)
+    np.testing.assert_array_equal(threaded.hierarchy_.merges, serial.hierarchy_.merges)
+    np.testing.assert_allclose(threaded.dependence_, serial.dependence_)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (normals(5, 3), {}, "at least 8 rows"),
+        (normals(50, 3), {"n_groups": 4}, "more than the 3 usable columns"),
+        (normals(50, 3), {"n_groups": 1.5}, "must be an integer"),
+        (normals(50, 3), {"level": 0}, "between 0 and 1"),
+        (pd.DataFrame({"id": range(50)}), {}, "No column is left"),
+    ],
+)
+def test_bad_input_is_named(table, options, message):
+    with pytest.raises(ValueError, match=message):
+        fit(table, **options)
+
+
+@pytest.mark.filterwarnings("ignore::estimators.AutocorrelationWarning")  # iris is sorted
+def test_scikit_learn_conventions():
+    check_estimator(FeatureGrouper(n_jobs=1), on_skip=None)
+
+
+def test_a_questionnaire_falls_into_its_five_scales(shared_data):
+    items = pd.read_csv(shared_data / "bfi" / "bfi.csv").iloc[:, :25]
+    assert adjusted_rand_score([name[0] for name in items], fit(items, 5).labels_) > 0.85

@@ -1,0 +1,79 @@
+"""Work sent to a real Dask cluster on loopback equals the serial work, even if a worker dies."""
+
+import os
+
+import joblib
+import numpy as np
+import pytest
+
+import estimators as est
+import isa
+
+distributed = pytest.importorskip("distributed")
+
+Z, A, B, C = np.random.default_rng(0).normal(size=(4, 300))
+TABLE = np.c_[A, B, np.abs(C) * np.sign(A * B), Z, Z + A**2]
+
+
+def permutations(n_jobs):
+    result = est.independence_test(Z + A, Z + B + A / 10, Z, n_permutations=1500, n_jobs=n_jobs)
+    return result.pvalue
+
+
+def early_stop(n_jobs):
+    return est.two_sample_test(A, B, stop_above=0.1, n_jobs=n_jobs).pvalue
+
+
+def subsamples(n_jobs):
+    options = {"estimator": est.KSG(twin=False), "n_splits": 6, "n_jobs": n_jobs}
+    return est.confidence_interval(est.mutual_information, Z, Z + A, **options).standard_error
+
+
+def column_pairs(n_jobs):
+    return est.pairwise_information(TABLE, estimator=est.KSG(twin=False), n_jobs=n_jobs)
+
+
+def groups(n_jobs):
+    return isa.FeatureGrouper(n_jobs=n_jobs).fit(TABLE).hierarchy_.strengths
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def tasks_done(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+@pytest.mark.parametrize("work", [permutations, early_stop, subsamples, column_pairs, groups])
+def test_the_cluster_gives_the_serial_result(client, work):
+    serial, before = work(1), tasks_done(client)
+    with joblib.parallel_config(backend="dask"):
+        np.testing.assert_array_equal(work(None), serial)
+    assert tasks_done(client) > before
+
+
+class DieOnce(distributed.WorkerPlugin):
+    """Kill the first worker to start a task, with the task unfinished."""
+
+    def __init__(self, marker):
+        self.marker = marker
+
+    def transition(self, key, start, finish, **kwargs):
+        if finish == "executing" and not self.marker.exists():
+            self.marker.touch()
+            os._exit(1)
+
+
+def test_a_killed_worker_changes_nothing(client, tmp_path):
+    serial = permutations(1)
+    client.register_plugin(DieOnce(tmp_path / "died"))
+    with joblib.parallel_config(backend="dask"):
+        assert permutations(None) == serial
+    assert (tmp_path / "died").exists()
