@@ -44,10 +44,20 @@ def values(path):
     return isa.read(path).table.to_numpy()
 
 
-def test_the_demo_separates_the_letters_and_leaves_a_picture(tmp_path, capsys):
-    assert main(["demo", "--out", str(tmp_path), "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["amari_index"] < 0.03
-    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+def test_the_manuals_first_run_works_from_the_demo_onwards(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    results = {}
+    for line in page.split("```sh\n")[1].split("```")[0].splitlines():
+        _, *arguments = line.split()
+        assert main([*arguments, "--json"]) == 0
+        results[arguments[0]] = json.loads(capsys.readouterr().out)
+    assert results["demo"]["amari_index"] < 0.03
+    assert Path("demo/demo.png").read_bytes().startswith(b"\x89PNG")
+    assert results["separate"]["separated"]
+    assert np.linalg.matrix_rank(np.cov(values("clean/cleaned.csv").T), tol=1e-9) == 4
+    assert results["estimate"]["value"] > 0.2
+    assert [len(group) for group in results["groups"]["groups"]] == [2, 2, 2]
 
 
 def test_the_written_sources_are_the_true_ones_up_to_a_basis_in_each_block(fitted):
