@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._data import Variable
+from .._warnings import EstimationWarning, warn
 from ._columns import CATEGORY_GAP, clipped, is_discrete, scores, unit, varying_columns
 from ._smoother import Fit, candidate_models
 from ._surrogates import shared_memory
@@ -78,6 +79,12 @@ class Condition:
                 pending += _halve(rows, space[rows, widths.argmax()])
             else:
                 labels[rows] = rows[0]
+        if len(set(labels)) > 0.9 * n:
+            warn(
+                "Hardly any two rows share their categories of the condition, so the test can "
+                "find next to nothing. Leave out identifiers, or pool rare categories.",
+                EstimationWarning,
+            )
         return labels
 
 

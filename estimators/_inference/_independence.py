@@ -147,13 +147,13 @@ def _choose_scheme(
     surrogates: Surrogates | None,
     block_length: int | None,
 ) -> Scheme:
-    series = [np.hstack([side.linear, side.quadratic]) for side in (x, y)]
+    series_x, series_y = (np.hstack([side.linear, side.quadratic]) for side in (x, y))
     if surrogates == "shift":
         return Shifts(len(x.position))
     if surrogates == "block":
-        return choose_blocks(*series, length=block_length)
+        return choose_blocks(series_x, series_y, block_length)
     if surrogates is None:
-        warn_if_autocorrelated(*series)
+        warn_if_autocorrelated(series_x, series_y)
     return Permutations(condition.strata(x.trend, x.freedom.max()))
 
 

@@ -46,7 +46,8 @@ class Ridge:
         weights = self.basis.T @ rest
         squares = rest @ rest - weights**2 @ (self.shrinkage * (2 - self.shrinkage))
         left = n - _COMPLEXITY_COST * (self.linear.shape[1] + memory * self.shrinkage.sum(axis=0))
-        errors = n * np.maximum(squares, 1e-20) / np.maximum(left, 1e-3) ** 2
+        errors = n * np.maximum(squares, 1e-20) / np.maximum(left, 1) ** 2
+        errors[1:][left[1:] < 1] = np.inf  # a fit that interpolates leaves no error to judge it by
         shrinkage = self.shrinkage[:, min(errors.argmin() + 1, len(_PENALTIES) - 1)]
         leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, shrinkage)
         spare = np.maximum(1 - leverage - np.sum(self.linear**2, axis=1), 0.05)

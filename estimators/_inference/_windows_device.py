@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 
+from .._formulas import Array
 from .._neighbours._device import distances, map_in_tiles
 from ._windows import Window
 
@@ -14,7 +15,7 @@ def count_in_windows(
     """For each window, count the joint and the given neighbours under each of the `orders`."""
     shuffled = x[orders.T]
 
-    def count(window: Window, neighbours: jax.Array) -> jax.Array:
+    def count(window: Window, neighbours: Array) -> jax.Array:
         def around(row: jax.Array, others: jax.Array) -> jax.Array:
             gaps = distances(shuffled[others], shuffled[row], "max")
             return jnp.sum(gaps <= window.radii[orders[:, row]], axis=0)

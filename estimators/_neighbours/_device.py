@@ -59,7 +59,7 @@ def distances(points: jax.Array, query: jax.Array, norm: Norm) -> jax.Array:
     return jnp.abs(gaps).max(-1, initial=0) if norm == "max" else jnp.sqrt((gaps**2).sum(-1))
 
 
-def map_in_tiles(function: Callable[..., Any], width: int, *arrays: jax.Array) -> Any:
+def map_in_tiles(function: Callable[..., Any], width: int, *arrays: Any) -> Any:
     """Apply `function` to the arrays' rows, when each application holds `width` distances."""
     batch_size = max(1, min(len(arrays[0]), _TILE // width))
     return jax.lax.map(lambda row: function(*row), arrays, batch_size=batch_size)

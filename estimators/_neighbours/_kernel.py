@@ -23,7 +23,11 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a part of a kernel. It cannot allocate, so its arrays need no reference counts."""
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    options: dict[str, Any] = _OPTIONS | {
+        "forceinline": True,
+        "no_cpython_wrapper": True,
+        "_nrt": False,
+    }
     return numba.njit(**options)(function)
 
 

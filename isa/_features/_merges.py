@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.special import digamma
@@ -16,7 +17,7 @@ from ._linkage import order_merges
 from ._links import Links
 from ._table import FEWEST_ROWS
 
-Pair = tuple[list[int], list[int]]  # two sets of columns
+Pair = tuple[list[Any], list[Any]]  # two sets of columns
 
 _MOST_ROWS = 5000
 _ENOUGH_COMPLETE_ROWS = 100

@@ -21,7 +21,7 @@ class InformationTest(CIT_Base):
     def __init__(self, data: np.ndarray, **options: Any) -> None:
         super().__init__(data)
         self.method = _NAME
-        self.options = {"stop_above": 0.1} | options
+        self.options: dict[str, Any] = {"stop_above": 0.1} | options
         self._pvalues: dict[tuple[int, ...], float] = {}
 
     def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:

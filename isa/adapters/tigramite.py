@@ -25,7 +25,7 @@ class InformationTest(CondIndTest):
     two_sided = False
 
     def __init__(self, *, mask_type: str | None = None, verbosity: int = 0, **options: Any) -> None:
-        self.options = {"surrogates": "permute"} | options
+        self.options: dict[str, Any] = {"surrogates": "permute"} | options
         super().__init__(significance="shuffle_test", mask_type=mask_type, verbosity=verbosity)
 
     def get_dependence_measure(

@@ -198,6 +198,17 @@ def test_a_variable_that_cannot_vary_is_independent():
     assert pvalue(a, a + z, np.ones(100)) == 0.01
 
 
+def test_a_dozen_rows_are_not_interpolated_away():
+    z, a, b = normals(3, 12)
+    assert pvalue(a, a + b / 10, z) <= 0.05
+
+
+def test_a_condition_that_isolates_every_row_warns():
+    a, b = normals(2, 400)
+    with pytest.warns(est.EstimationWarning, match="Leave out identifiers"):
+        assert pvalue(a, a + b, np.arange(400).astype(str)) == 1
+
+
 def test_long_samples_are_tested_whole():
     a, b = normals(2, 30_000)
     assert pvalue(a, b + 0.03 * a, n_permutations=19) == 0.05
