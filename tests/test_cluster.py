@@ -37,6 +37,12 @@ def groups(n_jobs):
     return isa.FeatureGrouper(n_jobs=n_jobs).fit(TABLE).hierarchy_.strengths
 
 
+def separation(n_jobs):
+    mixture = isa.datasets.letters("AB", n_samples=500)
+    model = isa.ISA(2, n_jobs=n_jobs).fit(mixture.X)
+    return np.r_[model.components_.ravel(), model.stability(mixture.X, n_resamples=2)]
+
+
 @pytest.fixture(scope="module")
 def client():
     settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
@@ -51,7 +57,9 @@ def tasks_done(client):
     return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-@pytest.mark.parametrize("work", [permutations, early_stop, subsamples, column_pairs, groups])
+@pytest.mark.parametrize(
+    "work", [permutations, early_stop, subsamples, column_pairs, groups, separation]
+)
 def test_the_cluster_gives_the_serial_result(client, work):
     serial, before = work(1), tasks_done(client)
     with joblib.parallel_config(backend="dask"):

@@ -24,14 +24,13 @@ class Condition:
     ) -> None:
         self._serial = serial
         columns = [] if given is None else varying_columns(given)
-        self.categorical = np.array([named for _, named in columns], bool)
+        self.categorical = np.array([categorical for _, categorical in columns], bool)
         self.discrete = self.categorical | np.array([is_discrete(c) for c, _ in columns], bool)
-        forms = [
-            np.reshape(
-                [CATEGORY_GAP * c if named else form(c) for c, named in columns], (-1, n_rows)
-            ).T
-            for form in (scores, clipped)
-        ]
+        forms = np.zeros((2, n_rows, len(columns)))
+        for j, (column, categorical) in enumerate(columns):
+            forms[..., j] = (
+                CATEGORY_GAP * column if categorical else [scores(column), clipped(column)]
+            )
         self.scores = forms[0]
         centres = rng.permutation(n_rows)
         self._models = [

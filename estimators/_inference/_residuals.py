@@ -34,10 +34,8 @@ def residuals(variable: Variable, condition: Condition, rng: np.random.Generator
     """Take the residuals of each column, and put them side by side."""
     none = np.zeros((len(variable.values), 0))
     parts = [_of_column(*column, condition, rng) for column in varying_columns(variable)]
-    kept = [part for part in parts if part is not None]
-    return Residuals(
-        *map(np.column_stack, zip(Residuals(none, none, none, none, none[:1]), *kept, strict=True))
-    )
+    fields = zip(Residuals(none, none, none, none, none[:1]), *filter(None, parts), strict=True)
+    return Residuals(*map(np.column_stack, fields))
 
 
 def _of_column(

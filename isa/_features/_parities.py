@@ -64,10 +64,8 @@ def strongest_parities(
     words = np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.int64)
     start_at = partial(_start_at, words, used.shape[1], labels, search)
     firsts = range(len(labels) - search.order + 1)
-    sizes, sets = map(
-        np.concatenate,
-        zip(*run_tasks(start_at, firsts, n_jobs=n_jobs, progress=progress), strict=True),
-    )
+    found = run_tasks(start_at, firsts, n_jobs=n_jobs, progress=progress)
+    sizes, sets = map(np.concatenate, zip(*found, strict=True))
     return sets[np.argsort(-sizes, kind="stable")]
 
 

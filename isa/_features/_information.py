@@ -1,0 +1,89 @@
+"""Estimate the information between columns, quickly enough for thousands of pairs with gaps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import digamma
+
+from estimators._data import prepare
+from estimators._formulas import shared_radius
+from estimators._inference._tasks import run_tasks
+from estimators._neighbours import count_within, nearest
+
+from ._table import FEWEST_ROWS
+
+Pair = tuple[Any, Any]  # two lists of columns
+
+_ENOUGH_COMPLETE_ROWS = 100
+_NEIGHBOURS = 10
+
+
+def correlation_information(scores: np.ndarray) -> np.ndarray:
+    """The information that the columns' correlations imply for a Gaussian copula, less its bias."""
+    present = (scores != 0).astype(float)
+    n_shared, squares = np.maximum(present @ present.T, 2), scores**2 @ present.T
+    squared = (scores.astype(float) @ scores.T) ** 2 / np.maximum(squares * squares.T, 1e-12)
+    information = -np.log1p(-np.minimum(squared, 1 - 1 / n_shared)) / 2 - 1 / (2 * n_shared)
+    dependence = np.where(n_shared < FEWEST_ROWS, 0, information)
+    np.fill_diagonal(dependence, 0)
+    return (dependence + dependence.T) / 2
+
+
+def measure_pairs(
+    values: np.ndarray,
+    pairs: Sequence[Pair],
+    progress: str,
+    *,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    verbose: bool,
+) -> np.ndarray:
+    """Return the information between the two sides of each pair, in nats."""
+    seeds = rng.integers(2**32, size=len(pairs))
+    tasks = ((values[:, [*a, *b]], len(a), seed) for (a, b), seed in zip(pairs, seeds, strict=True))
+    bar = progress if verbose else None
+    return np.fromiter(
+        run_tasks(_information, tasks, n_jobs=n_jobs, progress=bar, total=len(pairs)), float
+    )
+
+
+def _complete(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Keep the complete rows or, if they are too few, fill each gap from its own column."""
+    gaps = np.isnan(values)
+    complete = ~gaps.any(axis=1)
+    if complete.sum() >= min(_ENOUGH_COMPLETE_ROWS, max(FEWEST_ROWS, len(values) / 2)):
+        return values[complete]
+    values = values.copy()
+    for column, missing in zip(values.T, gaps.T, strict=True):
+        column[missing] = rng.choice(column[~missing], missing.sum()) if not missing.all() else 0
+    return values
+
+
+def _information(task: tuple[np.ndarray, int, int]) -> float:
+    """The information between the columns before `split` and the rest.
+
+    Kraskov's estimate falls short in many dimensions, and the Gaussian copula's on curved
+    dependence, so take the greater.
+    """
+    values, split, seed = task
+    rng = np.random.default_rng(seed)
+    values = _complete(values, rng)
+    (x, y), _ = prepare(np.hsplit(values, [split]), values[:, :0], rng)
+    if not (x.size and y.size):
+        return 0.0
+    k = min(_NEIGHBOURS, len(x) // 4)
+    radii = nearest(np.hstack([x, y]), k, norm="max", n_jobs=1)[0][:, -1]
+    margins = [count_within(block, radii, n_jobs=1) for block in (x, y)]
+    return max(float(shared_radius(k, margins, len(x), 0).mean()), _gaussian_information(x, y))
+
+
+def _gaussian_information(x: np.ndarray, y: np.ndarray) -> float:
+    """For whitened blocks, less its exact bias under independence."""
+    n, d_x, d_y = len(x), x.shape[1], y.shape[1]
+    if d_x + d_y >= n / 2:
+        return -np.inf
+    squared = np.minimum(np.linalg.svd(x.T @ y / n, compute_uv=False) ** 2, 1 - 1 / n)
+    freedom = n - np.arange(1, d_y + 1)
+    bias = np.sum(digamma(freedom / 2) - digamma((freedom - d_x) / 2))
+    return float(-np.log1p(-squared).sum() - bias) / 2
