@@ -9,6 +9,7 @@ import numpy as np
 from ._data import Missing, Repeats, Variable, align, read_rows, warn_if_shared
 from ._measures import MEASURES, Measure, MeasureName, choose_measure
 from ._methods import KNN, KSG, REGO, Estimator, Run, Sample
+from ._warnings import EstimationWarning, warn
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 _ESTIMATORS = {"ksg": KSG, "knn": KNN, "rego": REGO}
@@ -117,7 +118,14 @@ class Request:
         variables, kept = read_rows(
             required | optional, data=self.data, missing=self.missing, repeats=self.repeats
         )
-        estimator._check_rows(int(kept.sum()))
+        n, dim = int(kept.sum()), sum(len(variable.columns) for variable in variables.values())
+        estimator._check_rows(n)
+        if n < 2 * dim:
+            warn(
+                f"{n} rows say next to nothing about {dim} columns. Rows are samples: transpose "
+                "the data if they are not, or else use fewer columns.",
+                EstimationWarning,
+            )
         return variables, kept
 
     def _run(self, measure: Measure) -> Run:

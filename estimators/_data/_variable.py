@@ -119,8 +119,9 @@ def _encode(column: Any, name: str) -> tuple[np.ndarray, np.ndarray | None]:
     elif array.dtype.kind not in "biuf" and not all(isinstance(v, Real | np.bool_) for v in known):
         levels, known = np.unique(known.astype(str), return_inverse=True)
         if getattr(getattr(column, "dtype", None), "ordered", False):
-            levels = np.asarray(column.dtype.categories).astype(str)
-            known = np.asarray(getattr(column, "cat", column).codes)[present]
+            codes = np.asarray(getattr(column, "cat", column).codes)[present]
+            used, known = np.unique(codes, return_inverse=True)
+            levels = np.asarray(column.dtype.categories)[used].astype(str)
     values = np.full(len(array), np.nan)
     values[present] = known
     return values, levels

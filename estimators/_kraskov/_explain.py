@@ -19,7 +19,7 @@ from .._data import (
     standardise,
 )
 from ._counts import Problem
-from ._regression import Regression
+from ._regression import MOST_INPUTS, Regression
 
 ROUNDING = 1e-10  # a standardised residual this small is nothing
 _LEAST_GAIN = 0.02  # nats; a smaller gain may be noise
@@ -63,7 +63,7 @@ def remove_condition(problem: Problem) -> Problem:
     """Replace each continuous column that the condition helps to predict by its residual."""
     points = np.hstack(problem.blocks)
     smooth = [j for j, column in enumerate(points.T) if not is_discrete(column)]
-    if not (smooth and problem.given.shape[1]):
+    if not (smooth and 0 < problem.given.shape[1] <= MOST_INPUTS):
         return problem
     for j, fit in zip(smooth, explain(points[:, smooth], problem.given, problem), strict=True):
         if fit.gain > _LEAST_GAIN:

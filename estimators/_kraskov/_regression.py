@@ -12,6 +12,7 @@ from .._data import grid_scores, standardise, whiten
 Rows = np.ndarray | slice
 Term = Callable[[Rows], np.ndarray]  # evaluated on demand, as only a few are needed at every row
 
+MOST_INPUTS = 40  # the terms grow as the square of this
 _MOST_TERMS = 80
 _WIDTHS = (1, 1 / 2, 1 / 4, 1 / 8)
 _FEW_COLUMNS = 5  # with more, there are too many places to put the finest and the round bumps

@@ -15,10 +15,11 @@ from .._formulas import average
 from ._counts import Estimate, Problem
 from ._entropy import log_density
 from ._explain import ROUNDING, Explained, explain
+from ._regression import MOST_INPUTS
 from ._twin import twin_information
 
 _LEAST_EXPLAINED = 0.25  # nats
-_MOST_LEFT = 0.7  # nats; beyond this the residual is mostly the error of the fit
+_MOST_LEFT = 1.5  # nats
 _BLURRED_ROWS = 2000
 _TRIMMED = 0.002
 
@@ -41,37 +42,37 @@ def residual_information(problem: Problem, base: Estimate) -> Estimate | None:
     if np.linalg.matrix_rank(fit.residual / len(inputs) ** 0.5, ROUNDING) < fit.residual.shape[1]:
         return replace(base, saturated=True, doubt=-math.inf)
     shortfall = _shortfall(fit, shannon)
-    estimate = _compose(inputs, fit, shannon).shifted(-shortfall)
+    estimate = _compose(inputs, fit, shannon, base.saturated).shifted(-shortfall)
     if problem.run.alpha == 1:
         return estimate
     if estimate.value - estimate.doubt < known:
         return None
-    # Away from alpha = 1 the factors are multiplied, and one row's errors could outweigh all else.
-    estimate = _compose(inputs, fit, problem).shifted(-shortfall)
-    limits = np.quantile(estimate.pointwise, [_TRIMMED, 1 - _TRIMMED])
-    return replace(estimate, pointwise=estimate.pointwise.clip(*limits))
+    return _compose(inputs, fit, problem, base.saturated).shifted(-shortfall)
 
 
 def _regressions(problem: Problem) -> list[tuple[np.ndarray, Explained]]:
     options = []
     for x, y in (problem.blocks, problem.blocks[::-1]):
-        if not any(map(is_discrete, y.T)):
-            inputs = np.hstack([x, problem.given])
+        inputs = np.hstack([x, problem.given])
+        if max(inputs.shape[1], y.shape[1]) <= MOST_INPUTS and not any(map(is_discrete, y.T)):
             options.append((inputs, Explained.join(explain(y, inputs, problem))))
     return options
 
 
-def _compose(inputs: np.ndarray, fit: Explained, problem: Problem) -> Estimate:
+def _compose(inputs: np.ndarray, fit: Explained, problem: Problem, at_ceiling: bool) -> Estimate:
     """Add up the terms. Those that divide the density ratio are estimated at the opposite order."""
     k, z, opposite = problem.k, problem.given, problem.at_alpha(2 - problem.run.alpha)
     left = twin_information(replace(problem, blocks=[inputs, fit.residual], given=z[:, :0]))
     known = twin_information(replace(opposite, blocks=[z, fit.target], given=z[:, :0]))
     above = log_density(fit.residual, k, problem.run) + left.pointwise
     below = log_density(fit.target, k, opposite.run) + known.pointwise
+    # One wild row's density is so far off that it could outweigh all the others.
+    tail = max(_TRIMMED, 2 / len(problem))
+    pointwise = np.clip(above - below, *np.quantile(above - below, [tail, 1 - tail]))
+    # With no noise in sight, a residual that still depends on the inputs is the error of the fit.
+    saturated = left.value > (3 * problem.noise if at_ceiling else _MOST_LEFT)
     doubt = 3 * problem.noise * math.sqrt(fit.target.shape[1])
-    beyond_counts = np.mean(above - below) > math.log(len(problem) / k)
-    saturated = bool(beyond_counts and left.pointwise.mean() > _MOST_LEFT)
-    return Estimate(above - below, problem.run.order, saturated=saturated, doubt=doubt)
+    return Estimate(pointwise, problem.run.order, saturated=saturated, doubt=doubt)
 
 
 def _shortfall(fit: Explained, problem: Problem) -> float:

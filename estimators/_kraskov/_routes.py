@@ -24,6 +24,8 @@ from ._untwist import n_angles, untwist
 Route = Callable[[], Estimate | None]
 
 _EASY_PAIR = 0.8  # nats; below this, counts in the plane have no bias worth the search
+_CURVE = 0.43  # the spread of many neighbours is 1/2 along a curve, and 1/3 in the plane
+_WILD = 8  # standard deviations
 _ROWS_A_COLUMN = 15  # with fewer, nothing richer than a Gaussian can be fitted
 
 
@@ -40,6 +42,8 @@ def corrected_information(problem: Problem) -> Estimate:
     base = gaussian_twin(prepared, seen)
     if len(prepared.blocks) < 2 or base.exact:
         return base
+    if base.thin and prepared.points.shape[1] == 2 and seen.spread > _CURVE * (1 - 1 / problem.k):
+        base = replace(base, saturated=True)  # The rows follow a curve of no visible width.
     return _clearly_largest([base, *map(_attempt, _routes(problem, seen, base))])
 
 
@@ -47,8 +51,7 @@ def _routes(problem: Problem, seen: Estimate, base: Estimate) -> Iterator[Route]
     points, rng = problem.points, problem.run.rng
     linear = _linear_view(points, rng)
     if any(map(is_discrete, points.T)) or (base.thin and not problem.given.shape[1]):
-        # Unlike scores and whitening, this keeps levels apart and a thin sheet thin.
-        yield lambda: count_information(problem.at(linear)).shifted(0, doubt=2 * problem.noise)
+        yield partial(_plain_counts, problem.at(linear), base)
     rows_a_column = len(points) / points.shape[1]
     if (points.shape[1] == 2 and base.value < _EASY_PAIR) or rows_a_column < 4:
         return
@@ -75,6 +78,12 @@ def _attempt(route: Route) -> Estimate | None:
 
 def _clearly_largest(estimates: list[Estimate | None]) -> Estimate:
     return max(filter(None, estimates), key=lambda estimate: estimate.value - estimate.doubt)
+
+
+def _plain_counts(problem: Problem, base: Estimate) -> Estimate:
+    """Skip scores and whitening, which close the gaps between levels and thicken a thin sheet."""
+    maybe_independent = base.value < 5 * problem.noise
+    return count_information(problem).shifted(0, doubt=2 * problem.noise * maybe_independent)
 
 
 def _mixture_twin(
@@ -119,8 +128,10 @@ def _after_map(problem: Problem, n_fitted: int) -> Estimate:
 
 
 def _linear_view(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Standardise, and give tied values a narrow Gaussian spread that a mixture can follow."""
-    view = standardise(points)[0]
+    """Standardise, rein in wild values, and give ties a narrow spread that a mixture can follow."""
+    standard = standardise(points)[0]
+    view = standard.clip(-_WILD, _WILD)
+    view += np.arcsinh(standard - view)
     for column in filter(has_ties, view.T):
         column += np.diff(np.unique(column)).min() / 20 * rng.standard_normal(len(column))
     return view

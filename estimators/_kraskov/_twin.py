@@ -16,6 +16,12 @@ _TWIN_ROWS = 8000
 _MOST_TWINS = 8
 
 
+def twin_information(problem: Problem) -> Estimate:
+    """Prepare, count, and correct with Gaussian twins."""
+    prepared = problem.prepared()
+    return gaussian_twin(prepared, count_information(prepared))
+
+
 def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
     """Correct the estimate `seen` with Gaussian twins of exactly the same covariance."""
     points, alpha = problem.points, problem.run.alpha
@@ -50,7 +56,7 @@ def model_twin(
         return None
     draws = [model.sample(len(points), problem.run.rng) for _ in range(n_twins(len(points)))]
     expected, likeness = _compare(seen, (problem.at(draw).prepared() for draw in draws))
-    if seen.value < 0.9 * expected - 4 * problem.noise:
+    if seen.value < max(0.9 * expected - 4 * problem.noise, expected / 2):
         return None  # The twins show dependence that the data do not, so the model is wrong.
     # A poor model's density ratio may flatter either sample, but hardly both.
     truth = min(explained, _model_information(model, np.vstack(draws), problem) - overfit)
@@ -107,8 +113,3 @@ def _gaussian_overfit(problem: Problem) -> float:
     z = problem.given.shape[1]
     margins = sum(sums[block.shape[1] + z] - sums[z] for block in problem.blocks)
     return float(margins - sums[-1] + sums[z]) / 2
-
-
-def twin_information(problem: Problem) -> Estimate:
-    prepared = problem.prepared()
-    return gaussian_twin(prepared, count_information(prepared))

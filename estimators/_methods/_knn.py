@@ -88,9 +88,9 @@ class KNN(Estimator, NeighbourObjective):
         pointwise = estimate(p, q)
         if self.prepare and np.median(pointwise) > max(2, np.log(len(q.values) / self.k) - 1):
             warn_ceiling("the two samples hardly overlap")
-        return (
-            pointwise + twin_correction(p, q, pointwise, estimate, run) if self.twin else pointwise
-        )
+        if self.twin:
+            return pointwise + twin_correction(p, q, pointwise, estimate, run)
+        return pointwise
 
     def _euclidean_information(
         self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run

@@ -129,3 +129,15 @@ def test_missing_values_are_named_or_dropped():
     )
     with pytest.raises(ValueError, match="infinite"):
         est.entropy(np.r_[X, np.inf], missing="drop")
+
+
+@pytest.mark.parametrize("n", [40, 100])
+def test_a_wild_row_in_both_variables_is_not_dependence(n):
+    x, y = np.random.default_rng(3).normal(size=(2, n, 3))
+    x[0] = y[0] = 1e12
+    assert est.mutual_information(x, y) < 0.2
+
+
+def test_more_columns_than_rows_warns():
+    with pytest.warns(est.EstimationWarning, match="10 rows.*200 columns"):
+        est.mutual_information(X.reshape(10, 100), E.reshape(10, 100))

@@ -55,12 +55,13 @@ def test_duplicates_keep_values_and_gradients_finite(name):
         assert all(np.isfinite(part).all() for part in step(x))
 
 
-def test_descent_removes_a_dependence():
-    x, noise = np.random.default_rng(1).normal(size=(2, 500))
-    slope = jax.jit(jax.grad(lambda a: differentiable.mutual_information(x, noise + (2 - a) * x)))
-    a = 0.0
-    for _ in range(30):
-        a -= 0.3 * float(slope(a))
+def test_descent_on_batches_removes_a_dependence():
+    def loss(a, x, noise):
+        return differentiable.mutual_information(x, noise + (2 - a) * x)
+
+    slope, a = jax.jit(jax.grad(loss)), 0.0
+    for batch in np.random.default_rng(1).normal(size=(60, 2, 300)):
+        a -= 0.2 * float(slope(a, *batch))
     assert a == pytest.approx(2, abs=0.2)
 
 
