@@ -6,7 +6,8 @@ Give your own EEG or ECG file, or none for a simulated one:
     python examples/heartbeat_and_blinks.py ecg.txt --rate 250 --drop 1 --remove 0
 
 A subspace that comes in rare bursts is called a heartbeat if they are regular, and a blink if they
-are slow. These are rules of thumb: look at the picture, and overrule them with --remove.
+last a few tenths of a second. These are rules of thumb: look at the picture, and overrule them with
+--remove.
 """
 
 import argparse
@@ -45,9 +46,10 @@ def diagnose(block, rate):
         return ""
     energy = stats.zscore((block**2).sum(axis=1))
     echoes = signal.correlate(energy, energy)[len(energy) - 1 :] / len(energy)
-    if echoes[round(0.3 * rate) : round(1.5 * rate)].max() > 0.25:
+    beats, _ = signal.find_peaks(echoes[round(0.3 * rate) : round(1.5 * rate)], prominence=0.2)
+    if len(beats):
         return "heartbeat"
-    return "blink" if echoes[round(0.05 * rate)] > 0.4 else ""
+    return "blink" if echoes[round(0.05 * rate)] > 0.4 > echoes[round(0.5 * rate)] else ""
 
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

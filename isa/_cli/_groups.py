@@ -21,7 +21,7 @@ def run(job: Job) -> Outcome:
     recording = job.read(args.files)
     table = recording.table[_names(job, recording)]
     with job.results(r"groups\.csv|report\.html") as folder:
-        from .._report import describe_cut, finer_cut, groups_page
+        from .._report import ABOUT_CLUSTERS, finer_cut, groups_page
 
         options = job.given("n_groups", "level", "repeats", "random_state", "n_jobs", "verbose")
         grouper = isa.FeatureGrouper(**options).fit(table)
@@ -32,7 +32,7 @@ def run(job: Job) -> Outcome:
         page.write(folder, job.warnings, job.notes)
     lines = [page.verdict, *_lines("Group", grouper.groups_)]
     if clusters := finer_cut(grouper):
-        lines += ["", describe_cut(clusters), *_lines("Cluster", clusters)]
+        lines += ["", ABOUT_CLUSTERS, *_lines("Cluster", clusters)]
     lines += ["", f"The merges and their strengths are in {args.out / 'report.html'}"]
     left_out = [name for name in recording.table if name not in grouper.columns_]
     result = {"groups": grouper.groups_, "clusters": clusters, "left_out": left_out}

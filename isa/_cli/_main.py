@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
-from .._shadow import check_estimators
 from ._job import Job, as_flags
 from ._parser import build_parser
+
+_INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +26,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a name's letters.
     job = Job(args)
     try:
-        check_estimators()
         _cache_compilations()
         with warnings.catch_warnings(), _cluster(getattr(args, "scheduler", None)):
             warnings.showwarning = lambda message, *_, **__: job.warn(str(message))
@@ -36,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         job.say("error", "interrupted. No file was left half-written.")
-        return 130
+        if argv is None:  # A normal exit can crash while JAX is still compiling on its threads.
+            os._exit(_INTERRUPTED)
+        return _INTERRUPTED
     result |= {"notes": job.notes, "warnings": job.warnings}
     print(json.dumps(result) if args.json else text)
     return 0

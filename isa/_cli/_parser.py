@@ -145,7 +145,7 @@ def _signals(parser: argparse.ArgumentParser) -> None:
 def _grouping(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--n-groups", type=_count, metavar="N", help="cut into N groups (default: as tests find)")
-    add("--level", type=float, help="the chance of any false merge (default: 0.05)")
+    add("--level", type=float, help="the chance of any false merge (default: 0.01)")
     _repeats(add)
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Groups = list[list[str]]
 
+ABOUT_CLUSTERS = "A finer cut gives these clusters, which still depend somewhat on one another."
 _CLEAR_MODULARITY = 0.1
 
 
@@ -22,9 +23,7 @@ def groups_page(name: str, grouper: "FeatureGrouper", n_rows: int) -> Page:
         Section("Groups", f"From {n_rows:,} rows.", _rows("Group", grouper.groups_))
     )
     if clusters := finer_cut(grouper):
-        page.sections.append(
-            Section("Clusters", describe_cut(clusters), _rows("Cluster", clusters))
-        )
+        page.sections.append(Section("Clusters", ABOUT_CLUSTERS, _rows("Cluster", clusters)))
     add_structure(page, grouper, "columns")
     return page
 
@@ -48,14 +47,6 @@ def finer_cut(grouper: "FeatureGrouper") -> Groups:
         return []
     labels = tree.cut(n - int(modularity.argmax()))
     return [[grouper.columns_[i] for i in np.flatnonzero(labels == j)] for j in np.unique(labels)]
-
-
-def describe_cut(clusters: Groups) -> str:
-    """Say what the suggested clusters are, and are not."""
-    return (
-        f"A finer cut (--n-groups {len(clusters)}) gives these clusters, which still depend "
-        "somewhat on one another."
-    )
 
 
 def _rows(label: str, groups: Groups) -> list[dict[str, object]]:

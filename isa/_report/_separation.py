@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _MAX_VALUES = 4_000_000
 _MAX_SUBSPACES = 24  # drawn as scatters, or played
 _MAX_TRACES = 64
+_CLOSE_UP = 2000  # samples
 _SECONDS = 20
 _PANELS_IN_ROW = 4
 
@@ -41,7 +42,9 @@ def separation_page(
     if audible and rate:
         page.sections.append(_players(model, head.iloc[: round(_SECONDS * rate)], rate))
     if rate or _ordered_in_time(sources):
-        _add_traces(page, model, sources, rate, whole=len(head) == len(samples))
+        _add_traces(page, "Time courses", model, sources, rate)
+        if not audible and len(sources) > 2 * _CLOSE_UP:
+            _add_traces(page, "Close-up", model, sources[:_CLOSE_UP], rate)
     _add_scatters(page, model, sources)
     add_structure(page, model, "components")
     ending = "It converged." if model.converged_ else "It stopped before it converged."
@@ -87,15 +90,16 @@ def _ordered_in_time(sources: np.ndarray) -> bool:
 
 
 def _add_traces(
-    page: Page, model: "ISA", sources: np.ndarray, rate: float | None, whole: bool
+    page: Page, heading: str, model: "ISA", sources: np.ndarray, rate: float | None
 ) -> None:
     labels = model.labels_[:_MAX_TRACES]
     ax = new_axes(11, 0.8 + 0.45 * len(labels))
     plot.time_courses(sources[:, :_MAX_TRACES], np.bincount(labels).tolist(), rate=rate, ax=ax)
-    caption = "One colour a subspace. The label 2.0 is the first component of subspace 2."
-    if not whole or len(labels) < len(model.labels_):
-        caption += f" Shown are the first {len(sources):,} samples of {len(labels)} components."
-    page.add_figure("Time courses", caption, ax)
+    caption = (
+        f"The first {len(sources):,} samples of {len(labels)} components, one colour a subspace. "
+        "The label 2.0 is the first component of subspace 2."
+    )
+    page.add_figure(heading, caption, ax)
 
 
 def _add_scatters(page: Page, model: "ISA", sources: np.ndarray) -> None:
