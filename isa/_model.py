@@ -16,9 +16,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from estimators import Contrast
+from estimators._inference._tasks import run_tasks
 from estimators._neighbours import Backend
 from estimators._request import private_rng
-from estimators._inference._tasks import run_tasks
 
 from . import _options as options
 from ._hierarchy import Hierarchy
@@ -164,9 +164,9 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         white = whiten(data, self.n_components, tame_rows(data) if robust else None)
         sizes = options.choose_sizes(self.get_params(deep=False), white.rank)
         rows = innovations(white.rows, self.lags) if self.lags else white.rows
-        with tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
-            with nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs):
-                result = solve(rows, sizes, settings, private_rng(self.random_state), bar.update)
+        workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
+        with workers, tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+            result = solve(rows, sizes, settings, private_rng(self.random_state), bar.update)
         to_rows = rows.filters[0] @ white.inverse  # the identity, unless there are lags
         layout = canonical(
             Layout(result.layout.matrix @ to_rows, result.layout.dims),
@@ -215,7 +215,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self._apply(self._check(X), self.components_)
 
     def transform_into(self, X: ArrayLike, out: np.ndarray) -> np.ndarray:
-        """Write the sources into `out`, such as a memory-mapped array, a few megabytes at a time."""
+        """Write the sources into `out`, such as a memory-mapped array, one piece at a time."""
         data = self._check(X)
         if out.shape != (shape := (len(data), len(self.components_))) or out.dtype.kind != "f":
             raise ValueError(f"out must be floats of shape {shape}, got {out.dtype} {out.shape}.")
@@ -270,7 +270,9 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         )
         tasks = [(clone(blank), rng) for rng in private_rng(self.random_state).spawn(n_resamples)]
         progress = "Resampling" if self.verbose else None
-        scores = run_tasks(partial(agreement, sources), tasks, n_jobs=self.n_jobs, progress=progress)
+        scores = run_tasks(
+            partial(agreement, sources), tasks, n_jobs=self.n_jobs, progress=progress
+        )
         return np.mean(list(scores), axis=0)
 
     def _names(self) -> Sequence[Any]:

@@ -54,7 +54,9 @@ def choose_sizes(params: dict[str, Any], rank: int) -> Sizes:
         raise ValueError("Every column is constant, so there is nothing to separate.")
     if n_components > rank:
         raise ValueError(f"n_components={n_components} exceeds the data's rank, {rank}. Lower it.")
-    origin = f"{'n_components' if n_components < rank else 'the rank of the data'} is {n_components}"
+    origin = (
+        f"{'n_components' if n_components < rank else 'the rank of the data'} is {n_components}"
+    )
     if isinstance(dims, str) and dims == "auto":
         if n_subspaces is not None and n_subspaces > n_components:
             raise ValueError(f"n_subspaces={n_subspaces} is too many: {origin}. Lower it.")

@@ -36,5 +36,8 @@ def agreement(sources: np.ndarray, task: tuple["ISA", np.random.Generator]) -> n
         for m in (np.eye(len(covariance)), blank.components_)
     )
     return np.array(
-        [max(np.linalg.norm(a @ covariance @ b.T, -2) for b in new if len(b) == len(a)) for a in old]
+        [
+            max(np.linalg.norm(a @ covariance @ b.T, -2) for b in new if len(b) == len(a))
+            for a in old
+        ]
     )

@@ -38,7 +38,9 @@ def save(model: ISA, path: str | PathLike[str]) -> None:
     }
     arrays = {name: getattr(model, name) for name in _ARRAYS} | asdict(model._diagnosis)
     with atomic_path(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, format_version=FORMAT_VERSION, facts=json.dumps(facts, default=_plain), **arrays)
+        np.savez(
+            file, format_version=FORMAT_VERSION, facts=json.dumps(facts, default=_plain), **arrays
+        )
 
 
 def load(path: str | PathLike[str]) -> ISA:

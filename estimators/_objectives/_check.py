@@ -3,14 +3,21 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._protocol import Blocks, Contrast
 
 _BLOCKS: Blocks = ((0, 1), (2, 3))
 
 
-def check_contrast(contrast: Contrast) -> None:
-    """Test an implementation of `Contrast` on two independent rings.
+def check_contrast(contrast: Contrast, *, sources: ArrayLike | None = None) -> None:
+    """Test an implementation of `Contrast`.
+
+    Parameters
+    ----------
+    contrast : Contrast
+    sources : array-like, shape (n, 4), optional
+        Two independent, white pairs of columns of the kind that it is for. By default, two rings.
 
     Raises
     ------
@@ -18,7 +25,7 @@ def check_contrast(contrast: Contrast) -> None:
         If it lacks a method or cannot be hashed.
     ValueError
         If its graph changes shape with the data, NumPy and JAX disagree on its value, its gradient
-        is zero, wrong or not finite at repeated rows, or it prefers mixed rings to separate ones.
+        is zero, wrong or not finite at repeated rows, or it prefers mixed sources to separate ones.
 
     Examples
     --------
@@ -29,12 +36,12 @@ def check_contrast(contrast: Contrast) -> None:
 
     check_methods(contrast)
     rng = np.random.default_rng(0)
-    angles = rng.uniform(0, 2 * np.pi, (300, 2, 1))
-    rings = 2**0.5 * np.concatenate([np.cos(angles), np.sin(angles)], axis=2).reshape(-1, 4)
-    rings += rng.normal(0, 0.1, rings.shape)
-    mixed = rings @ np.kron([[0.8, 0.6], [-0.6, 0.8]], np.eye(2))
-    repeated = np.vstack([mixed[:260], mixed[[0] * 40]])
-    graph, *others = (contrast.search(y, _BLOCKS) for y in (mixed, rings, repeated))
+    separate = _rings(rng) if sources is None else np.asarray(sources, float)
+    if separate.shape[1:] != (4,):
+        raise ValueError(f"sources must have shape (n, 4), got {separate.shape}.")
+    mixed = separate @ np.kron([[0.8, 0.6], [-0.6, 0.8]], np.eye(2))
+    repeated = mixed[np.minimum(np.arange(len(mixed)), 7 * len(mixed) // 8)]
+    graph, *others = (contrast.search(y, _BLOCKS) for y in (mixed, separate, repeated))
 
     def layout(found: Any) -> Any:
         return jax.tree.map(lambda leaf: (np.shape(leaf), np.asarray(leaf).dtype), found)
@@ -66,10 +73,15 @@ def check_contrast(contrast: Contrast) -> None:
             "The gradient disagrees with finite differences",
         ),
         (np.isfinite(at_repeats).all(), "The gradient is not finite at repeated rows"),
-        (score(rings, others[0]) < value, "Mixed blocks score below independent ones"),
+        (score(separate, others[0]) < value, "Mixed blocks score below independent ones"),
     ):
         if not holds:
             raise ValueError(f"{problem}.")
+
+
+def _rings(rng: np.random.Generator) -> np.ndarray:
+    angles = rng.uniform(0, 2 * np.pi, (300, 2))
+    return rng.normal(2**0.5 * np.dstack([np.cos(angles), np.sin(angles)]).reshape(-1, 4), 0.1)
 
 
 def check_methods(contrast: object) -> None:

@@ -44,7 +44,7 @@ class Mixture:
         return self.dim / 2 * np.log(2 * np.pi * np.e) - self.entropy
 
     def terms(self) -> np.ndarray:
-        """Coefficients of the `monomials` in each part's log density, with one more for outliers."""
+        """Coefficients of the `monomials` in each part's log density, and in one for outliers."""
         n = self.sums[:, 0].sum()
         wide = _sums(np.array([0.1]), np.zeros((1, self.dim)), 25 * np.eye(self.dim)[None])
         terms = np.vstack([maximise(self.sums, self.dim), maximise(n * wide, self.dim)])

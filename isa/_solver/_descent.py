@@ -14,6 +14,8 @@ from ._layout import Layout
 from ._rows import Rows
 from ._step import MOST_STEPS, Array, Chart, State, advance, begin, chart
 
+Report = Callable[[int], object]  # is told how many more steps were taken
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -22,7 +24,7 @@ class Settings:
     contrast: Contrast
     orthogonal: bool = False
     adaptive: bool = True
-    max_iter: int = 500
+    max_iter: int = 1000
     tol: float = 0.2
     on_device: bool = False
 
@@ -36,9 +38,7 @@ class Descent:
     converged: bool
 
 
-def descend(
-    rows: Rows, layout: Layout, settings: Settings, report: Callable[[int], object] = id
-) -> Descent:
+def descend(rows: Rows, layout: Layout, settings: Settings, report: Report) -> Descent:
     """Descend in rounds: tune the contrast to the current blocks, then minimise it.
 
     A stage ends with a round that moves the estimate by less than `tol` standard errors. The
@@ -93,7 +93,8 @@ class _Score:
     """A contrast as a function of the demixing matrix."""
 
     def __init__(self, contrast: Any, blocks: Blocks, on_device: bool) -> None:
-        self.contrast = _Static(contrast) if jax.tree_util.all_leaves([contrast]) else contrast
+        settings_only = isinstance(contrast, tuple) or jax.tree_util.all_leaves([contrast])
+        self.contrast = _Static(contrast) if settings_only else contrast
         self.blocks = blocks
         self.on_device = on_device and getattr(contrast, "traceable", False)
 

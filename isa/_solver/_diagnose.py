@@ -58,8 +58,12 @@ def diagnose(z: np.ndarray, layout: Layout) -> Diagnosis:
     linked = (merger.scores > critical_score(len(gaussian))) & (merger.strengths > _NEGLIGIBLE)
     hierarchy = merger.hierarchy()
     members = hierarchy.members()
-    for (a, b), strength in zip(hierarchy.merges[: len(labels) - len(gaussian)], hierarchy.strengths, strict=False):
+    for (a, b), strength in zip(
+        hierarchy.merges[: len(labels) - len(gaussian)], hierarchy.strengths, strict=False
+    ):
         share = strength / (len(members[a]) * len(members[b]))
         shares[np.ix_(members[a], members[b])] = shares[np.ix_(members[b], members[a])] = share
     linked = np.where(inside, ~gaussian[labels], linked[spread])
-    return Diagnosis(hierarchy.merges, hierarchy.strengths, merger.pairwise, shares, linked, gaussian[labels])
+    return Diagnosis(
+        hierarchy.merges, hierarchy.strengths, merger.pairwise, shares, linked, gaussian[labels]
+    )

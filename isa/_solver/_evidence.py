@@ -17,6 +17,8 @@ class Profile:
     """The functions of one group, smoothest first, at each row."""
 
     values: np.ndarray  # (n_functions, n)
+    squares: np.ndarray
+    variances: np.ndarray
     spectra: np.ndarray  # their power at each frequency in time, of mean 1
     levels: tuple[int, ...]  # how many to test together: fewer see weak, smooth dependence best
 
@@ -42,7 +44,14 @@ def profile(points: np.ndarray, linear: bool) -> Profile:
     values = (axes / np.sqrt(np.abs(variances) + 1e-5)).T.astype(np.float32) @ raw
     power = np.abs(rfft(values, next_fast_len(n, real=True))) ** 2
     spectra = power / (power.mean(axis=1, keepdims=True) + 1e-20)
-    return Profile(values, spectra, (d * (d + 3) // 2 + d * linear, 5 * d + 1, size))
+    squares = values**2
+    return Profile(
+        values,
+        squares,
+        squares.mean(axis=1),
+        spectra,
+        (d * (d + 3) // 2 + d * linear, 5 * d + 1, size),
+    )
 
 
 @cache
@@ -63,15 +72,13 @@ def compare(one: Profile, others: Sequence[Profile]) -> tuple[np.ndarray, np.nda
     """
     n = one.values.shape[1]
     strengths, scores = np.zeros((2, len(others)))
-    squares = one.values**2
     for i, other in enumerate(others):
         products = (one.values @ other.values.T / n) ** 2
         # Bartlett's formula: functions that vary slowly in time agree more often by chance.
         chance = np.maximum(one.spectra @ other.spectra.T / one.spectra.shape[1], 1) / n
         # Two rare functions can peak at one row by chance, far more often than a normal law says.
-        others_squares = other.values**2
-        variances = np.outer(squares.mean(axis=1), others_squares.mean(axis=1))
-        chance *= np.maximum(squares @ others_squares.T / n, variances)
+        variances = np.outer(one.variances, other.variances)
+        chance *= np.maximum(one.squares @ other.squares.T / n, variances)
         ratios = products / (chance + 1e-30)
         scores[i] = max(
             _normal(ratios[:a, :b]) for a, b in zip(one.levels, other.levels, strict=True)

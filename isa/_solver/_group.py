@@ -1,6 +1,6 @@
 """Partition components into subspaces, whose sizes are either given or found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -16,15 +16,21 @@ _BLUR = 0.25
 _COMPARABLE = 0.3
 
 
-def group(y: np.ndarray, sizes: Sizes, peaks: np.ndarray, rng: np.random.Generator) -> Groups:
-    """Group the columns of `y`, which may have `peaks` (n_peaks, n_columns) from a pursuit.
+def group(
+    y: np.ndarray,
+    sizes: Sizes,
+    rng: np.random.Generator,
+    exact: bool,
+    peaks: Iterable[np.ndarray] = (),
+) -> Groups:
+    """Group the columns of `y`, which may be `exact`ly independent and have `peaks` from a pursuit.
 
     With no sizes, the Gaussian columns that are left over form one group.
     """
     if isinstance(sizes, tuple) and (len(sizes) == 1 or max(sizes) == 1):
         return [list(block) for block in blocks_of(sizes)]
-    merger = None if is_recording(y) else _cluster(y, sizes, peaks, rng, exact=True)
-    if merger is None or len(merger.groups) == 1:
+    merger = _cluster(y, sizes, peaks, rng, exact)
+    if exact and len(merger.groups) == 1:
         merger = _cluster(y, sizes, peaks, rng, exact=False)
     if isinstance(sizes, tuple):
         return _fit_sizes(_affinity(merger), sizes, rng)
@@ -34,14 +40,9 @@ def group(y: np.ndarray, sizes: Sizes, peaks: np.ndarray, rng: np.random.Generat
     return merger.groups
 
 
-def is_recording(y: np.ndarray) -> bool:
-    """Whether the columns follow their own past, in value or in size, as real signals do."""
-    signals = np.hstack([y, np.abs(y)])
-    signals = (signals - signals.mean(axis=0)) / (signals.std(axis=0) + 1e-12)
-    return bool(np.mean(np.abs(np.mean(signals[1:] * signals[:-1], axis=0))) > 0.03 + 2 / len(y) ** 0.5)
-
-
-def _cluster(y: np.ndarray, sizes: Sizes, peaks: np.ndarray, rng: np.random.Generator, exact: bool) -> Merger:
+def _cluster(
+    y: np.ndarray, sizes: Sizes, peaks: Iterable[np.ndarray], rng: np.random.Generator, exact: bool
+) -> Merger:
     """Merge while there is evidence of dependence, from pairs, peaks and larger sets.
 
     Unless independence is `exact`, everything depends a little on everything. Then a merge must

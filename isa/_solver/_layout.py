@@ -42,3 +42,8 @@ class Layout:
         """Make each block white within itself, by the smallest change."""
         parts = [inverse_root(part @ part.T) @ part for part in self.parts]
         return type(self)(np.vstack(parts), self.dims)
+
+    def orthogonal(self) -> Self:
+        """Make all the rows orthonormal, by the smallest change."""
+        left, _, right = np.linalg.svd(self.normalised().matrix, full_matrices=False)
+        return type(self)(left @ right, self.dims)

@@ -5,6 +5,7 @@ Gaussian one lie inside single blocks. Peaks are narrow, and so are found by cli
 random frequencies. Each gives one direction, which is projected out.
 """
 
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
@@ -30,9 +31,7 @@ def noise_level(n_rows: int, dim: int) -> float:
     return float(np.sqrt((10 + 1.5 * dim) / n_rows))
 
 
-def pursue(
-    y: np.ndarray, n_known: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def pursue(y: np.ndarray, n_known: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Turn the columns of `y` after the first `n_known` so that each lies in one block.
 
     Returns the rotation of all the columns, and the peaks found, in the turned coordinates.
@@ -40,7 +39,9 @@ def pursue(
     z, dim = y.astype(np.float32), y.shape[1]
     known, rest = np.split(np.eye(dim), [n_known])
     peaks = [np.zeros((0, dim))]
-    while len(rest) > (0 if len(peaks) > 1 else 1) and len(found := _search(z, known, rest, peaks[-1], rng)):
+    while len(rest) > (0 if len(peaks) > 1 else 1) and len(
+        found := _search(z, known, rest, peaks[-1], rng)
+    ):
         peaks.append(found)
         direction = found[0] @ rest.T
         known = np.vstack([known, direction @ rest / np.linalg.norm(direction)])
@@ -49,7 +50,7 @@ def pursue(
     return rotation, np.vstack(peaks) @ rotation.T
 
 
-def linked_sets(y: np.ndarray, peaks: np.ndarray) -> list[np.ndarray]:
+def linked_sets(y: np.ndarray, peaks: Iterable[np.ndarray]) -> list[np.ndarray]:
     """Return the sets of columns whose peak is no product of peaks of their parts."""
     sets, tried = [], set()
     for peak in peaks:

@@ -68,3 +68,13 @@ class Rows:
             return self.sample(len(self))
         runs = np.arange(len(self) // (_RUN * self.n_batches)) * self.n_batches + number
         return self.take((_RUN * runs[:, None] + np.arange(_RUN)).ravel())
+
+    def is_recording(self) -> bool:
+        """Whether the rows follow their own past, in value or in size, as real signals do."""
+        later = np.linspace(1, len(self) - 1, min(len(self) - 1, _BATCH_ROWS // 4)).astype(int)
+        now, before = (np.hstack([z, abs(z)]) for z in (self.take(later), self.take(later - 1)))
+        now, before = now - now.mean(axis=0), before - before.mean(axis=0)
+        spreads = now.std(axis=0) * before.std(axis=0) + 1e-12
+        return bool(
+            np.mean(abs(np.mean(now * before, axis=0)) / spreads) > 0.03 + 2 / len(now) ** 0.5
+        )

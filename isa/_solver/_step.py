@@ -12,6 +12,7 @@ from estimators._objectives import Blocks
 
 Array = Any
 MOST_STEPS = 60
+_PATIENCE = 6  # steps without a new lowest value
 _LONGEST = 0.3  # the largest entry of one step's relative change
 _LEAST_CURVATURE = 0.02  # between nearly Gaussian blocks there is none
 _LBFGS = optax.scale_by_lbfgs(memory_size=10)
@@ -77,7 +78,7 @@ def begin(origin: np.ndarray) -> State:
     """A state whose first trial is the origin itself."""
     zero = np.zeros_like(origin)
     memory = jax.tree.map(lambda s: np.zeros(s.shape, s.dtype), _blank_memory(zero))
-    values = np.zeros(MOST_STEPS + 1)
+    values = np.full(MOST_STEPS + 1, np.inf)
     return State(
         zero, np.float64(np.inf), zero, zero, origin, memory, values, np.int32(0), np.False_
     )
@@ -99,17 +100,22 @@ def advance(
     direction, memory = _LBFGS.update(gradient, state.memory, theta)
     # A new graph can make the curvature look negative.
     move = -jnp.where(jnp.vdot(direction, gradient) > 0, direction, gradient)
-    move *= jnp.minimum(1, _LONGEST / jnp.abs(chart.change(move)).max())
+    # A heuristic graph makes value and gradient jump by more than a short step changes them. So a
+    # trial also counts while the slope stays steep, and the next one then goes twice as far.
+    downhill = jnp.vdot(gradient, state.move) < 0.5 * jnp.vdot(state.gradient, state.move)
+    stretch = jnp.maximum(1, 2 * downhill * jnp.linalg.norm(state.move) / jnp.linalg.norm(move))
+    move *= jnp.minimum(stretch, _LONGEST / jnp.abs(chart.change(move)).max())
     values = state.values.at[state.n_values].set(value)
     taken = State(
         theta, value, gradient, move, state.trial, memory, values, state.n_values + 1, state.done
     )
-    lower = (value < state.value) & jnp.isfinite(gradient).all()
+    lower = ((value < state.value) | downhill) & jnp.isfinite(value + gradient.sum())
     shortened = state._replace(move=state.move / 3)
     state = jax.tree.map(lambda a, b: jnp.where(lower, a, b), taken, shortened)
     promise = -jnp.vdot(state.move, state.gradient) / 2
     # The first move rests on the chart alone, which may overstate the curvature: always try it.
     first = lower & (state.n_values == 1) & (promise > 1e-4 * enough)
-    done = ~((promise > enough) | first) | (state.n_values > limit)
+    wandering = state.n_values - jnp.argmin(state.values) > _PATIENCE
+    done = ~((promise > enough) | first) | wandering | (state.n_values > limit)
     at = jnp.where(done, state.theta, state.theta + state.move)
     return state._replace(trial=chart.matrix(at), done=done)

@@ -1,0 +1,82 @@
+"""Propose layouts from which to descend: a first one, and repairs of a doubtful result."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from estimators._inference._tasks import run_tasks
+
+from ._evidence import compare_all, critical_score, profile
+from ._gaussian import entropy
+from ._group import Sizes, group
+from ._layout import Layout
+from ._pursuit import pursue
+from ._start import start
+from ._sweep import sweep
+from ._whiten import inverse_root
+
+_WAYS = ("regroup", "restart", "pursue")
+_LARGEST_UNION = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    """Works on a centred sample `z` of the white rows.
+
+    Unless the sources can be `exact`ly independent, dependence left is no sign of a hidden one.
+    """
+
+    z: np.ndarray
+    exact: bool
+
+    def propose(
+        self, span: np.ndarray, sizes: Sizes, task: tuple[str, np.random.Generator]
+    ) -> Layout:
+        """Find and group components in the span of some rows, in one of the `_WAYS`."""
+        way, rng = task
+        span = inverse_root(span @ (self.z.T @ self.z / len(self.z)) @ span.T) @ span
+        y = self.z @ span.T
+        if way == "regroup":
+            turn, peaks = sweep(y), y[:0]
+        else:
+            turn, peaks = start(y, rng) if way == "restart" else pursue(y, 0, rng)
+        groups = group(y @ turn.T, sizes, rng, self.exact, peaks)
+        return Layout.of(turn[members] @ span for members in groups)
+
+    def repair(self, layout: Layout, sizes: Sizes, rng: np.random.Generator) -> Layout | None:
+        """Solve each set of dependent blocks again, and return a new layout if any set improved."""
+        parts = layout.parts
+        scores = compare_all([profile(self.z @ part.T, linear=True) for part in parts])[1]
+        n_sets, labels = connected_components(scores > critical_score(len(parts)))
+        old = [Layout.of(parts[i] for i in np.flatnonzero(labels == s)) for s in range(n_sets)]
+        new = [self._improve(blocks, sizes, rng) for blocks in old]
+        return None if new == old else Layout.of(part for blocks in new for part in blocks.parts)
+
+    def cost(self, layout: Layout) -> float:
+        """The information between the blocks, plus a constant of their span."""
+        log_volume = np.linalg.slogdet(layout.matrix @ layout.matrix.T)[1] / 2
+        return float(sum(entropy(self.z @ part.T) for part in layout.parts) - log_volume)
+
+    def _improve(self, old: Layout, sizes: Sizes, rng: np.random.Generator) -> Layout:
+        """Return the best of several other layouts in the span of `old`, or else `old` itself."""
+        alone, width = len(old.dims) == 1, len(old.matrix)
+        # A lone block is in doubt only if it may be several in one.
+        if alone and (sizes is not None or width == 1):
+            return old
+        # A proposal has not descended yet, so the old blocks too are judged at a rotation.
+        rotated = old.orthogonal()
+        inner = old.dims if isinstance(sizes, tuple) else sizes and len(old.dims)
+        ways = _WAYS[: 1 if alone and width <= 3 else 3 if self.exact else 2]
+        tasks = list(zip(ways, rng.spawn(len(ways)), strict=True))
+        proposals = list(run_tasks(partial(self.propose, old.matrix, inner), tasks, n_jobs=None))
+        if sizes is None and width <= _LARGEST_UNION:
+            proposals.append(Layout(rotated.matrix, (width,)))
+        if alone:
+            proposals = [new for new in proposals if len(new.dims) > 1]
+        if not proposals:
+            return old
+        costs = [self.cost(new) for new in proposals]
+        better = min(costs) < self.cost(rotated) - 10 / len(self.z)
+        return proposals[int(np.argmin(costs))] if better else old

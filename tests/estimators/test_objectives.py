@@ -1,0 +1,98 @@
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal
+
+import estimators as est
+from estimators._objectives._em import expect, maximise
+from estimators._objectives._mixture import best, ladder, monomials
+
+BLOCKS = ((0, 1), (2, 3), (4,))
+
+
+@pytest.fixture(scope="module")
+def y():
+    """A thin spiral, a smooth blob and a scalar."""
+    rng = np.random.default_rng(0)
+    t = rng.uniform(0, 80, 1500)
+    spiral = rng.normal(np.c_[t * np.cos(t), t * np.sin(t)], 0.05)
+    data = np.c_[spiral, rng.standard_t(6, (1500, 2)), rng.random(1500)]
+    return (data - data.mean(axis=0)) / data.std(axis=0)
+
+
+@pytest.mark.parametrize(
+    "contrast",
+    [est.KNN(), est.KNN(k=2, alpha=0.5), est.KNN(alpha=2), est.REGO(alpha=1)]
+    + [est.REGO(graph, alpha=0.7) for graph in ("knn", "mst", "matching", "tsp")],
+    ids=repr,
+)
+def test_gradients_match_finite_differences_and_stay_finite_at_repeats(contrast):
+    est.check_contrast(contrast)
+
+
+@pytest.mark.parametrize("contrast", [est.KNN(), est.REGO(alpha=0.7)], ids=repr)
+def test_adapted_gradients_match_finite_differences(y, contrast):
+    for _ in range(4):
+        contrast = contrast.adapt(y, BLOCKS)
+    graph, step = contrast.search(y, BLOCKS), np.random.default_rng(1).normal(0, 1e-7, y.shape)
+    with jax.enable_x64(True):
+        score = jax.jit(jax.value_and_grad(lambda c, y: c.evaluate(y, BLOCKS, graph), argnums=1))
+        change = (score(contrast, y + step)[0] - score(contrast, y - step)[0]) / 2
+        assert float(np.sum(score(contrast, y)[1] * step)) == pytest.approx(float(change), rel=1e-4)
+
+
+def test_neighbours_take_over_only_where_a_mixture_is_too_coarse(y):
+    contrast = est.KNN(k=1)
+    for _ in range(4):
+        contrast = contrast.adapt(y, BLOCKS)
+    assert contrast.shares[0] > 0.5
+    assert not contrast.shares[1:].any()
+
+
+def test_one_mixture_step_matches_scipy():
+    rng = np.random.default_rng(0)
+    groups = rng.normal([[[0, 0]], [[2, 1]]], [[[1, 2]], [[0.5, 1]]], (2, 3000, 2))
+    points = np.vstack(groups)
+    terms = maximise(np.array([monomials(group).sum(axis=1) for group in groups]), 2)
+    logs = [multivariate_normal(g.mean(0), np.cov(g.T, bias=True)).logpdf(points) for g in groups]
+    logs = np.array(logs) - np.log(2)
+    likelihood, sums = expect(monomials(points), np.ones(6000), terms)
+    assert likelihood == pytest.approx(logsumexp(logs, axis=0).sum(), rel=1e-5)
+    assert np.allclose(sums, np.exp(logs - logsumexp(logs, axis=0)) @ monomials(points).T, atol=0.1)
+
+
+@pytest.mark.parametrize("dim", [1, 2, 4])
+def test_a_gaussian_gets_its_closed_form_entropy_from_a_few_parts(dim):
+    mixture = best(ladder(np.random.default_rng(dim).standard_normal((4000, dim))))
+    assert len(mixture.sums) <= 2
+    assert mixture.entropy == pytest.approx(dim / 2 * np.log(2 * np.pi * np.e), abs=0.06)
+
+
+@dataclass(frozen=True)
+class Faulty:
+    fault: str
+
+    def search(self, y, blocks):
+        return np.flatnonzero(y[:, 0] > 0) if self.fault == "shapes" else ()
+
+    def evaluate(self, y, blocks, graph):
+        xp = np if self.fault == "trace" else y.__array_namespace__()
+        if self.fault == "zero":
+            return xp.mean(xp.floor(y))
+        if self.fault == "repeated rows":
+            return xp.mean(xp.sqrt(xp.sum((y[1:] - y[:-1]) ** 2, axis=1)))
+        return -xp.mean(xp.square(y) ** 2)
+
+
+@pytest.mark.parametrize("fault", ["shapes", "trace", "zero", "repeated rows", "Mixed blocks"])
+def test_the_checker_names_each_fault(fault):
+    with pytest.raises(ValueError, match=fault):
+        est.check_contrast(Faulty(fault))
+
+
+def test_the_checker_refuses_an_estimator_without_the_methods():
+    with pytest.raises(TypeError, match="search and evaluate"):
+        est.check_contrast(est.KSG())

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import estimators as est
+import isa
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def model():
+    return isa.load(FIXTURES / "model-v1.npz")
+
+
+def test_a_version_1_file_opens_whole(model):
+    known = pd.read_csv(FIXTURES / "model-v1-sources.csv")
+    assert np.allclose(model.transform(known.iloc[:, :5]), known.iloc[:, 5:])
+    assert model.feature_names_in_.tolist() == ["Fp1", "Fp2", "Cz", "é", "=1+1"]
+    assert model.subspace_dims_ == (2, 1, 2)
+    assert model.estimator == est.KNN(k=4, alpha=0.9)
+    assert model.verdict_.separated
+    assert model.hierarchy_.cut(3).tolist() == [0, 0, 1, 2, 2]
+    assert sorted(model.cut(4).subspace_dims_) == [1, 1, 1, 2]
+
+
+def test_a_round_trip_changes_nothing(tmp_path):
+    X = isa.datasets.letters().X
+    model = isa.ISA(np.array([2, 2, 2]), random_state=np.int64(1)).fit(X).cut(2)
+    isa.save(model, tmp_path / "model.npz")
+    loaded = isa.load(tmp_path / "model.npz")
+    assert vars(loaded).keys() == vars(model).keys()
+    for name, value in vars(model).items():
+        if name != "_diagnosis":
+            np.testing.assert_equal(getattr(loaded, name), value)
+    np.testing.assert_equal(vars(loaded._diagnosis), vars(model._diagnosis))
+    assert np.array_equal(loaded.transform(X), model.transform(X))
+
+
+def test_an_estimator_of_ones_own_is_saved_by_name_with_a_warning(model, tmp_path):
+    with pytest.warns(UserWarning, match="Only the name"):
+        isa.save(model.set_params(estimator=range(3)), tmp_path / "model.npz")
+    assert isa.load(tmp_path / "model.npz").estimator == "range(0, 3)"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format_version": 2}, "version 2.*Upgrade"),
+        ({"mean_": np.array([None], object)}, "damaged"),
+        ({"facts": "{}"}, "damaged"),
+    ],
+)
+def test_newer_pickled_or_incomplete_files_are_refused(changes, message, tmp_path):
+    with np.load(FIXTURES / "model-v1.npz") as archive:
+        np.savez(tmp_path / "model.npz", **dict(archive) | changes)
+    with pytest.raises(ValueError, match=message):
+        isa.load(tmp_path / "model.npz")
+
+
+def test_a_truncated_file_is_refused(tmp_path):
+    (tmp_path / "model.npz").write_bytes((FIXTURES / "model-v1.npz").read_bytes()[:999])
+    with pytest.raises(ValueError, match="not a saved ISA model"):
+        isa.load(tmp_path / "model.npz")
