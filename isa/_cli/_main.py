@@ -16,7 +16,10 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command line, and return its exit status."""
+    """Run the command line, and return its exit status.
+
+    Given `argv`, it is a guest in another program, whose settings and process it leaves alone.
+    """
     parser = build_parser()
     args = parser.parse_args(argv)
     if args.command is None:
@@ -24,9 +27,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a name's letters.
+    if argv is None:
+        _cache_compilations()
     job = Job(args)
     try:
-        _cache_compilations()
         with warnings.catch_warnings(), _cluster(getattr(args, "scheduler", None)):
             warnings.showwarning = lambda message, *_, **__: job.warn(str(message))
             warnings.simplefilter("always", UserWarning)

@@ -192,6 +192,19 @@ def test_help_and_estimates_import_nothing_that_they_do_not_need(run, tmp_path):
     assert not modules & {"jax", "matplotlib", "sklearn", "mne"}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is moved in Linux's way")
+def test_the_command_line_alone_turns_on_the_compilation_cache(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
+    run("estimate", "entropy", "absent.csv")
+    assert not (tmp_path / "renyi-isa").exists()
+    show = "import jax; print(jax.config.jax_compilation_cache_dir)"
+    code = f"from isa._cli import main; main(); {show}"
+    command = [sys.executable, "-c", code, "estimate", "entropy", "absent.csv"]
+    folder = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    assert folder == str(tmp_path / "renyi-isa" / "jax")
+
+
 def test_a_users_own_estimators_module_is_named(tmp_path):
     (tmp_path / "estimators.py").write_text("")
     command = [sys.executable, "-m", "isa", "demo"]
