@@ -49,12 +49,12 @@ def corrected_information(problem: Problem) -> Estimate:
 
 def _routes(problem: Problem, seen: Estimate, base: Estimate) -> Iterator[Route]:
     points, rng = problem.points, problem.run.rng
-    linear = _linear_view(points, rng)
     if any(map(is_discrete, points.T)) or (base.thin and not problem.given.shape[1]):
-        yield partial(_plain_counts, problem.at(linear), base)
+        yield partial(_plain_counts, problem, base)
     rows_a_column = len(points) / points.shape[1]
     if (points.shape[1] == 2 and base.value < _EASY_PAIR) or rows_a_column < 4:
         return
+    linear = _linear_view(points, rng, blur=0.05)  # wide enough for a mixture to follow
     if not seen.saturated:  # If it is, any twin would be too, and none could be checked.
         yield partial(_mixture_twin, problem, seen, base, linear)
     if rows_a_column < _ROWS_A_COLUMN:
@@ -83,7 +83,8 @@ def _clearly_largest(estimates: list[Estimate | None]) -> Estimate:
 def _plain_counts(problem: Problem, base: Estimate) -> Estimate:
     """Skip scores and whitening, which close the gaps between levels and thicken a thin sheet."""
     maybe_independent = base.value < 5 * problem.noise
-    return count_information(problem).shifted(0, doubt=2 * problem.noise * maybe_independent)
+    view = problem.at(_linear_view(problem.points, problem.run.rng, blur=1e-4))
+    return count_information(view).shifted(0, doubt=2 * problem.noise * maybe_independent)
 
 
 def _mixture_twin(
@@ -127,11 +128,11 @@ def _after_map(problem: Problem, n_fitted: int) -> Estimate:
     return best.shifted(-overfit, doubt=2 * problem.noise + overfit)
 
 
-def _linear_view(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Standardise, rein in wild values, and give ties a narrow spread that a mixture can follow."""
+def _linear_view(points: np.ndarray, rng: np.random.Generator, blur: float) -> np.ndarray:
+    """Standardise, rein in wild values, and blur ties by that share of the smallest gap."""
     standard = standardise(points)[0]
     view = standard.clip(-_WILD, _WILD)
     view += np.arcsinh(standard - view)
     for column in filter(has_ties, view.T):
-        column += np.diff(np.unique(column)).min() / 20 * rng.standard_normal(len(column))
+        column += blur * np.diff(np.unique(column)).min() * rng.standard_normal(len(column))
     return view
