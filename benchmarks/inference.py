@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import signal, stats
 from sklearn.metrics import adjusted_rand_score
+from tables import table
 
 import estimators as est
 import isa
@@ -51,13 +52,6 @@ ALTERNATIVES = {
     "spread": (1, lambda z, a, b: (z + a, z + np.exp(0.2 * a) * b, z)),
     "slope that changes sign": (1, lambda z, a, b: (a, 0.25 * np.sign(z) * a + b, z)),
 }
-
-
-def table(heading, rows):
-    print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
-    for row in rows:
-        cells = (cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def rejections(pvalue, repeats):

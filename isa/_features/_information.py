@@ -42,7 +42,7 @@ def measure_pairs(
     """Return the information between the two sides of each pair, in nats."""
     seeds = rng.integers(2**32, size=len(pairs))
     tasks = ((values[:, [*a, *b]], len(a), seed) for (a, b), seed in zip(pairs, seeds, strict=True))
-    bar = progress if verbose else None
+    bar = progress if verbose and pairs else None
     return np.fromiter(
         run_tasks(_information, tasks, n_jobs=n_jobs, progress=bar, total=len(pairs)), float
     )
