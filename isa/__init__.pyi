@@ -1,4 +1,3 @@
-from . import adapters as adapters
 from . import datasets as datasets
 from . import metrics as metrics
 from . import plot as plot

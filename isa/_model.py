@@ -286,7 +286,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return data
 
     def _warn_of_rank(self, scale: np.ndarray) -> None:
-        if constant := [repr(self._names()[i]) for i in np.flatnonzero(scale == 0)]:
+        if constant := [repr(self._names()[i]) for i in np.flatnonzero(scale == 0).tolist()]:
             message = f"Constant columns take no part in the fit: {', '.join(constant)}."
             warnings.warn(message, RankWarning, stacklevel=3)
         if self.n_components is None and self.rank_ < (varying := np.count_nonzero(scale)):

@@ -27,10 +27,11 @@ def choose_settings(params: dict[str, Any]) -> Settings:
         value = params[name]
         if not is_count(value, least) and not (value is None and name.startswith("n_")):
             raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")
-    if not (isinstance(params["tol"], Real) and params["tol"] > 0):
+    if not (isinstance(params["tol"], Real) and float(params["tol"]) > 0):
         raise ValueError(f"tol must be a positive number, got {params['tol']!r}.")
-    plain = (params[name] for name in ("orthogonal", "adaptive", "max_iter", "tol"))
-    return Settings(_choose_contrast(params["estimator"]), *plain, uses_jax(params["backend"]))
+    plain = {name: params[name] for name in ("orthogonal", "adaptive", "max_iter", "tol")}
+    contrast = _choose_contrast(params["estimator"])
+    return Settings(contrast, on_device=uses_jax(params["backend"]), **plain)
 
 
 def _choose_contrast(estimator: Any) -> est.Contrast:

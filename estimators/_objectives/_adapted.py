@@ -32,7 +32,9 @@ class AdaptedNeighbours:
 
     @classmethod
     def of(cls, pooled: Pooled, y: np.ndarray, blocks: Blocks, k: int) -> Self:
-        y, shares = thin(pooled.memory.blurred(y)), np.zeros(len(blocks))
+        # Rows that are repeated whole would pass for fine detail.
+        distinct = np.sort(np.unique(y.sum(axis=1), return_index=True)[1])
+        y, shares = pooled.memory.blurred(thin(y[distinct])), np.zeros(len(blocks))
         for i, (block, mixture) in enumerate(zip(blocks, pooled.memory.mixtures, strict=True)):
             if len(block) > 1:  # On a line, the mixture's table is as fine as the neighbours are.
                 gap = mixture.entropy - fine_entropy(y[:, block], max(width(k, len(y)) // 2, 1))

@@ -16,6 +16,15 @@ _FLOOR = 1e-6  # the least variance of a component; the data have unit variance
 
 
 @partial(kernel, fastmath=True)
+def _weighted_sum(a: np.ndarray, b: np.ndarray, c: np.ndarray, n: int) -> float:
+    total = 0.0
+    for i in range(n):
+        total += a[i] * b[i] * c[i]
+    return total
+
+
+# Loops that store must not be reordered: the order would depend on addresses, and so vary by run.
+@partial(kernel, fastmath={"contract", "nnan", "nsz"})
 def expect(monomials: np.ndarray, counts: np.ndarray, terms: np.ndarray) -> tuple:
     """Return the log-likelihood, and each component's sums of the monomials.
 
@@ -45,23 +54,19 @@ def expect(monomials: np.ndarray, counts: np.ndarray, terms: np.ndarray) -> tupl
             for i in range(n):
                 # exp(x) = exp(x / 32) ** 32, in a form that vectorises; good to 1e-8 of the total.
                 x = max(share[i] - top[i], -32.0) / 32
-                e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))))
+                e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
                 share[i] = e**32
                 total[i] += share[i]
         for i in range(n):
             likelihood += counts[start + i] * (top[i] + np.log(total[i]))
             total[i] = counts[start + i] / total[i]
         for c in range(m):
-            share = shares[c]
             for j in range(f):
-                row, weighted = monomials[j, start:], 0.0
-                for i in range(n):
-                    weighted += share[i] * total[i] * row[i]
-                sums[c, j] += weighted
+                sums[c, j] += _weighted_sum(shares[c], total, monomials[j, start:], n)
     return likelihood, sums
 
 
-@partial(kernel, fastmath=True)
+@kernel
 def maximise(sums: np.ndarray, d: int) -> np.ndarray:
     """Return the terms of each component's weighted log-density, given its sums."""
     m, f = sums.shape
@@ -107,7 +112,7 @@ def maximise(sums: np.ndarray, d: int) -> np.ndarray:
     return terms
 
 
-@partial(kernel, fastmath=True)
+@kernel
 def iterate(
     monomials: np.ndarray, counts: np.ndarray, sums: np.ndarray, d: int, steps: int, gain: float
 ) -> tuple:

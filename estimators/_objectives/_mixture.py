@@ -41,7 +41,7 @@ class Mixture:
     @property
     def negentropy(self) -> float:
         """How far that is below the entropy of a standard normal law."""
-        return self.dim / 2 * np.log(2 * np.pi * np.e) - self.entropy
+        return self.dim / 2 * (1 + np.log(2 * np.pi)) - self.entropy
 
     def terms(self) -> np.ndarray:
         """Coefficients of the `monomials` in each part's log density, and in one for outliers."""

@@ -12,7 +12,6 @@ from ._entropy import renyi_mean
 from ._mixture import MOST_PARTS, N_CELLS, Mixture, best, ladder, monomials, position, tabulate
 from ._protocol import Array, Blocks
 
-_FIRST_BLUR = 0.1
 _CHUNK = 7  # parts evaluated together, so that unused ones cost nothing and shapes stay fixed
 
 
@@ -32,8 +31,8 @@ def stack(y: Array, blocks: Blocks, chosen: list[int]) -> Array:
 class Memory:
     """What a refit starts from. All memories are equal to JAX, so none makes it recompile."""
 
-    mixtures: list[Mixture] = field(default_factory=list, compare=False)
-    blur: float = field(default=_FIRST_BLUR, compare=False)
+    mixtures: list[Mixture] = field(compare=False)
+    blur: float = field(compare=False)
 
     def blurred(self, y: np.ndarray) -> np.ndarray:
         return np.random.default_rng(0).normal(y, self.blur)
@@ -54,7 +53,8 @@ class Pooled:
 
     @classmethod
     def fit(cls, y: np.ndarray, blocks: Blocks, alpha: float, memory: Memory | None = None) -> Self:
-        memory = memory or Memory()
+        # A rotation leaves leaks of about sqrt(n_columns / n_rows) in each column.
+        memory = memory or Memory([], np.clip(2.5 * (y.shape[1] / len(y)) ** 0.5, 0.1, 0.3))
         y = memory.blurred(y)
         ladders: list[list[Mixture]] = [[] for _ in blocks]
 

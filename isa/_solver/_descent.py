@@ -1,6 +1,6 @@
 """Minimise a contrast over rotations, and then over the nearby maps that are not orthogonal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -73,8 +73,10 @@ def descend(rows: Rows, layout: Layout, settings: Settings, report: Report) -> D
                 history.extend(values[1:] - values[0] + history[-1])
                 layout, gain = Layout(matrix, layout.dims), values[0] - values[-1]
                 report(len(values) - 1)
-                if not (relaxed or settings.orthogonal):
-                    break  # Rotations need only come within reach of the relaxed steps.
+                # Rotations need only come within reach of the relaxed steps, and further batches
+                # only refine an estimate to which the contrast is already tuned.
+                if n_batches > 1 or not (relaxed or settings.orthogonal):
+                    break
     return Descent(layout.normalised(), np.array(history), True)
 
 
@@ -107,7 +109,7 @@ class _Score:
     def minimise(
         self,
         first: np.ndarray,
-        others: list[Callable[[], np.ndarray]],
+        others: Sequence[Callable[[], np.ndarray]],
         origin: np.ndarray,
         relaxed: bool,
         enough: float,
@@ -123,6 +125,9 @@ class _Score:
         frame = chart(
             origin, first @ origin.T, len(first) * np.asarray(gradient), self.blocks, relaxed
         )
+        if isinstance(self.contrast, _Static):
+            # Noise in a plain graph's gradient passes for curvature, and shortens the steps.
+            frame = frame._replace(opening=0.1)
         state = begin(origin)
         while True:
             scores = [(value, slope), *(jax.device_get(self(z(), state.trial)[:2]) for z in others)]

@@ -8,7 +8,7 @@ import numpy as np
 from .._hierarchy import Hierarchy
 from .._verdict import Verdict
 from ._evidence import critical_score
-from ._gaussian import looks_gaussian
+from ._gaussian import gaussian_groups
 from ._layout import Layout
 from ._merge import Merger
 
@@ -41,8 +41,15 @@ class Diagnosis:
 
     def reordered(self, order: np.ndarray) -> Self:
         numbers = np.r_[np.argsort(order), len(order) + np.arange(len(self.merges))]
-        tables = (t[np.ix_(order, order)] for t in (self.pairwise, self.shares, self.linked))
-        return type(self)(numbers[self.merges], self.strengths, *tables, self.gaussian[order])
+        both = np.ix_(order, order)
+        return type(self)(
+            numbers[self.merges],
+            self.strengths,
+            self.pairwise[both],
+            self.shares[both],
+            self.linked[both],
+            self.gaussian[order],
+        )
 
 
 def diagnose(z: np.ndarray, layout: Layout) -> Diagnosis:
@@ -50,7 +57,7 @@ def diagnose(z: np.ndarray, layout: Layout) -> Diagnosis:
     y = z @ layout.matrix.T
     labels = np.repeat(np.arange(len(layout.dims)), layout.dims)
     spread, inside = np.ix_(labels, labels), labels[:, None] == labels
-    gaussian = np.array([looks_gaussian(y[:, block], len(labels)) for block in layout.blocks])
+    gaussian = gaussian_groups(y, layout.blocks)
     merger = Merger(y, linear=True)
     while merger.merge(np.equal.outer(*[[labels[group[0]] for group in merger.groups]] * 2)):
         pass

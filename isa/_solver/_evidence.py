@@ -31,7 +31,7 @@ def profile(points: np.ndarray, linear: bool) -> Profile:
     """
     n, d = points.shape
     waves = _waves(d)
-    centred = (points - points.mean(axis=0)).T.astype(np.float32)
+    centred = rescaled(points - points.mean(axis=0)).T.astype(np.float32)
     phases = waves @ centred
     damping = np.tile(np.exp(-np.linalg.norm(waves, axis=1, keepdims=True) / 2), (2, 1))
     raw = damping * np.vstack([np.cos(phases), np.sin(phases)])
@@ -52,6 +52,11 @@ def profile(points: np.ndarray, linear: bool) -> Profile:
         spectra,
         (d * (d + 3) // 2 + d * linear, 5 * d + 1, size),
     )
+
+
+def rescaled(y: np.ndarray) -> np.ndarray:
+    """Stretch the columns whose unit variance comes from a few outliers, to show their bulk."""
+    return y / np.clip(np.quantile(np.abs(y - np.median(y, axis=0)), 0.95, axis=0), 0.01, 1)
 
 
 @cache

@@ -1,10 +1,12 @@
 """Partition components into subspaces, whose sizes are either given or found."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
-from ._gaussian import looks_gaussian
+from ._evidence import rescaled
+from ._gaussian import gaussian_groups
 from ._layout import blocks_of
 from ._merge import Merger
 from ._pursuit import linked_sets
@@ -25,7 +27,7 @@ def group(
 ) -> Groups:
     """Group the columns of `y`, which may be `exact`ly independent and have `peaks` from a pursuit.
 
-    With no sizes, the Gaussian columns that are left over form one group.
+    With no sizes, whatever looks Gaussian forms one group.
     """
     if isinstance(sizes, tuple) and (len(sizes) == 1 or max(sizes) == 1):
         return [list(block) for block in blocks_of(sizes)]
@@ -49,7 +51,7 @@ def _cluster(
     also be comparable to the dependence inside the groups that it joins.
     """
     # Between the levels of a discrete source, the slightest leak would pass for dependence.
-    blurred = rng.normal(y, _BLUR) if exact else y
+    blurred = rng.normal(rescaled(y), _BLUR) if exact else y
     merger = Merger(blurred)
 
     def merge_dependent() -> None:
@@ -57,17 +59,18 @@ def _cluster(
             if not merger.merge(merger.dependent() & (exact or _comparable(merger))):
                 break
 
-    def loners() -> list[int]:
-        complete = isinstance(sizes, tuple) and sorted(map(len, merger.groups)) == sorted(sizes)
-        return [] if complete else [group[0] for group in merger.groups if len(group) == 1]
+    def complete() -> bool:
+        return isinstance(sizes, tuple) and sorted(map(len, merger.groups)) == sorted(sizes)
 
     if exact:  # Slow signals make peaks by chance.
         merger.join(linked_sets(y, peaks))
     merge_dependent()
-    if len(alone := loners()) > 2:
+    alone = [members[0] for members in merger.groups if len(members) == 1]
+    if not complete() and len(alone) > 2:
         merger.join([np.take(alone, found) for found in hidden_sets(blurred[:, alone])])
         merge_dependent()
-    merger.join([[i for i in loners() if looks_gaussian(y[:, [i]], y.shape[1])]])
+    if not complete():
+        merger.join([[g[0] for g in compress(merger.groups, gaussian_groups(y, merger.groups))]])
     return merger
 
 

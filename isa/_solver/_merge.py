@@ -1,6 +1,6 @@
 """Merge components into groups, the most dependent first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Merger:
         """Which pairs of groups depend on each other beyond doubt."""
         return self.scores > critical_score(self._y.shape[1])
 
-    def join(self, sets: Sequence[Sequence[int]]) -> None:
+    def join(self, sets: Iterable[Iterable[int]]) -> None:
         """Merge the groups that hold the members of each set."""
         for members in map(set, sets):
             while True:

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from estimators._inference._tasks import run_tasks
 
 from ._evidence import compare_all, critical_score, profile
-from ._gaussian import entropy
+from ._gaussian import entropy, gaussian_groups
 from ._group import Sizes, group
 from ._layout import Layout
 from ._pursuit import pursue
@@ -18,7 +18,6 @@ from ._sweep import sweep
 from ._whiten import inverse_root
 
 _WAYS = ("regroup", "restart", "pursue")
-_LARGEST_UNION = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +47,7 @@ class Proposer:
     def repair(self, layout: Layout, sizes: Sizes, rng: np.random.Generator) -> Layout | None:
         """Solve each set of dependent blocks again, and return a new layout if any set improved."""
         parts = layout.parts
-        scores = compare_all([profile(self.z @ part.T, linear=True) for part in parts])[1]
-        n_sets, labels = connected_components(scores > critical_score(len(parts)))
+        n_sets, labels = connected_components(self._scores(layout) > critical_score(len(parts)))
         old = [Layout.of(parts[i] for i in np.flatnonzero(labels == s)) for s in range(n_sets)]
         new = [self._improve(blocks, sizes, rng) for blocks in old]
         return None if new == old else Layout.of(part for blocks in new for part in blocks.parts)
@@ -59,11 +57,20 @@ class Proposer:
         log_volume = np.linalg.slogdet(layout.matrix @ layout.matrix.T)[1] / 2
         return float(sum(entropy(self.z @ part.T) for part in layout.parts) - log_volume)
 
+    def _scores(self, layout: Layout) -> np.ndarray:
+        return compare_all([profile(self.z @ part.T, linear=True) for part in layout.parts])[1]
+
+    def _merged(self, layout: Layout) -> Layout:
+        """Join the two blocks whose dependence is most certain."""
+        parts = layout.parts
+        later, earlier = divmod(int(np.tril(self._scores(layout), -1).argmax()), len(parts))
+        return Layout.of([np.vstack([parts.pop(later), parts.pop(earlier)]), *parts])
+
     def _improve(self, old: Layout, sizes: Sizes, rng: np.random.Generator) -> Layout:
         """Return the best of several other layouts in the span of `old`, or else `old` itself."""
         alone, width = len(old.dims) == 1, len(old.matrix)
-        # A lone block is in doubt only if it may be several in one.
-        if alone and (sizes is not None or width == 1):
+        # A lone block is in doubt only if it may be several in one, and the start searched noise.
+        if alone and (sizes or width == 1 or gaussian_groups(self.z @ old.matrix.T, old.blocks)[0]):
             return old
         # A proposal has not descended yet, so the old blocks too are judged at a rotation.
         rotated = old.orthogonal()
@@ -71,10 +78,10 @@ class Proposer:
         ways = _WAYS[: 1 if alone and width <= 3 else 3 if self.exact else 2]
         tasks = list(zip(ways, rng.spawn(len(ways)), strict=True))
         proposals = list(run_tasks(partial(self.propose, old.matrix, inner), tasks, n_jobs=None))
-        if sizes is None and width <= _LARGEST_UNION:
-            proposals.append(Layout(rotated.matrix, (width,)))
         if alone:
             proposals = [new for new in proposals if len(new.dims) > 1]
+        elif sizes is None:
+            proposals.append(self._merged(old).orthogonal())
         if not proposals:
             return old
         costs = [self.cost(new) for new in proposals]

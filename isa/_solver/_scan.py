@@ -44,7 +44,7 @@ def _moments(circles: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     sets, statistics = [], []
     for last in range(size - size // 2 - 1, m - size // 2):
         heads = np.array([(*c, last) for c in combinations(range(last), size - size // 2 - 1)])
-        first = np.searchsorted(tails[:, 0], last + 1)
+        first = int(np.searchsorted(tails[:, 0], last + 1))
         starts = _products(circles, heads)
         means = starts.reshape(-1, n) @ ends[first:].reshape(-1, n).T
         squares = (means**2).reshape(len(heads), starts.shape[1], -1, ends.shape[1])

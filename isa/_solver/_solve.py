@@ -31,7 +31,9 @@ def solve(
         if (repaired := proposer.repair(result.layout, sizes, rng)) is None:
             break
         rival = descend(rows, repaired.orthogonal(), settings, report)
-        if proposer.cost(rival.layout) >= proposer.cost(result.layout):
+        # New sizes have won already, in their own span, free of the noise of the other blocks.
+        same_sizes = rival.layout.dims == result.layout.dims
+        if same_sizes and proposer.cost(rival.layout) >= proposer.cost(result.layout):
             break
         result = rival
     return result

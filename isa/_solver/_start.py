@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._gaussian import looks_gaussian
+from ._gaussian import gaussian_groups
 from ._pursuit import departures, noise_level, pursue
 from ._sweep import sweep
 
@@ -13,8 +13,7 @@ def start(z: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     rotation = sweep(z @ rotation.T) @ rotation
     y = z @ rotation.T
     clear = departures(y) > noise_level(*y.shape)
-    for i in np.flatnonzero(~clear):
-        clear[i] = not looks_gaussian(y[:, [i]], y.shape[1], margin=3)
+    clear[~clear] = ~gaussian_groups(y, np.argwhere(~clear).tolist(), margin=2)
     rotation = rotation[np.argsort(~clear, kind="stable")]
     turn, peaks = pursue(z @ rotation.T, int(clear.sum()), rng)
     return turn @ rotation, peaks

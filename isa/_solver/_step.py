@@ -25,6 +25,7 @@ class Chart(NamedTuple):
     basis: Array  # block-diagonal and orthogonal
     direct: Array
     crossed: Array
+    opening: Array = 0.0  # the least length of the first step, as for `_LONGEST`
 
     def change(self, theta: Array) -> Array:
         """The relative change: zero inside the blocks, and skew if the chart is of rotations."""
@@ -104,7 +105,9 @@ def advance(
     # trial also counts while the slope stays steep, and the next one then goes twice as far.
     downhill = jnp.vdot(gradient, state.move) < 0.5 * jnp.vdot(state.gradient, state.move)
     stretch = jnp.maximum(1, 2 * downhill * jnp.linalg.norm(state.move) / jnp.linalg.norm(move))
-    move *= jnp.minimum(stretch, _LONGEST / jnp.abs(chart.change(move)).max())
+    length = jnp.abs(chart.change(move)).max()
+    stretch = jnp.maximum(stretch, (state.n_values == 0) * chart.opening / length)
+    move *= jnp.minimum(stretch, _LONGEST / length)
     values = state.values.at[state.n_values].set(value)
     taken = State(
         theta, value, gradient, move, state.trial, memory, values, state.n_values + 1, state.done
@@ -113,9 +116,7 @@ def advance(
     shortened = state._replace(move=state.move / 3)
     state = jax.tree.map(lambda a, b: jnp.where(lower, a, b), taken, shortened)
     promise = -jnp.vdot(state.move, state.gradient) / 2
-    # The first move rests on the chart alone, which may overstate the curvature: always try it.
-    first = lower & (state.n_values == 1) & (promise > 1e-4 * enough)
     wandering = state.n_values - jnp.argmin(state.values) > _PATIENCE
-    done = ~((promise > enough) | first) | wandering | (state.n_values > limit)
+    done = ~(promise > enough) | wandering | (state.n_values > limit)
     at = jnp.where(done, state.theta, state.theta + state.move)
     return state._replace(trial=chart.matrix(at), done=done)

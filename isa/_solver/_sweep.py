@@ -51,9 +51,9 @@ def _entropies(a: np.ndarray, b: np.ndarray, blur: np.ndarray) -> np.ndarray:
         for cell in range(len(counts)):
             counts[cell] = 0
         for i in range(len(a)):
-            cell = np.uint32(places[i])
-            counts[cell + 2 * reach] += 1 + cell - places[i]
-            counts[cell + 2 * reach + 1] += places[i] - cell
+            below = np.uint32(places[i])
+            counts[below + 2 * reach] += 1 + below - places[i]
+            counts[below + 2 * reach + 1] += places[i] - below
         for cell in range(_N_BINS + 2 * reach):
             count = 0.0
             for tap in range(len(blur)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.stats import chi2
@@ -82,7 +83,7 @@ def innovations(rows: Rows, lags: int) -> Rows:
         [np.kron(np.eye(lags + 1)[:, [lag - 1]], rows.filters[0]) for lag in range(lags + 1)]
     )
     window = Rows(rows.X, rows.mean, stacked, kept=kept)
-    centre = sum(piece.sum(axis=0) for piece in window.pieces()) / len(window)
+    centre = np.sum([piece.sum(axis=0) for piece in window.pieces()], axis=0) / len(window)
     factor = _triangle(piece - centre for piece in window.pieces()) / np.sqrt(len(window))
     weights = np.linalg.lstsq(factor[:, :-d], factor[:, -d:], rcond=_RANK_TOLERANCE)[0]
     residual = np.hstack([-weights.T, np.eye(d)])
@@ -103,8 +104,7 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
 
 def _triangle(pieces: Iterable[np.ndarray]) -> np.ndarray:
     """Return R of the stacked pieces' QR, which keeps twice the digits that a covariance does."""
-    factor = None
+    factor: Any = None
     for piece in pieces:
         factor = np.linalg.qr(piece if factor is None else np.vstack([factor, piece]), mode="r")
-    assert factor is not None
     return factor

@@ -40,7 +40,7 @@ def test_the_plain_graph_estimate_separates(contrast):
 
 @pytest.mark.parametrize("graph", ["matching", "tsp"])
 def test_heuristic_graphs_separate_small_problems(graph):
-    before, after = errors(Settings(est.REGO(graph), adaptive=False, max_iter=60), n=400)
+    before, after = errors(Settings(est.REGO(graph), adaptive=False, max_iter=30), n=1000)
     assert after < before / 2
 
 
