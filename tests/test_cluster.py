@@ -8,6 +8,8 @@ import pytest
 
 import estimators as est
 import isa
+from isa._solver._layout import Layout
+from isa._solver._propose import Proposer
 
 distributed = pytest.importorskip("distributed")
 
@@ -37,6 +39,14 @@ def groups(n_jobs):
     return isa.FeatureGrouper(n_jobs=n_jobs).fit(TABLE).hierarchy_.strengths
 
 
+def restarts(n_jobs):
+    """Repair a layout whose two blocks each hold half of each letter."""
+    proposer = Proposer(isa.datasets.letters("AB", n_samples=500).sources, exact=True)
+    with joblib.parallel_config(n_jobs=n_jobs or -1):
+        wrong = Layout(np.eye(4)[[0, 2, 1, 3]], (2, 2))
+        return proposer.repair(wrong, (2, 2), np.random.default_rng(0)).matrix
+
+
 def separation(n_jobs):
     mixture = isa.datasets.letters("AB", n_samples=500)
     model = isa.ISA(2, n_jobs=n_jobs).fit(mixture.X)
@@ -58,7 +68,7 @@ def tasks_done(client):
 
 
 @pytest.mark.parametrize(
-    "work", [permutations, early_stop, subsamples, column_pairs, groups, separation]
+    "work", [permutations, early_stop, subsamples, column_pairs, groups, restarts, separation]
 )
 def test_the_cluster_gives_the_serial_result(client, work):
     serial, before = work(1), tasks_done(client)

@@ -33,7 +33,7 @@ def is_discrete(column: np.ndarray) -> bool:
 
 def has_atoms(column: np.ndarray) -> bool:
     """Whether some value is common: as in discrete data, but also among zeros or at a ceiling."""
-    return np.unique(column, return_counts=True)[1].max() > max(3, len(column) / 25)
+    return bool(np.unique(column, return_counts=True)[1].max() > max(3, len(column) / 25))
 
 
 def varying_columns(variable: Variable) -> list[tuple[np.ndarray, bool]]:
