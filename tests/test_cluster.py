@@ -44,7 +44,8 @@ def restarts(n_jobs):
     proposer = Proposer(isa.datasets.letters("AB", n_samples=500).sources, exact=True)
     with joblib.parallel_config(n_jobs=n_jobs or -1):
         wrong = Layout(np.eye(4)[[0, 2, 1, 3]], (2, 2))
-        return proposer.repair(wrong, (2, 2), np.random.default_rng(0)).matrix
+        # Arrays that have travelled can be multiplied in another order, which moves the last bit.
+        return proposer.repair(wrong, (2, 2), np.random.default_rng(0)).matrix.round(9)
 
 
 def separation(n_jobs):
@@ -55,7 +56,7 @@ def separation(n_jobs):
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
         distributed.Client(cluster) as client,

@@ -11,6 +11,8 @@ from functools import cache
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
+_FAINT = 1e-5
+
 
 @dataclass(frozen=True, eq=False)
 class Profile:
@@ -39,9 +41,10 @@ def profile(points: np.ndarray, linear: bool) -> Profile:
     if not linear:
         raw -= (raw @ centred.T) @ np.linalg.pinv(centred @ centred.T) @ centred
     variances, axes = np.linalg.eigh((raw @ raw.T).astype(float) / n)
-    size = min(12 * d, 48, max(n // 20, 1))
+    # Fainter functions would magnify the dust between the levels of a discrete source.
+    size = max(min(12 * d, 48, n // 20, int(np.sum(variances > _FAINT))), 1)
     variances, axes = variances[::-1][:size], axes[:, ::-1][:, :size]
-    values = (axes / np.sqrt(np.abs(variances) + 1e-5)).T.astype(np.float32) @ raw
+    values = (axes / np.sqrt(np.maximum(variances, _FAINT))).T.astype(np.float32) @ raw
     power = np.abs(rfft(values, next_fast_len(n, real=True))) ** 2
     spectra = power / (power.mean(axis=1, keepdims=True) + 1e-20)
     squares = values**2

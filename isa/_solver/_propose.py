@@ -72,18 +72,16 @@ class Proposer:
         # A lone block is in doubt only if it may be several in one, and the start searched noise.
         if alone and (sizes or width == 1 or gaussian_groups(self.z @ old.matrix.T, old.blocks)[0]):
             return old
-        # A proposal has not descended yet, so the old blocks too are judged at a rotation.
-        rotated = old.orthogonal()
         inner = old.dims if isinstance(sizes, tuple) else sizes and len(old.dims)
         ways = _WAYS[: 1 if alone and width <= 3 else 3 if self.exact else 2]
         tasks = list(zip(ways, rng.spawn(len(ways)), strict=True))
         proposals = list(run_tasks(partial(self.propose, old.matrix, inner), tasks, n_jobs=None))
         if alone:
             proposals = [new for new in proposals if len(new.dims) > 1]
-        elif sizes is None:
-            proposals.append(self._merged(old).orthogonal())
-        if not proposals:
-            return old
-        costs = [self.cost(new) for new in proposals]
-        better = min(costs) < self.cost(rotated) - 10 / len(self.z)
-        return proposals[int(np.argmin(costs))] if better else old
+        # A proposal has not descended yet, so the old blocks too are judged at a rotation.
+        bar = self.cost(old.orthogonal()) if proposals else 0
+        gains = [bar - self.cost(new) for new in proposals]
+        if sizes is None and not alone:
+            proposals.append(self._merged(old))
+            gains.append(self.cost(old) - self.cost(proposals[-1]))
+        return proposals[np.argmax(gains)] if max(gains, default=0) > 10 / len(self.z) else old

@@ -59,9 +59,10 @@ def test_descent_on_batches_removes_a_dependence():
     def loss(a, x, noise):
         return differentiable.mutual_information(x, noise + (2 - a) * x)
 
-    slope, a = jax.jit(jax.grad(loss)), 0.0
-    for batch in np.random.default_rng(1).normal(size=(60, 2, 300)):
-        a -= 0.2 * float(slope(a, *batch))
+    slope, path = jax.jit(jax.grad(loss)), [0.0]
+    for batch in np.random.default_rng(1).normal(size=(160, 2, 300)):
+        path.append(path[-1] - 0.2 * float(slope(path[-1], *batch)))
+    a = np.mean(path[60:])  # Single steps scatter around the optimum.
     assert a == pytest.approx(2, abs=0.2)
 
 

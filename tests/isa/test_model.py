@@ -132,6 +132,7 @@ def test_bad_input_names_the_cause(options, data, message):
         ISA(**options).fit(data)
 
 
+@pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
 def test_too_few_steps_warn():
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
         assert not ISA(2, max_iter=1).fit(datasets.letters().X).converged_
