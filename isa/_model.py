@@ -25,8 +25,8 @@ from ._hierarchy import Hierarchy
 from ._solver._diagnose import diagnose
 from ._solver._layout import Layout
 from ._solver._order import canonical
-from ._solver._rows import chunks
-from ._solver._solve import SAMPLE_ROWS, solve
+from ._solver._rows import SAMPLE_ROWS, chunks
+from ._solver._solve import solve
 from ._solver._whiten import Whitening, innovations, tame_rows, whiten
 from ._stability import agreement, stretches
 from ._verdict import Verdict
@@ -180,7 +180,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
         self.history_, self.converged_ = result.history, result.converged
         on_rows = Layout(self.rotation_ @ np.linalg.inv(to_rows), layout.dims).normalised()
-        self._diagnosis = diagnose(rows.sample(SAMPLE_ROWS), on_rows)
+        self._diagnosis = diagnose(rows, on_rows, self.orthogonal)
         return white
 
     def __sklearn_is_fitted__(self) -> bool:

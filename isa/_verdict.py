@@ -21,15 +21,18 @@ class Verdict:
         Where that is beyond chance, allowing for correlation in time, and too large to ignore.
     gaussian : ndarray of bool, shape (n_subspaces,)
         Which subspaces look Gaussian. Two of those cannot be told apart.
+    few_rows : bool
+        Whether there were under 30 rows a component, too few for the other findings to be sure.
     """
 
     dependence: np.ndarray
     dependent: np.ndarray
     gaussian: np.ndarray
+    few_rows: bool = False
 
     @property
     def separated(self) -> bool:
-        """Whether there are several subspaces, independent and with at most one Gaussian."""
+        """Whether enough rows show several independent subspaces, at most one of them Gaussian."""
         return not self._doubts()
 
     def __str__(self) -> str:
@@ -65,6 +68,12 @@ class Verdict:
                 f"{len(worst) * (len(worst) - 1) // 2} pairs of subspaces, most between {a} and "
                 f"{b} ({worst[a, b]:.2g} nats). Some is usual in real recordings; otherwise the "
                 "sizes may be wrong, or the mixture not linear."
+            )
+            doubts.append((SeparationWarning, text))
+        if self.few_rows:
+            text = (
+                "There are under 30 rows a component, so a failure could go unseen. "
+                "Bring more rows, or lower n_components."
             )
             doubts.append((SeparationWarning, text))
         return doubts

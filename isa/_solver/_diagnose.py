@@ -11,7 +11,9 @@ from ._evidence import critical_score
 from ._gaussian import gaussian_groups
 from ._layout import Layout
 from ._merge import Merger
+from ._rows import SAMPLE_ROWS, Rows
 
+_FEWEST_ROWS = 30  # for each component
 _NEGLIGIBLE = 0.005  # nats
 
 
@@ -25,6 +27,7 @@ class Diagnosis:
     shares: np.ndarray  # their share of the dependence between the groups that hold them
     linked: np.ndarray  # whether that dependence is real
     gaussian: np.ndarray
+    few_rows: np.ndarray  # a scalar
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -37,6 +40,7 @@ class Diagnosis:
             between * (member @ self.shares @ member.T),
             between & (member @ self.linked @ member.T),
             ~(member @ ~self.gaussian),
+            bool(self.few_rows),
         )
 
     def reordered(self, order: np.ndarray) -> Self:
@@ -49,20 +53,24 @@ class Diagnosis:
             self.shares[both],
             self.linked[both],
             self.gaussian[order],
+            self.few_rows,
         )
 
 
-def diagnose(z: np.ndarray, layout: Layout) -> Diagnosis:
+def diagnose(rows: Rows, layout: Layout, orthogonal: bool) -> Diagnosis:
     """Merge the components into the layout's blocks, test those, and merge on."""
-    y = z @ layout.matrix.T
+    y, n_rows = rows.sample(SAMPLE_ROWS) @ layout.matrix.T, len(rows)
     labels = np.repeat(np.arange(len(layout.dims)), layout.dims)
     spread, inside = np.ix_(labels, labels), labels[:, None] == labels
     gaussian = gaussian_groups(y, layout.blocks)
-    merger = Merger(y, linear=True)
+    # The best rotation leaks by about 1 / sqrt(n), which is no failure.
+    merger = Merger(y, linear=not orthogonal)
     while merger.merge(np.equal.outer(*[[labels[group[0]] for group in merger.groups]] * 2)):
         pass
     shares = (merger.strengths / np.outer(layout.dims, layout.dims))[spread]
-    linked = (merger.scores > critical_score(len(gaussian))) & (merger.strengths > _NEGLIGIBLE)
+    linked = (merger.scores > critical_score(len(gaussian), odds=20)) & (
+        merger.strengths > _NEGLIGIBLE
+    )
     hierarchy = merger.hierarchy()
     members = hierarchy.members()
     for (a, b), strength in zip(
@@ -72,5 +80,11 @@ def diagnose(z: np.ndarray, layout: Layout) -> Diagnosis:
         shares[np.ix_(members[a], members[b])] = shares[np.ix_(members[b], members[a])] = share
     linked = np.where(inside, ~gaussian[labels], linked[spread])
     return Diagnosis(
-        hierarchy.merges, hierarchy.strengths, merger.pairwise, shares, linked, gaussian[labels]
+        hierarchy.merges,
+        hierarchy.strengths,
+        merger.pairwise,
+        shares,
+        linked,
+        gaussian[labels],
+        np.array(n_rows < _FEWEST_ROWS * len(labels)),
     )

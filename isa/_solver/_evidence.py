@@ -109,6 +109,6 @@ def compare_all(profiles: Sequence[Profile]) -> tuple[np.ndarray, np.ndarray]:
     return tables[0], tables[1]
 
 
-def critical_score(n_groups: int) -> float:
-    """Return a score that no pair of independent groups should reach."""
-    return float(np.sqrt(2 * np.log(max(n_groups, 2) ** 2 * 500)))
+def critical_score(n_groups: int, odds: float = 500) -> float:
+    """Return a score that, at these odds or better, no pair of independent groups reaches."""
+    return float(np.sqrt(2 * np.log(max(n_groups, 2) ** 2 * odds)))

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from ._evidence import rescaled
+from ._evidence import compare_all, critical_score, profile, rescaled
 from ._gaussian import gaussian_groups
 from ._layout import blocks_of
 from ._merge import Merger
@@ -34,8 +34,33 @@ def group(
     merger = _cluster(y, sizes, peaks, rng, exact)
     if exact and len(merger.groups) == 1:
         merger = _cluster(y, sizes, peaks, rng, exact=False)
+    return _partition(merger, merger.pairwise, sizes, rng)
+
+
+def group_recording(
+    y: np.ndarray, steps: np.ndarray, sizes: Sizes, rng: np.random.Generator
+) -> Groups:
+    """Group well separated signals `y`, whose changes from the row before are `steps`.
+
+    Changes are as independent as the signals are, but less ruled by a few slow, loud events. They
+    often show a link, such as that between the channels of a stereo track, that the signals do not.
+    """
+    merger = _cluster(y, sizes, (), rng, exact=False)
+    views = y, steps / steps.std(axis=0)
+    scores = np.add(*(compare_all([profile(c[:, None], True) for c in v.T])[1] for v in views))
+    # One pair must stand far above all its other links: in an EEG, everything twitches together.
+    runner_up = np.sort(scores, axis=1)[:, -2:][:, 0]
+    bar = 2 * np.maximum(np.maximum.outer(runner_up, runner_up), critical_score(y.shape[1]))
+    merger.join(np.argwhere(np.triu(scores > bar)))
+    return _partition(merger, scores, sizes, rng)
+
+
+def _partition(merger: Merger, links: np.ndarray, sizes: Sizes, rng: np.random.Generator) -> Groups:
+    """Bring the merged groups to the given sizes or number, by the `links` between columns."""
     if isinstance(sizes, tuple):
-        return _fit_sizes(_affinity(merger), sizes, rng)
+        labels = np.argmax(_membership(merger), axis=0)
+        bonus = (labels[:, None] == labels) * (0.01 + links.max() / 4)
+        return _fit_sizes((links + bonus) * (1 - np.eye(len(links))), sizes, rng)
     if sizes is not None:
         labels = merger.hierarchy().cut(sizes)
         return [np.flatnonzero(labels == label).tolist() for label in range(sizes)]
@@ -76,20 +101,14 @@ def _cluster(
 
 def _comparable(merger: Merger) -> np.ndarray:
     """Which two groups' columns depend on each other nearly as much as those inside either do."""
-    member = np.array([np.isin(range(len(merger.pairwise)), group) for group in merger.groups])
+    member = _membership(merger)
     sums, sizes = member @ merger.pairwise @ member.T, member.sum(axis=1)
     inside = np.diag(sums) / np.maximum(sizes * (sizes - 1), 1)
     return sums / np.outer(sizes, sizes) > _COMPARABLE * np.maximum.outer(inside, inside)
 
 
-def _affinity(merger: Merger) -> np.ndarray:
-    """Dependence between pairs of columns, with a bonus for those that were merged."""
-    affinity = merger.pairwise.copy()
-    bonus = 0.01 + affinity.max() / 4
-    for members in merger.groups:
-        affinity[np.ix_(members, members)] += bonus
-    np.fill_diagonal(affinity, 0)
-    return affinity
+def _membership(merger: Merger) -> np.ndarray:
+    return np.array([np.isin(range(len(merger.pairwise)), group) for group in merger.groups])
 
 
 def _fit_sizes(affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Generator) -> Groups:

@@ -47,7 +47,9 @@ class Proposer:
     def repair(self, layout: Layout, sizes: Sizes, rng: np.random.Generator) -> Layout | None:
         """Solve each set of dependent blocks again, and return a new layout if any set improved."""
         parts = layout.parts
-        n_sets, labels = connected_components(self._scores(layout) > critical_score(len(parts)))
+        # A false doubt costs only time, as the entropies decide.
+        doubts = self._scores(layout) > critical_score(len(parts), odds=3)
+        n_sets, labels = connected_components(doubts)
         old = [Layout.of(parts[i] for i in np.flatnonzero(labels == s)) for s in range(n_sets)]
         new = [self._improve(blocks, sizes, rng) for blocks in old]
         return None if new == old else Layout.of(part for blocks in new for part in blocks.parts)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+SAMPLE_ROWS = 8192  # enough for every stage but the descent
 _CHUNK_VALUES = 2**19
 _BATCH_ROWS = 2**15
 _RUN = 32  # neighbouring rows go to one batch, so that a file is read by whole pages
@@ -52,11 +53,12 @@ class Rows:
 
     def sample(self, n: int) -> np.ndarray:
         """Take at most `n` rows in order, evenly spread but in step with no periodic signal."""
-        if len(self) <= n:
-            return self.take(np.arange(len(self)))
-        jitter = np.random.default_rng(0).random(n)
-        edges = np.arange(n + 1) * len(self) // n
-        return self.take(edges[:-1] + (jitter * np.diff(edges)).astype(int))
+        return self.take(_spread(len(self), n))
+
+    def pairs(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Take such a sample, and the row before each of its rows."""
+        earlier = _spread(len(self) - 1, n)
+        return self.take(earlier + 1), self.take(earlier)
 
     @property
     def n_batches(self) -> int:
@@ -71,10 +73,16 @@ class Rows:
 
     def is_recording(self) -> bool:
         """Whether the rows follow their own past, in value or in size, as real signals do."""
-        later = np.linspace(1, len(self) - 1, min(len(self) - 1, _BATCH_ROWS // 4)).astype(int)
-        now, before = (np.hstack([z, abs(z)]) for z in (self.take(later), self.take(later - 1)))
+        now, before = (np.hstack([z, abs(z)]) for z in self.pairs(SAMPLE_ROWS))
         now, before = now - now.mean(axis=0), before - before.mean(axis=0)
         spreads = now.std(axis=0) * before.std(axis=0) + 1e-12
         return bool(
             np.mean(abs(np.mean(now * before, axis=0)) / spreads) > 0.03 + 2 / len(now) ** 0.5
         )
+
+
+def _spread(length: int, n: int) -> np.ndarray:
+    if length <= n:
+        return np.arange(length)
+    edges = np.arange(n + 1) * length // n
+    return edges[:-1] + (np.random.default_rng(0).random(n) * np.diff(edges)).astype(int)

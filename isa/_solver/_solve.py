@@ -3,12 +3,11 @@
 import numpy as np
 
 from ._descent import Descent, Report, Settings, descend
-from ._group import Sizes, group
+from ._group import Sizes, group_recording
 from ._layout import Layout
 from ._propose import Proposer
-from ._rows import Rows
+from ._rows import SAMPLE_ROWS, Rows
 
-SAMPLE_ROWS = 8192  # enough for every stage but the descent
 _MOST_REPAIRS = 4
 
 
@@ -18,15 +17,17 @@ def solve(
     """Separate white rows into subspaces."""
     z = rows.sample(SAMPLE_ROWS)
     proposer = Proposer(z - z.mean(axis=0), exact=not rows.is_recording())
-    if not (proposer.exact or isinstance(sizes, tuple)):
-        # Real signals always keep some dependence, so larger blocks would always fit better and no
-        # objective can choose their sizes. The rule that does needs the cleanest components.
-        matrix = solve(rows, (1,) * rows.dim, settings, rng, report).layout.matrix
-        groups = group(z @ matrix.T, sizes, rng, exact=False)
-        return descend(rows, Layout.of(matrix[g] for g in groups).orthogonal(), settings, report)
-
-    layout = proposer.propose(np.eye(rows.dim), sizes, ("restart", rng))
+    scalars = (1,) * rows.dim
+    if proposer.exact or sizes == scalars:
+        layout = proposer.propose(np.eye(rows.dim), sizes, ("restart", rng))
+    else:
+        # The weak links between real signals show only among the cleanest components.
+        matrix = solve(rows, scalars, settings, rng, report).layout.matrix
+        now, before = (part @ matrix.T for part in rows.pairs(SAMPLE_ROWS))
+        layout = Layout.of(matrix[g] for g in group_recording(now, now - before, sizes, rng))
     result = descend(rows, layout.orthogonal(), settings, report)
+    if not (proposer.exact or isinstance(sizes, tuple)):
+        return result  # Some dependence is always left, so larger blocks would always fit better.
     for _ in range(_MOST_REPAIRS):
         if (repaired := proposer.repair(result.layout, sizes, rng)) is None:
             break

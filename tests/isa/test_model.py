@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import estimator_checks
 
 import estimators as est
-from isa import ISA, GaussianWarning, RankWarning, datasets
+from isa import ISA, GaussianWarning, RankWarning, SeparationWarning, datasets
 from isa._solver._whiten import whiten
 from isa.metrics import amari_index
 
@@ -43,6 +43,12 @@ def test_scikit_learn_checks():
         estimator_checks.check_set_output_transform_pandas,
     ):
         check("ISA", ISA())
+
+
+def test_few_rows_warn():
+    with pytest.warns(SeparationWarning) as caught:
+        assert ISA(1).fit(X[:100]).verdict_.few_rows
+    assert "under 30 rows" in str(caught[-1].message)
 
 
 def test_gaussian_data_warn():

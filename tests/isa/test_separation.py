@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.signal import lfilter
 from scipy.stats import norm
 
@@ -154,3 +155,11 @@ def test_mother_and_foetus_fall_in_different_subspaces(shared_data):
         return model.labels_[np.max(echoes, axis=0).argmax()]
 
     assert beats_like(112) != beats_like(186)
+
+
+@pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
+def test_stereo_tracks_are_told_from_voices(shared_data):
+    files = sorted(shared_data.glob("audio_stereo/*.wav"))[2:]
+    files += sorted(shared_data.glob("audio_mono/speech*.wav"))[:2]
+    data = datasets.mix([soundfile.read(file)[0] for file in files])
+    assert error(ISA(data.subspace_dims).fit(data.X), data) < 0.02
