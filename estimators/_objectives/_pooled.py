@@ -1,6 +1,7 @@
 """The sum of the blocks' entropies under their mixtures, in JAX."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Self
 
 import jax
@@ -121,10 +122,11 @@ def _responsibilities(rows: Array, terms: Array) -> tuple[Array, Array]:
     def add(i: int, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         top, total, weighted = carry
         logs = terms[i, :, :1] + terms[i, :, 1:] @ rows[1:]
-        higher = jnp.maximum(top, logs.max(axis=0))
+        # Written out part by part, these fuse. XLA's reductions over a short axis take far longer.
+        higher = reduce(jnp.maximum, logs, top)
         shares, fade = jnp.exp(logs - higher), jnp.exp(top - higher)
-        slopes = terms[i].at[:, 0].set(0).T @ shares
-        return higher, fade * total + shares.sum(axis=0), fade * weighted + slopes
+        slopes = sum(map(jnp.outer, terms[i].at[:, 0].set(0), shares))
+        return higher, fade * total + sum(shares), fade * weighted + slopes
 
     used = jnp.isfinite(terms[:, 0, 0]).sum()
     start = jnp.full_like(rows[0], -jnp.inf), jnp.zeros_like(rows[0]), jnp.zeros_like(rows)
