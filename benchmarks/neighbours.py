@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
+from tables import table
 
 from estimators._neighbours import count_within, nearest
 
@@ -39,17 +40,16 @@ def scipy_count(points, radii):
     return KDTree(points).query_ball_point(points, radii, p=np.inf, return_length=True)
 
 
-def report(task, ours, theirs):
+def row(task, ours, theirs):
     ours, theirs = seconds(ours), seconds(theirs)
-    print(f"| {task} | {1000 * ours:.0f} | {1000 * theirs:.0f} | {theirs / ours:.1f} |", flush=True)
+    return task, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{theirs / ours:.1f}"
 
 
-def main():
+def rows():
     rng = np.random.default_rng(0)
-    print("| Task, on Gaussian points | Ours, ms | SciPy, ms | Speed-up |\n|---|---|---|---|")
     for n, d, k, norm in SEARCHES:
         points = rng.normal(size=(n, d))
-        report(
+        yield row(
             f"{k} nearest, {n} x {d}, {norm}",
             partial(nearest, points, k, norm=norm, n_jobs=1),
             partial(scipy_nearest, points, k, norm),
@@ -58,7 +58,7 @@ def main():
         # The radii that Kraskov's estimator would count within, from one more dimension.
         joint = rng.normal(size=(50_000, d + 1))
         points, radii = joint[:, :d], nearest(joint, 5, norm="max")[0][:, -1]
-        report(
+        yield row(
             f"count in a margin, 50000 x {d}, max",
             partial(count_within, points, radii, n_jobs=1),
             partial(scipy_count, points, radii),
@@ -66,4 +66,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    table(["Task, on Gaussian points", "Ours, ms", "SciPy, ms", "Speed-up"], rows())

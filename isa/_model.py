@@ -28,7 +28,7 @@ from ._solver._order import canonical
 from ._solver._rows import SAMPLE_ROWS, chunks
 from ._solver._solve import solve
 from ._solver._whiten import Whitening, innovations, tame_rows, whiten
-from ._stability import agreement, stretches
+from ._stability import N_STRETCHES, agreement, stretches
 from ._verdict import Verdict
 from ._warnings import RankWarning
 
@@ -264,7 +264,11 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         if not options.is_count(n_resamples):
             raise ValueError(f"n_resamples must be a positive integer, got {n_resamples!r}.")
-        sources = self._apply(stretches(self._check(X)), self.components_)
+        data = self._check(X)
+        needed = N_STRETCHES * (2 * len(self.components_) // N_STRETCHES + 1)
+        if len(data) < needed:
+            raise ValueError(f"Refitting on halves needs at least {needed} rows, got {len(data)}.")
+        sources = self._apply(stretches(data), self.components_)
         blank = clone(self).set_params(
             subspace_dims=self.subspace_dims_, n_components=None, verbose=False, n_jobs=1
         )

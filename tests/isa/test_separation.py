@@ -139,6 +139,8 @@ def test_stability_tells_a_real_subspace_from_an_arbitrary_split_of_noise():
     stability = model.stability(data.X, n_resamples=3)
     assert stability[~model.verdict_.gaussian].item() > 0.99
     assert stability[model.verdict_.gaussian].max() < 0.95
+    with pytest.raises(ValueError, match="at least 16 rows, got 15"):
+        model.stability(data.X[:15])
 
 
 @pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
