@@ -9,7 +9,7 @@ import numpy as np
 
 from ._entropy import fine_entropy, neighbour_entropy, neighbours, width
 from ._mixture import thin
-from ._pooled import Pooled, by_size, stack
+from ._pooled import Pooled, by_size, map_blocks, stack
 from ._protocol import Array, Blocks
 
 _NEGLIGIBLE = 0.2  # a smaller share does not repay a search
@@ -56,8 +56,7 @@ class AdaptedNeighbours:
         return {size: xp.stack([find(i) for i in chosen]) for size, chosen in groups if size > 1}
 
     def evaluate(self, y: Array, blocks: Blocks, graph: dict[int, Array]) -> Array:
-        def fine(arguments: tuple[Array, Array, Array]) -> Array:
-            points, ends, share = arguments
+        def fine(points: Array, ends: Array, share: Array) -> Array:
             return jax.lax.cond(
                 share > 0,
                 lambda: share * neighbour_entropy(points, ends, self.pooled.alpha),
@@ -69,8 +68,7 @@ class AdaptedNeighbours:
             shares = self.shares[np.array(chosen)]
             total += (1 - shares) @ coarse[size]
             if size > 1:
-                arguments = stack(y, blocks, chosen), graph[size], shares
-                total += jax.lax.map(jax.checkpoint(fine), arguments).sum()
+                total += map_blocks(fine, stack(y, blocks, chosen), graph[size], shares).sum()
         return total
 
 

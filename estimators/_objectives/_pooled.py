@@ -1,5 +1,6 @@
 """The sum of the blocks' entropies under their mixtures, in JAX."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Self
@@ -25,6 +26,17 @@ def by_size(blocks: Blocks) -> dict[int, list[int]]:
 def stack(y: Array, blocks: Blocks, chosen: list[int]) -> Array:
     """Gather equal blocks into shape (n_blocks, n, size)."""
     return y.T[np.array([blocks[i] for i in chosen])].transpose(0, 2, 1)
+
+
+def map_blocks(function: Callable[..., Array], points: Array, *others: Array) -> Array:
+    """Evaluate a scalar function of each stacked block, with a first derivative in `points`.
+
+    Each gradient is taken while its block is in the cache. Differentiating the loop as a whole
+    would store every block's intermediate arrays, which takes up to three times as long.
+    """
+    fixed = jax.lax.stop_gradient(points)
+    values, slopes = jax.lax.map(lambda each: jax.value_and_grad(function)(*each), (fixed, *others))
+    return values + jnp.sum(slopes * (points - fixed), axis=(1, 2))
 
 
 @jax.tree_util.register_static
@@ -77,13 +89,12 @@ class Pooled:
     def entropies(self, y: Array, blocks: Blocks) -> dict[int, Array]:
         """Return each block's Rényi entropy, by block size."""
 
-        def entropy(arguments: tuple[Array, Array]) -> Array:
-            points, density = arguments
+        def entropy(points: Array, density: Array) -> Array:
             surprise = _interpolate if points.shape[1] == 1 else _surprise
             return renyi_mean(surprise(points, density), self.alpha)
 
         return {
-            size: jax.lax.map(entropy, (stack(y, blocks, chosen), self.densities[size]))
+            size: map_blocks(entropy, stack(y, blocks, chosen), self.densities[size])
             for size, chosen in by_size(blocks).items()
         }
 
