@@ -70,7 +70,7 @@ def ladder(points: np.ndarray, start: Mixture | None = None) -> list[Mixture]:
     dim = points.shape[1]
     points = points if dim == 1 else thin(points)
     rows, counts = _summarise(points)
-    steps, gain = (150, 0.02) if dim == 1 else (30, 0.5)
+    steps, gain = (150, max(0.02, 1e-5 * len(points))) if dim == 1 else (30, 0.5)
     sizes = [size for size in _SIZES if 2 * size * len(rows) <= len(points)]
 
     def fit(sums: np.ndarray) -> Mixture:

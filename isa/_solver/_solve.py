@@ -26,8 +26,10 @@ def solve(
         now, before = (part @ matrix.T for part in rows.pairs(SAMPLE_ROWS))
         layout = Layout.of(matrix[g] for g in group_recording(now, now - before, sizes, rng))
     result = descend(rows, layout.orthogonal(), settings, report)
-    if not (proposer.exact or isinstance(sizes, tuple)):
-        return result  # Some dependence is always left, so larger blocks would always fit better.
+    if not proposer.exact and (sizes == scalars or not isinstance(sizes, tuple)):
+        # Some dependence is always left in a recording, so larger blocks would always fit better,
+        # and scalars have no grouping to mend.
+        return result
     for _ in range(_MOST_REPAIRS):
         if (repaired := proposer.repair(result.layout, sizes, rng)) is None:
             break
