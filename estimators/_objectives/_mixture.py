@@ -4,6 +4,7 @@ Neighbour distances measure a density afresh at every row, which is mostly noise
 A part of a mixture pools the rows of one neighbourhood, whose size and shape follow the data.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -65,7 +66,7 @@ def position(values: Array) -> Array:
     return N_CELLS / 2 * (1 + values / (1 + abs(values)))
 
 
-def ladder(points: np.ndarray, start: Mixture | None = None) -> list[Mixture]:
+def ladder(points: np.ndarray, start: Sequence[Mixture] = ()) -> list[Mixture]:
     """Fit ever larger mixtures to standardised rows, from `start`, until they stop gaining."""
     dim = points.shape[1]
     points = points if dim == 1 else thin(points)
@@ -84,8 +85,8 @@ def ladder(points: np.ndarray, start: Mixture | None = None) -> list[Mixture]:
                 rungs.append(best([fit(_split(rungs[-1], size, *kind)) for kind in kinds]))
         return rungs
 
-    if start is not None:
-        return climb([fit(start.sums)], 1)
+    if start:
+        return climb([fit(rung.sums) for rung in start], 1)
     rungs = climb([fit((rows @ counts)[None])], 3 if dim == 1 else 2)
     # Splitting stalls on detail that no coarse mixture hints at, such as a spiral or a grid.
     if dim > 1 and sizes and best(rungs).entropy > fine_entropy(points, 3) + _UNRESOLVED:

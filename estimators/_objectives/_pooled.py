@@ -15,6 +15,7 @@ from ._mixture import MOST_PARTS, N_CELLS, Mixture, best, ladder, monomials, pos
 from ._protocol import Array, Blocks
 
 _CHUNK = 7  # parts evaluated together, so that unused ones cost nothing and shapes stay fixed
+_SLIGHT_BLUR = 0.02
 
 
 def by_size(blocks: Blocks) -> dict[int, list[int]]:
@@ -44,8 +45,19 @@ def map_blocks(function: Callable[..., Array], points: Array, *others: Array) ->
 class Memory:
     """What a refit starts from. All memories are equal to JAX, so none makes it recompile."""
 
-    mixtures: list[Mixture] = field(compare=False)
+    ladders: list[list[Mixture]] = field(compare=False)
     blur: float = field(compare=False)
+
+    @property
+    def mixtures(self) -> list[Mixture]:
+        return [best(rungs) for rungs in self.ladders]
+
+    def start(self, block: int) -> list[Mixture]:
+        """The mixtures to go on from. A scalar's are fitted afresh until the blur is slight."""
+        rungs = self.ladders[block] if self.ladders else []
+        if rungs and rungs[0].dim > 1:
+            return [best(rungs)]
+        return rungs if self.blur < _SLIGHT_BLUR else []
 
     def blurred(self, y: np.ndarray) -> np.ndarray:
         return np.random.default_rng(0).normal(y, self.blur)
@@ -73,18 +85,17 @@ class Pooled:
 
         def climb(first: int, stop: int) -> None:
             for i in range(first, stop):
-                warm = memory.mixtures[i] if memory.mixtures and len(blocks[i]) > 1 else None
-                ladders[i] = ladder(y[:, blocks[i]], warm)
+                ladders[i] = ladder(y[:, blocks[i]], memory.start(i))
 
         share_rows(climb, len(blocks), None, cost=len(y))
         densities = {
             size: np.stack([(tabulate if size == 1 else _pad)(ladders[i]) for i in chosen])
             for size, chosen in by_size(blocks).items()
         }
-        return cls(densities, Memory([best(rungs) for rungs in ladders], memory.blur), alpha)
+        return cls(densities, Memory(ladders, memory.blur), alpha)
 
     def refit(self, y: np.ndarray, blocks: Blocks) -> Self:
-        return self.fit(y, blocks, self.alpha, Memory(self.memory.mixtures, self.memory.blur / 3))
+        return self.fit(y, blocks, self.alpha, Memory(self.memory.ladders, self.memory.blur / 3))
 
     def entropies(self, y: Array, blocks: Blocks) -> dict[int, Array]:
         """Return each block's Rényi entropy, by block size."""
