@@ -153,10 +153,14 @@ def _split(mixture: Mixture, size: int, apart: float, unequal: float) -> np.ndar
     means = moments[:, 1 : d + 1]
     spreads = np.empty((len(weights), d, d))
     spreads[:, i, j] = spreads[:, j, i] = moments[:, d + 1 :] - means[:, i] * means[:, j]
-    variances, axes = np.linalg.eigh(spreads)
+    # White rows have no longest axis. A slight stretch chooses one, or rounding errors would.
+    lean = np.sqrt(np.arange(1, d + 1) / d**2)
+    stretch = np.eye(d) + 1e-5 * np.outer(lean, lean)
+    variances, axes = np.linalg.eigh(stretch @ spreads @ stretch)
+    longest = axes[:, :, -1] * np.where(axes[:, :, -1] @ lean < 0, -1, 1)[:, None]
     lengths = np.sqrt(np.maximum(variances[:, -1], 0))
     chosen, kept = np.split(np.argsort(-weights * lengths), [size - len(weights)])
-    shifts = apart * lengths[chosen, None] * axes[chosen, :, -1]
+    shifts = apart * lengths[chosen, None] * longest[chosen]
     rest = spreads[chosen] - shifts[:, :, None] * shifts[:, None]
     halves = [
         _sums(weights[chosen] / 2, means[chosen] + side * shifts, rest * (1 + side * unequal))

@@ -64,6 +64,15 @@ def test_one_mixture_step_matches_scipy():
     assert np.allclose(sums, np.exp(logs - logsumexp(logs, axis=0)) @ monomials(points).T, atol=0.1)
 
 
+@pytest.mark.parametrize("dim", [2, 3, 5])
+def test_rounding_errors_do_not_steer_a_mixture_of_white_rows(dim):
+    rng = np.random.default_rng(dim)
+    points = rng.exponential(size=(600, dim))
+    white = np.linalg.qr(points - points.mean(axis=0))[0] * np.sqrt(len(points))
+    entropies = [best(ladder(white * rng.normal(1, 1e-15, white.shape))).entropy for _ in range(5)]
+    assert np.ptp(entropies) < 1e-8
+
+
 @pytest.mark.parametrize("dim", [1, 2, 4])
 def test_a_gaussian_gets_its_closed_form_entropy_from_a_few_parts(dim):
     mixture = best(ladder(np.random.default_rng(dim).standard_normal((4000, dim))))
