@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from tables import table
 
-from estimators._neighbours import count_within, nearest
+from estimators._core.neighbours import count_within, nearest
 
 POWERS = {"euclidean": 2, "max": np.inf}
 SEARCHES = [

@@ -2,6 +2,9 @@ from . import differentiable as differentiable
 from . import pointwise as pointwise
 from ._columns import information_scores as information_scores
 from ._columns import pairwise_information as pairwise_information
+from ._core.warnings import CeilingWarning as CeilingWarning
+from ._core.warnings import EstimationWarning as EstimationWarning
+from ._core.warnings import RepeatedRowsWarning as RepeatedRowsWarning
 from ._inference import AutocorrelationWarning as AutocorrelationWarning
 from ._inference import Interval as Interval
 from ._inference import PermutationResult as PermutationResult
@@ -17,6 +20,3 @@ from ._quantities import divergence as divergence
 from ._quantities import entropy as entropy
 from ._quantities import mutual_information as mutual_information
 from ._quantities import total_correlation as total_correlation
-from ._warnings import CeilingWarning as CeilingWarning
-from ._warnings import EstimationWarning as EstimationWarning
-from ._warnings import RepeatedRowsWarning as RepeatedRowsWarning

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ._data import Variable, read
+from ._core.data import Variable, read
+from ._core.seeds import Seed
 from ._quantities import mutual_information
-from ._request import Seed
 
 
 def pairwise_information(

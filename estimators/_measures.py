@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, get_args
 
-from ._formulas import Array, average
+from ._core.formulas import Array, average
 
 MeasureName = Literal["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"]
 MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)

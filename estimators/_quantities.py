@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ._data import Missing, Repeats
+from ._core.data import Missing, Repeats
+from ._core.seeds import Seed
 from ._measures import MeasureName
 from ._methods import Estimator
-from ._request import Request, Seed
+from ._request import Request
 
 
 def mutual_information(

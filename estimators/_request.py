@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ._data import Missing, Repeats, Variable, align, read_rows, warn_if_shared
+from ._core.data import Missing, Repeats, Variable, align, read_rows, warn_if_shared
+from ._core.seeds import Seed, private_rng
+from ._core.warnings import EstimationWarning, warn
 from ._measures import MEASURES, Measure, MeasureName, choose_measure
 from ._methods import KNN, KSG, REGO, Estimator, Run, Sample
-from ._warnings import EstimationWarning, warn
 
-Seed = int | np.random.Generator | np.random.SeedSequence | None
 _ESTIMATORS = {"ksg": KSG, "knn": KNN, "rego": REGO}
 _EUCLIDEAN_K = 10
 
@@ -143,8 +143,3 @@ def choose_estimator(estimator: Estimator | str | None, default: Estimator) -> E
         f"estimator={estimator!r} is unknown. Pass KSG(), KNN() or REGO(), "
         f"or one of the names {', '.join(_ESTIMATORS)}."
     )
-
-
-def private_rng(random_state: Seed) -> np.random.Generator:
-    """Return a generator that does not replay the numbers that users draw from the same seed."""
-    return np.random.default_rng([*np.random.default_rng(random_state).integers(2**32, size=4)])

@@ -27,11 +27,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from ._formulas import Array, log_moment
+from ._core.formulas import Array, log_moment
+from ._core.neighbours import nearest
 from ._measures import MEASURES, MeasureName, choose_measure
 from ._methods import KNN, Run, Sample
 from ._methods._volumes import Volumes
-from ._neighbours import nearest
 
 __all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
 

@@ -17,9 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from ._data import Missing, Repeats
+from ._core.data import Missing, Repeats
+from ._core.seeds import Seed
 from ._methods import Estimator
-from ._request import Request, Seed
+from ._request import Request
 
 __all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
 

@@ -4,12 +4,12 @@ from . import plot as plot
 from ._features import FeatureGrouper as FeatureGrouper
 from ._files import Recording as Recording
 from ._files import read as read
-from ._hierarchy import Hierarchy as Hierarchy
 from ._model import ISA as ISA
 from ._raw import clean_raw as clean_raw
 from ._storage import load as load
 from ._storage import save as save
-from ._verdict import Verdict as Verdict
+from ._structure._hierarchy import Hierarchy as Hierarchy
+from ._structure._verdict import Verdict as Verdict
 from ._warnings import GaussianWarning as GaussianWarning
 from ._warnings import RankWarning as RankWarning
 from ._warnings import SeparationWarning as SeparationWarning

@@ -16,20 +16,20 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
 from estimators import Contrast
-from estimators._inference._tasks import run_tasks
-from estimators._neighbours import Backend
-from estimators._request import private_rng
+from estimators._core.neighbours import Backend
+from estimators._core.seeds import private_rng
+from estimators._core.tasks import run_tasks
 
 from . import _options as options
-from ._hierarchy import Hierarchy
-from ._solver._diagnose import diagnose
-from ._solver._layout import Layout
-from ._solver._order import canonical
-from ._solver._rows import SAMPLE_ROWS, chunks
-from ._solver._solve import solve
-from ._solver._whiten import Whitening, innovations, tame_rows, whiten
-from ._stability import N_STRETCHES, agreement, stretches
-from ._verdict import Verdict
+from ._data._rows import SAMPLE_ROWS, chunks
+from ._data._whiten import Whitening, innovations, tame_rows, whiten
+from ._mixing._layout import Layout
+from ._solve import solve
+from ._structure._diagnosis import diagnose
+from ._structure._hierarchy import Hierarchy
+from ._structure._order import canonical
+from ._structure._stability import N_STRETCHES, agreement, stretches
+from ._structure._verdict import Verdict
 from ._warnings import RankWarning
 
 

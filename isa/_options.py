@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 import estimators as est
-from estimators._neighbours import uses_jax
+from estimators._core.neighbours import uses_jax
 from estimators._objectives._check import check_methods
 
-from ._solver._descent import Settings
-from ._solver._group import Sizes
-from ._solver._rows import chunks
+from ._data._rows import chunks
+from ._optimise._descent import Settings
+from ._structure._partition import Sizes
 
 _ESTIMATORS = {"knn": est.KNN, "rego": est.REGO}
 

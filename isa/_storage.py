@@ -15,7 +15,7 @@ import estimators as est
 
 from ._files import atomic_path
 from ._model import ISA
-from ._solver._diagnose import Diagnosis
+from ._structure._diagnosis import Diagnosis
 
 FORMAT_VERSION = 1
 _ARRAYS = ("components_", "mixing_", "mean_", "whitening_", "rotation_", "history_")

@@ -8,8 +8,8 @@ import pytest
 
 import estimators as est
 import isa
-from isa._solver._layout import Layout
-from isa._solver._propose import Proposer
+from isa._mixing._layout import Layout
+from isa._optimise._repair import Proposer
 
 distributed = pytest.importorskip("distributed")
 

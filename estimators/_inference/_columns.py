@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from .._data import Variable, standardise
+from .._core.data import Variable, standardise
 
 _MOST_DISCRETE_LEVELS = 20
 # Categories lie this far apart, so that no neighbourhood of unit-scale data spans two.

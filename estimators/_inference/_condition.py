@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._data import Variable
-from .._warnings import EstimationWarning, warn
+from .._core.data import Variable
+from .._core.warnings import EstimationWarning, warn
 from ._columns import CATEGORY_GAP, clipped, is_discrete, scores, unit, varying_columns
 from ._smoother import Fit, candidate_models
 from ._surrogates import shared_memory

@@ -5,12 +5,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .._data import Missing, Repeats, read_rows
+from .._core.data import Missing, Repeats, read_rows
+from .._core.neighbours import Backend
+from .._core.seeds import Seed, private_rng
 from .._measures import MeasureName, choose_measure
 from .._methods import KSG, Estimator
-from .._neighbours import Backend
 from .._quantities import mutual_information
-from .._request import Seed, private_rng
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic, check_count
 from ._residuals import Residuals, residuals

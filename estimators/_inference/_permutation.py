@@ -8,11 +8,11 @@ from numbers import Integral
 
 import numpy as np
 
-from .._neighbours import Backend, uses_jax
+from .._core.neighbours import Backend, uses_jax
+from .._core.tasks import run_tasks
 from ._residuals import Residuals
 from ._scan import Scan
 from ._surrogates import Scheme
-from ._tasks import run_tasks
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # from (B, n) orders of the rows to B values
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import Variable, grid_scores
+from .._core.data import Variable, grid_scores
 from ._columns import clipped, has_atoms, scores, unit, varying_columns
 from ._condition import Condition
 from ._smoother import Fit, indicators

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import chdtrc
 
-from .._warnings import EstimationWarning, warn
+from .._core.warnings import EstimationWarning, warn
 
 Surrogates = Literal["permute", "block", "shift"]
 

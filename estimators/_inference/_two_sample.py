@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._data import Missing, Repeats, Variable, align, read, read_rows
+from .._core.data import Missing, Repeats, Variable, align, read, read_rows
+from .._core.neighbours import Backend
+from .._core.seeds import Seed, private_rng
 from .._measures import MeasureName, choose_measure
 from .._methods import Estimator
-from .._neighbours import Backend
 from .._quantities import divergence
-from .._request import Seed, private_rng
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import residuals

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._formulas import average
-from .._neighbours import kernel, nearest
+from .._core.formulas import average
+from .._core.neighbours import kernel, nearest
 
 # Beyond these sizes, further rows sharpen the counts too little to be worth their cost.
 _MOST_CENTRES = 1000

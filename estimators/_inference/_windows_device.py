@@ -3,8 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from .._formulas import Array
-from .._neighbours._device import distances, map_in_tiles
+from .._core.formulas import Array
+from .._core.neighbours._device import distances, map_in_tiles
 from ._windows import Window
 
 

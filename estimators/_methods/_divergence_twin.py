@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data import residualise, whiten
-from .._formulas import average, gaussian_divergence
-from .._kraskov import chance, n_twins
+from .._core.data import residualise, whiten
+from .._core.formulas import average, gaussian_divergence
 from .._run import Run
 from ._base import Sample
+from ._kraskov import chance, n_twins
 
 
 def twin_correction(

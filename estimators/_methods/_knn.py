@@ -5,12 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .. import _formulas as formulas
-from .._data import dither, independent_columns, residualise, tame, whiten
+from .._core import formulas
+from .._core.data import dither, independent_columns, residualise, tame, whiten
+from .._core.warnings import warn_ceiling
 from .._measures import MEASURES, check_k
 from .._objectives import NeighbourObjective
 from .._run import Run
-from .._warnings import warn_ceiling
 from ._base import Estimator, Sample
 from ._divergence_twin import twin_correction
 from ._volumes import Volumes

@@ -5,9 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .._data import dither, resolution
-from .._formulas import log_moment
-from .._kraskov import (
+from .._core.data import dither, resolution
+from .._core.formulas import log_moment
+from .._core.warnings import warn_ceiling
+from .._measures import check_k
+from .._run import Run
+from ._base import Estimator
+from ._kraskov import (
     Problem,
     cell_sizes,
     corrected_information,
@@ -15,10 +19,6 @@ from .._kraskov import (
     gaussian_twin,
     log_density,
 )
-from .._measures import check_k
-from .._run import Run
-from .._warnings import warn_ceiling
-from ._base import Estimator
 
 
 @dataclass(frozen=True)

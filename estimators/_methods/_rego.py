@@ -8,9 +8,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from .._data import check_apart, dither, ranks, whiten_space
-from .._formulas import average, log_ball, log_moment
-from .._graphs import GRAPHS, Graph, edges
+from .._core.data import check_apart, dither, ranks, whiten_space
+from .._core.formulas import average, log_ball, log_moment
+from .._core.graphs import GRAPHS, Graph, edges
 from .._objectives import RankObjective
 from .._run import Run
 from ._base import Estimator

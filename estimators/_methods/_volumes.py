@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._data import check_apart, whiten_space
-from .._formulas import Array, join, log_volume
-from .._neighbours import nearest
+from .._core.data import check_apart, whiten_space
+from .._core.formulas import Array, join, log_volume
+from .._core.neighbours import nearest
 from .._run import Run
 from ._base import Sample
 

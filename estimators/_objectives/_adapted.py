@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .._core.mixture import subsample
 from ._entropy import fine_entropy, neighbour_entropy, neighbours, width
-from ._mixture import thin
 from ._pooled import Pooled, by_size, map_blocks, stack
 from ._protocol import Array, Blocks
 
@@ -34,7 +34,7 @@ class AdaptedNeighbours:
     def of(cls, pooled: Pooled, y: np.ndarray, blocks: Blocks, k: int) -> Self:
         # Rows that are repeated whole would pass for fine detail.
         distinct = np.sort(np.unique(y.sum(axis=1), return_index=True)[1])
-        y, shares = pooled.memory.blurred(thin(y[distinct])), np.zeros(len(blocks))
+        y, shares = pooled.memory.blurred(subsample(y[distinct])), np.zeros(len(blocks))
         for i, (block, mixture) in enumerate(zip(blocks, pooled.memory.mixtures, strict=True)):
             if len(block) > 1:  # On a line, the mixture's table is as fine as the neighbours are.
                 gap = mixture.entropy - fine_entropy(y[:, block], max(width(k, len(y)) // 2, 1))

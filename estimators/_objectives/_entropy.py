@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from .._neighbours import nearest
+from .._core.neighbours import nearest
 from ._protocol import Array
 
 FLOOR = 1e-6  # squared lengths below this, on data of unit variance, all count as equal
@@ -29,7 +29,7 @@ def neighbours(points: Array, k: int) -> Array:
     """Find each row's `k` neighbours, on the device that holds the rows."""
     if isinstance(points, np.ndarray):
         return nearest(points, k)[1]
-    from .._neighbours import _device
+    from .._core.neighbours import _device
 
     return _device.nearest(points, k)[1]
 

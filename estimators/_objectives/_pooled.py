@@ -9,9 +9,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._neighbours._kernel import share_rows
+from .._core.kernels import share_rows
+from .._core.mixture import (
+    MAX_COMPONENTS,
+    N_CELLS,
+    GaussianMixture,
+    best,
+    fit_mixtures,
+    monomials,
+    position,
+    tabulate,
+)
 from ._entropy import renyi_mean
-from ._mixture import MOST_PARTS, N_CELLS, Mixture, best, ladder, monomials, position, tabulate
 from ._protocol import Array, Blocks
 
 _CHUNK = 7  # parts evaluated together, so that unused ones cost nothing and shapes stay fixed
@@ -45,14 +54,14 @@ def map_blocks(function: Callable[..., Array], points: Array, *others: Array) ->
 class Memory:
     """What a refit starts from. All memories are equal to JAX, so none makes it recompile."""
 
-    ladders: list[list[Mixture]] = field(compare=False)
+    ladders: list[list[GaussianMixture]] = field(compare=False)
     blur: float = field(compare=False)
 
     @property
-    def mixtures(self) -> list[Mixture]:
+    def mixtures(self) -> list[GaussianMixture]:
         return [best(rungs) for rungs in self.ladders]
 
-    def start(self, block: int) -> list[Mixture]:
+    def start(self, block: int) -> list[GaussianMixture]:
         """The mixtures to go on from. A scalar's are fitted afresh until the blur is slight."""
         rungs = self.ladders[block] if self.ladders else []
         if rungs and rungs[0].dim > 1:
@@ -81,11 +90,11 @@ class Pooled:
         # A rotation leaves leaks of about sqrt(n_columns / n_rows) in each column.
         memory = memory or Memory([], np.clip(2.5 * (y.shape[1] / len(y)) ** 0.5, 0.1, 0.3))
         y = memory.blurred(y)
-        ladders: list[list[Mixture]] = [[] for _ in blocks]
+        ladders: list[list[GaussianMixture]] = [[] for _ in blocks]
 
         def climb(first: int, stop: int) -> None:
             for i in range(first, stop):
-                ladders[i] = ladder(y[:, blocks[i]], memory.start(i))
+                ladders[i] = fit_mixtures(y[:, blocks[i]], memory.start(i))
 
         share_rows(climb, len(blocks), None, cost=len(y))
         densities = {
@@ -110,9 +119,9 @@ class Pooled:
         }
 
 
-def _pad(rungs: list[Mixture]) -> np.ndarray:
+def _pad(rungs: list[GaussianMixture]) -> np.ndarray:
     terms = best(rungs).terms()
-    padded = np.zeros((MOST_PARTS + 1, terms.shape[1]))
+    padded = np.zeros((MAX_COMPONENTS + 1, terms.shape[1]))
     padded[:, 0] = -np.inf
     padded[: len(terms)] = terms
     return padded.reshape(-1, _CHUNK, terms.shape[1])

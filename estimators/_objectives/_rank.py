@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._graphs import edges
+from .._core.graphs import edges
 from ._entropy import edge_entropy, neighbour_entropy, neighbours, width
 from ._protocol import Array, Blocks, Contrast
 

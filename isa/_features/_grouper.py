@@ -9,9 +9,9 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
 from estimators import AutocorrelationWarning
-from estimators._data import Repeats
+from estimators._core.data import Repeats
+from estimators._core.seeds import Seed, private_rng
 from estimators._inference._permutation import check_count, check_share
-from estimators._request import Seed, private_rng
 
 from ._links import link_columns
 from ._merges import rank_merges

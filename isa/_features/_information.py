@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma
 
-from estimators._data import prepare
-from estimators._formulas import shared_radius
-from estimators._inference._tasks import run_tasks
-from estimators._neighbours import count_within, nearest
+from estimators._core.data import prepare
+from estimators._core.formulas import shared_radius
+from estimators._core.neighbours import count_within, nearest
+from estimators._core.tasks import run_tasks
 
 from ._table import FEWEST_ROWS
 

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 from scipy.special import chdtrc
 
-from estimators._data import ranks
+from estimators._core.data import ranks
 
 from ._parities import Search, bits_of, strongest_parities
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from .._hierarchy import Hierarchy
+from .._structure._hierarchy import Hierarchy
 
 
 def order_merges(information: np.ndarray, labels: np.ndarray) -> np.ndarray:

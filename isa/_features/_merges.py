@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .._hierarchy import Hierarchy
+from .._structure._hierarchy import Hierarchy
 from ._information import Pair, correlation_information, measure_pairs
 from ._linkage import order_merges
 from ._links import Links

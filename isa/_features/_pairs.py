@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import chdtrc
 from scipy.stats import rankdata
 
+from estimators._core.tasks import run_tasks
 from estimators._inference._columns import scores
 from estimators._inference._smoother import indicators
-from estimators._inference._tasks import run_tasks
 
 N_FUNCTIONS = 16
 # How many functions of each side a test takes, and its share of the level.

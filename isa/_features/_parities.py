@@ -10,9 +10,9 @@ from math import comb
 
 import numpy as np
 
-from estimators._inference._tasks import run_tasks
-from estimators._neighbours._kernel import inlined, kernel
-from estimators._neighbours._lanes import count_bits
+from estimators._core.kernels import inlined, kernel
+from estimators._core.neighbours._lanes import count_bits
+from estimators._core.tasks import run_tasks
 
 _LARGEST_ORDER = 6
 # (bits of each column, words of 64 rows), from the most thorough search to the cheapest.

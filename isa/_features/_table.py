@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from estimators._data import Repeats, read, read_rows
+from estimators._core.data import Repeats, read, read_rows
 
 FEWEST_ROWS = 8
 # With more rows than this, a random sample of them stands for the table.

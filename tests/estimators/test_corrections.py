@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.optimize import check_grad
 
 import estimators as est
-from estimators._kraskov._untwist import _loss
+from estimators._methods._kraskov._untwist import _loss
 
 N = 1500
 PLAIN = est.KSG(twin=False)

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 import estimators as est
-from estimators._graphs import GRAPHS, edges
+from estimators._core.graphs import GRAPHS, edges
 
 ORDERS = np.array(list(permutations(range(8))))
 

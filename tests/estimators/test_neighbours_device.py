@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from estimators import _neighbours as tree
-from estimators._neighbours import _backend, _device, uses_jax
+from estimators._core.neighbours import _backend, _device, uses_jax
 
 
 @pytest.mark.parametrize("norm", ["euclidean", "max"])

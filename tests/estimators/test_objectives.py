@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 import estimators as est
-from estimators._objectives._em import expect, maximise
-from estimators._objectives._mixture import best, ladder, monomials
+from estimators._core.mixture import best, fit_mixtures, monomials
+from estimators._core.mixture._em import expect, maximise
 
 BLOCKS = ((0, 1), (2, 3), (4,))
 
@@ -69,13 +69,15 @@ def test_rounding_errors_do_not_steer_a_mixture_of_white_rows(dim):
     rng = np.random.default_rng(dim)
     points = rng.exponential(size=(600, dim))
     white = np.linalg.qr(points - points.mean(axis=0))[0] * np.sqrt(len(points))
-    entropies = [best(ladder(white * rng.normal(1, 1e-15, white.shape))).entropy for _ in range(5)]
+    entropies = [
+        best(fit_mixtures(white * rng.normal(1, 1e-15, white.shape))).entropy for _ in range(5)
+    ]
     assert np.ptp(entropies) < 1e-8
 
 
 @pytest.mark.parametrize("dim", [1, 2, 4])
 def test_a_gaussian_gets_its_closed_form_entropy_from_a_few_parts(dim):
-    mixture = best(ladder(np.random.default_rng(dim).standard_normal((4000, dim))))
+    mixture = best(fit_mixtures(np.random.default_rng(dim).standard_normal((4000, dim))))
     assert len(mixture.sums) <= 2
     assert mixture.entropy == pytest.approx(dim / 2 * np.log(2 * np.pi * np.e), abs=0.06)
 

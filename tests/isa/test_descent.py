@@ -9,10 +9,10 @@ from scipy.linalg import expm
 
 import estimators as est
 from isa import datasets
-from isa._solver._descent import Settings, descend
-from isa._solver._layout import Layout
-from isa._solver._step import chart
-from isa._solver._whiten import inverse_root, whiten
+from isa._data._whiten import inverse_root, whiten
+from isa._mixing._layout import Layout
+from isa._optimise._descent import Settings, descend
+from isa._optimise._step import chart
 from isa.metrics import amari_index
 
 

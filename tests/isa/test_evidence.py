@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from estimators._core.dependence import compare_all, critical_score, hidden_sets, profile
 from isa import Hierarchy, datasets
-from isa._solver._evidence import compare_all, critical_score, profile
-from isa._solver._pursuit import pursue
-from isa._solver._scan import hidden_sets
+from isa._start._pursuit import pursue
 
 
 @pytest.mark.parametrize("linear", [False, True])

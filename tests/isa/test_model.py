@@ -14,7 +14,7 @@ from sklearn.utils import estimator_checks
 
 import estimators as est
 from isa import ISA, GaussianWarning, RankWarning, SeparationWarning, datasets
-from isa._solver._whiten import whiten
+from isa._data._whiten import whiten
 from isa.metrics import amari_index
 
 rng = np.random.default_rng(0)

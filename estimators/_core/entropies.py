@@ -1,0 +1,16 @@
+"""Quick entropies of one sample, by which models and maps are compared."""
+
+import numpy as np
+from scipy.special import digamma
+
+from .formulas import log_ball
+from .neighbours import nearest
+
+RESOLUTION = 1e-6  # squared lengths below this, on data of unit variance, all count as equal
+
+
+def neighbour_entropy(points: np.ndarray, k: int) -> float:
+    """Kozachenko and Leonenko's entropy, blind to detail below the `RESOLUTION`."""
+    n, d = points.shape
+    squared = nearest(points, k)[0][:, -1] ** 2 + RESOLUTION
+    return float(d / 2 * np.log(squared).mean() + log_ball(d) + digamma(n) - digamma(k))

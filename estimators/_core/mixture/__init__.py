@@ -1,0 +1,25 @@
+"""Gaussian mixtures, fitted by EM, with as many components as the rows support."""
+
+from ._fit import (
+    MAX_COMPONENTS,
+    N_CELLS,
+    GaussianMixture,
+    best,
+    fit_mixtures,
+    monomials,
+    position,
+    subsample,
+    tabulate,
+)
+
+__all__ = [
+    "MAX_COMPONENTS",
+    "N_CELLS",
+    "GaussianMixture",
+    "best",
+    "fit_mixtures",
+    "monomials",
+    "position",
+    "subsample",
+    "tabulate",
+]

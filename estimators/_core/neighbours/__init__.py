@@ -1,0 +1,12 @@
+"""Exact neighbour search and range counting, in compiled kernels that run on threads.
+
+`_device` has the same two searches in JAX. It is imported by name, so that JAX loads on demand.
+"""
+
+from ..kernels import kernel, resolve_jobs
+from ._backend import Backend, uses_jax
+from ._count import count_within
+from ._nearest import nearest
+from ._tree import Norm
+
+__all__ = ["Backend", "Norm", "count_within", "kernel", "nearest", "resolve_jobs", "uses_jax"]

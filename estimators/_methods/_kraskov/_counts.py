@@ -1,0 +1,121 @@
+"""The shared-radius estimator, with no correction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..._core.data import cells, check_apart, has_ties, prepare
+from ..._core.formulas import average, shared_radius
+from ..._core.neighbours import count_within, nearest
+from ..._run import Run
+
+FITTING_ROWS = 4000  # enough for the models behind the corrections, whatever the sample's size
+_LEAST_HEADROOM = 0.8
+_MOST_SINGLETONS = 0.03
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The information between `blocks`, conditional on `given`, which may have no columns."""
+
+    blocks: Sequence[np.ndarray]
+    given: np.ndarray
+    k: int
+    run: Run
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    @property
+    def points(self) -> np.ndarray:
+        return np.hstack([*self.blocks, self.given])
+
+    @property
+    def columns(self) -> list[np.ndarray]:
+        """The positions in `points` of each block, and last of the condition."""
+        ends = np.cumsum([block.shape[1] for block in self.blocks])
+        return np.split(np.arange(ends[-1] + self.given.shape[1]), ends)
+
+    @property
+    def noise(self) -> float:
+        """Roughly the standard deviation of an estimate, if the variables are independent."""
+        return 1.3 * max(1, self.run.alpha) / np.sqrt(self.k * len(self))
+
+    def at(self, points: np.ndarray) -> Self:
+        """Ask the same question of other points."""
+        *blocks, given = (points[:, columns] for columns in self.columns)
+        return replace(self, blocks=blocks, given=given)
+
+    def at_alpha(self, alpha: float) -> Self:
+        return replace(self, run=replace(self.run, alpha=alpha))
+
+    def prepared(self) -> Self:
+        blocks, given = prepare(self.blocks, self.given, self.run.rng)
+        return replace(self, blocks=blocks, given=given).without_constants()
+
+    def without_constants(self) -> Self:
+        """Drop the variables that preparation has left with no columns."""
+        return replace(self, blocks=[block for block in self.blocks if block.shape[1]])
+
+    def fitting_rows(self) -> np.ndarray:
+        return self.run.rng.choice(len(self), min(len(self), FITTING_ROWS), replace=False)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Pointwise information, and what is known of its faults."""
+
+    pointwise: np.ndarray
+    order: float
+    saturated: bool = False  # the sample could hardly have shown more
+    radius: float = 0.0  # the median distance to the k-th neighbour
+    spread: float = 0.0  # of the distances to the k neighbours; it falls as 1 / local dimension
+    thin: bool = False  # the rows fill much less of the space than a Gaussian's
+    exact: bool = False  # the variables are linear in one another, so the truth is infinite
+    doubt: float = 0.0  # by how much it must beat the Gaussian twin to replace it
+
+    @property
+    def value(self) -> float:
+        return float(average(self.pointwise, self.order))
+
+    def shifted(self, shift: float, doubt: float = 0.0) -> Self:
+        return replace(self, pointwise=self.pointwise + shift, doubt=self.doubt + doubt)
+
+
+def count_information(problem: Problem) -> Estimate:
+    """Count, in each margin, the rows closer than the k-th neighbour in the joint space."""
+    blocks, given, k = problem.blocks, problem.given, problem.k
+    order, n_jobs = problem.run.order, problem.run.n_jobs
+    if len(blocks) < 2:
+        return Estimate(np.zeros(len(problem)), order)
+    distances = nearest(problem.points, k, norm="max", n_jobs=n_jobs)[0]
+    radius, some = distances[:, -1], distances[:: 1 + len(problem) // FITTING_ROWS]
+    check_apart(radius, k)
+    margins = [count_within(np.hstack([b, given]), radius, n_jobs=n_jobs) for b in blocks]
+    z = count_within(given, radius, n_jobs=n_jobs) if given.shape[1] else len(given)
+    # Tied distances can leave fewer than k rows strictly inside: too few for a high order.
+    *margins, z = (np.maximum(count, 1 + max(0, int(order))) for count in (*margins, z))
+    pointwise = shared_radius(k, margins, z, order)
+    headroom = sum(np.log(count / k).mean() for count in margins)
+    saturated = headroom < _LEAST_HEADROOM and pointwise.mean() > max(headroom, _LEAST_HEADROOM)
+    typical, spread = np.median(some[:, -1]), 1 - np.mean(some / some[:, -1:])
+    return Estimate(pointwise, order, saturated, radius=float(typical), spread=float(spread))
+
+
+def count_cells(problem: Problem) -> Estimate | None:
+    """Count equal rows in place of neighbours, if nearly every row has an equal."""
+    joint, given, order = cell_sizes(problem.points, problem.run), problem.given, problem.run.order
+    if joint is None:
+        return None
+    margins = [cells(np.hstack([block, given]))[1] for block in problem.blocks]
+    return Estimate(shared_radius(joint, margins, cells(given)[1], order), order)
+
+
+def cell_sizes(points: np.ndarray, run: Run) -> np.ndarray | None:
+    """Return how many rows equal each row, unless too many are alone for counting to work."""
+    if run.order >= 1 or not all(has_ties(column) for column in points.T):
+        return None
+    sizes = cells(points)[1]
+    return sizes if np.mean(sizes == 1) <= _MOST_SINGLETONS else None

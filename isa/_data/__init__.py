@@ -1,0 +1,1 @@
+"""The rows of a fit: read in batches, and made white."""

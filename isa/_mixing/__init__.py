@@ -1,0 +1,1 @@
+"""Mixing models: how parameters turn rows into sources."""

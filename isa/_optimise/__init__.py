@@ -1,0 +1,1 @@
+"""The optimiser, its loop, and the repair of a doubtful result."""

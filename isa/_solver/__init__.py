@@ -1,1 +1,0 @@
-"""The stages of a fit: whiten, start, group, descend, repair and order."""

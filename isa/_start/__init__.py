@@ -1,0 +1,1 @@
+"""Starts: demixing matrices from which the optimiser can reach the solution."""

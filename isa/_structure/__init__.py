@@ -1,0 +1,1 @@
+"""Which components belong together, and whether that can be trusted."""
