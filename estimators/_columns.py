@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core.data import Variable, read
+from ._core.data import Variable, read, warn_if_reordered
 from ._core.seeds import Seed
 from ._quantities import mutual_information
 
@@ -40,6 +40,7 @@ def pairwise_information(
            [0. , 0. , 0. ],
            [0.5, 0. , 0. ]])
     """
+    warn_if_reordered({"table": table, "given": options.get("given")}, options.get("data"))
     columns = read(table, "table").split()
     matrix = np.zeros((len(columns), len(columns)))
     upper = np.triu_indices(len(columns), 1)
@@ -67,6 +68,7 @@ def information_scores(
     >>> SelectKBest(information_scores, k=1).fit(X, abs(X[:, 2]) > 1).get_support()
     array([False, False,  True, False])
     """
+    warn_if_reordered({"X": X, "y": y, "given": options.get("given")}, options.get("data"))
     target = read(y, "y")
     pairs = [(column, target) for column in read(X, "X").split()]
     return np.array(_estimate(pairs, random_state, n_jobs, options))

@@ -12,7 +12,7 @@ from joblib import parallel_config
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted
 from tqdm.auto import tqdm
 
 from estimators import Contrast
@@ -21,6 +21,7 @@ from estimators._core.seeds import private_rng
 from estimators._core.tasks import run_tasks
 
 from . import _options as options
+from ._data._input import as_numbers, read_samples
 from ._data._rows import SAMPLE_ROWS, chunks
 from ._data._whiten import Whitening, innovations, tame_rows, whiten
 from ._mixing._layout import Layout
@@ -224,7 +225,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Mix sources, shape (n_samples, n_components), back into the original columns."""
         check_is_fitted(self)
-        sources = check_array(X)
+        sources = check_array(as_numbers(X))
         if sources.shape[1] != len(self.components_):
             raise ValueError(f"Expected {len(self.components_)} sources, got {sources.shape[1]}.")
         return sources @ self.mixing_.T + self.mean_
@@ -285,7 +286,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _check(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
         if not reset:
             check_is_fitted(self)
-        data = validate_data(self, X, reset=reset, ensure_all_finite=False)
+        data = read_samples(self, X, reset=reset)
         options.check_finite(data, self._names())
         return data
 

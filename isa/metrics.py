@@ -9,7 +9,9 @@ __all__ = ["amari_index"]
 
 
 def amari_index(
-    product: ArrayLike, found_dims: Sequence[int] | int, true_dims: Sequence[int] | None = None
+    product: ArrayLike,
+    found_dims: Sequence[int] | int,
+    true_dims: Sequence[int] | int | None = None,
 ) -> float:
     """Score how far ``W @ A`` is from a block permutation: 0 is perfect and 1 the worst.
 
@@ -22,7 +24,7 @@ def amari_index(
         The demixing matrix times the mixing matrix.
     found_dims : sequence of int, or int
         The sizes of the blocks of rows. An int means equal sizes.
-    true_dims : sequence of int, optional
+    true_dims : sequence of int, or int, optional
         The sizes of the blocks of columns, if they are not `found_dims`. Sizes that differ by
         more than their order score 1.
 
@@ -40,10 +42,9 @@ def amari_index(
     matrix = np.asarray(product, float)
     if matrix.ndim != 2 or not np.isfinite(matrix).all():
         raise ValueError(f"product must be a finite matrix, got shape {matrix.shape}.")
-    if isinstance(found_dims, int):
-        found_dims = [found_dims] * (len(matrix) // max(found_dims, 1))
-    found, true = list(found_dims), list(found_dims if true_dims is None else true_dims)
-    if (sum(found), sum(true)) != matrix.shape or min(found + true) < 1:
+    found = _sizes(found_dims, matrix.shape[0])
+    true = _sizes(found if true_dims is None else true_dims, matrix.shape[1])
+    if (sum(found), sum(true)) != matrix.shape or min(found + true, default=0) < 1:
         raise ValueError(f"The sizes {found} by {true} do not tile a matrix of {matrix.shape}.")
     if sorted(found) != sorted(true):
         return 1.0
@@ -56,3 +57,10 @@ def amari_index(
         return 1.0
     spill = sum(np.sum(g / g.max(axis=0)) - len(g) for g in (norms, norms.T))
     return float(spill / (2 * len(found) * (len(found) - 1)))
+
+
+def _sizes(dims: Sequence[int] | int, total: int) -> list[int]:
+    sizes = np.asarray(dims)
+    if sizes.dtype.kind not in "iu" or sizes.ndim > 1:
+        raise ValueError(f"Sizes must be an integer or a sequence of integers, got {dims!r}.")
+    return sizes.tolist() if sizes.ndim else [int(sizes)] * (total // max(int(sizes), 1))

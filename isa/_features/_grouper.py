@@ -9,7 +9,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
 from estimators import AutocorrelationWarning
-from estimators._core.data import Repeats
+from estimators._core.data import Repeats, as_numpy_or_pandas
 from estimators._core.seeds import Seed, private_rng
 from estimators._inference._permutation import check_count, check_share
 
@@ -95,6 +95,7 @@ class FeatureGrouper(BaseEstimator):
         check_share("level", self.level)
         if self.n_groups is not None:
             check_count("n_groups", self.n_groups, 1)
+        X = as_numpy_or_pandas(X)
         if not hasattr(X, "columns"):
             check_array(X, dtype=None, ensure_all_finite=False)
         validate_data(self, X, skip_check_array=True)

@@ -40,3 +40,10 @@ def test_mix_refuses_blocks_that_cannot_be_whitened():
         datasets.mix([np.arange(5), np.ones(5)])
     with pytest.raises(ValueError, match="equally many rows"):
         datasets.mix([np.arange(5), np.arange(6)])
+
+
+def test_sizes_may_be_numpy_integers():
+    product = np.random.default_rng(0).normal(size=(4, 4))
+    expected = amari_index(product, [2, 2])
+    assert amari_index(product, np.int64(2)) == expected
+    assert amari_index(product, np.array([2, 2], np.uint8), np.int32(2)) == expected

@@ -1,5 +1,7 @@
 """From what users pass to arrays that are fit to search: reading, ties and preparation."""
 
+from ._column import Column, decode, encode
+from ._containers import as_numpy_or_pandas, columns_of, warn_if_reordered
 from ._prepare import (
     grid_scores,
     independent_columns,
@@ -17,13 +19,18 @@ from ._ties import cells, check_apart, dither, has_ties, is_discrete, resolution
 from ._variable import Variable, align, read
 
 __all__ = [
+    "Column",
     "Missing",
     "Repeats",
     "Variable",
     "align",
+    "as_numpy_or_pandas",
     "cells",
     "check_apart",
+    "columns_of",
+    "decode",
     "dither",
+    "encode",
     "grid_scores",
     "has_ties",
     "independent_columns",
@@ -37,6 +44,7 @@ __all__ = [
     "resolution",
     "standardise",
     "tame",
+    "warn_if_reordered",
     "warn_if_shared",
     "whiten",
     "whiten_space",

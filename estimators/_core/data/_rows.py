@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from ..warnings import RepeatedRowsWarning, warn
+from ._containers import warn_if_reordered
 from ._ties import cells, has_ties, resolution
 from ._variable import Variable, read
 
@@ -30,6 +31,7 @@ def read_rows(
     if len({len(v.values) for v in variables}) > 1:
         lengths = ", ".join(f"{v.name} has {len(v.values)}" for v in variables)
         raise ValueError(f"The variables must have the same number of rows, but {lengths}.")
+    warn_if_reordered(arguments, data)
     kept = _complete(variables, missing)
     if not kept.all():
         variables = [replace(v, values=v.values[kept]) for v in variables]

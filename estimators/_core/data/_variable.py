@@ -1,10 +1,12 @@
-"""Read an array, list, Series or data frame as named columns of floats."""
+"""One argument of an estimate, as named columns of floats."""
 
-from dataclasses import dataclass, replace
-from numbers import Real
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+
+from ._column import decode, encode
+from ._containers import columns_of
 
 
 @dataclass(frozen=True)
@@ -15,121 +17,77 @@ class Variable:
     values: np.ndarray  # (n_rows, n_columns)
     columns: tuple[Any, ...]  # the labels of a frame, otherwise positions
     levels: tuple[np.ndarray | None, ...]  # the categories of each column, or None for numbers
+    originals: dict[int, np.ndarray | None] = field(default_factory=dict)  # see `Column`
 
     def describe(self, column: int) -> str:
         """Name a column for a message."""
-        if self.columns == (0,):
-            return self.name
-        return f"column {self.columns[column]!r} of {self.name}"
+        return _describe(self.name, self.columns, column)
 
     def split(self) -> list["Variable"]:
         """Return each column as a variable of its own."""
-        return [
-            Variable(self.describe(j), self.values[:, [j]], (0,), (levels,))
-            for j, levels in enumerate(self.levels)
-        ]
+        return [self._column(j) for j in range(len(self.columns))]
+
+    def _column(self, j: int) -> "Variable":
+        originals = {0: self.originals.get(j)}
+        return Variable(self.describe(j), self.values[:, [j]], (0,), (self.levels[j],), originals)
 
 
 def read(value: Any, name: str, data: Any = None) -> Variable:
     """Read `value`, which may name one column of the table `data`, or list several."""
     if isinstance(value, Variable):
         return value
-    labelled = _named(value, name, data) if _is_selection(value, data) else _columns(value, name)
-    if not labelled:
+    if not (labelled := columns_of(value, name, data)):
         raise ValueError(f"{name} has no columns.")
-    labels, columns = zip(*labelled, strict=True)
-    values, levels = zip(*(_encode(column, name) for column in columns), strict=True)
-    return Variable(name, np.column_stack(values), labels, levels)
+    labels = tuple(label for label, _ in labelled)
+    columns = [encode(raw, _describe(name, labels, j)) for j, (_, raw) in enumerate(labelled)]
+    return Variable(
+        name,
+        np.stack([column.values for column in columns], axis=1, dtype=float),
+        labels,
+        tuple(column.levels for column in columns),
+        {j: column.originals for j, column in enumerate(columns)},
+    )
 
 
 def align(p: Variable, q: Variable) -> tuple[Variable, Variable]:
-    """Give two samples of one variable the same column order and the same category codes."""
+    """Give two complete samples of one variable the same column order, codes and origins."""
     if len(p.columns) != len(q.columns):
         raise ValueError(
             f"{p.name} and {q.name} must have the same number of columns, "
             f"got {len(p.columns)} and {len(q.columns)}."
         )
     by_name = set(p.columns) == set(q.columns) and len(set(p.columns)) == len(p.columns)
-    order = [q.columns.index(c) for c in p.columns] if by_name else list(range(len(q.columns)))
-    values = q.values[:, order]
-    for j, (ours, theirs) in enumerate(zip(p.levels, (q.levels[i] for i in order), strict=True)):
-        if ours is None and theirs is None:
-            continue
-        if ours is None or theirs is None:
-            raise ValueError(
-                f"{p.describe(j)} and {q.describe(order[j])} must both hold numbers "
-                "or both hold categories."
-            )
-        codes = {level: code for code, level in enumerate(ours)}
-        recoded = np.array([codes.setdefault(level, len(codes)) for level in theirs])
-        values[:, j] = recoded[values[:, j].astype(int)]
-    return p, replace(q, values=values)
-
-
-def _is_selection(value: Any, data: Any) -> bool:
-    if isinstance(value, str) and data is None:
-        raise ValueError(f"{value!r} names a column, so pass its table as data=.")
-    if data is None:
-        return False
-    return np.isscalar(value) or (
-        isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+    order = [q.columns.index(c) for c in p.columns] if by_name else range(len(q.columns))
+    theirs = q.split()
+    pooled = [_pool(ours, theirs[j]) for ours, j in zip(p.split(), order, strict=True)]
+    first, second = np.split(np.hstack([column.values for column in pooled]), [len(p.values)])
+    shared = replace(
+        p,
+        levels=tuple(column.levels[0] for column in pooled),
+        originals={j: column.originals.get(0) for j, column in enumerate(pooled)},
     )
+    return replace(shared, values=first), replace(shared, name=q.name, values=second)
 
 
-def _named(selection: Any, name: str, data: Any) -> list[tuple[Any, Any]]:
-    labels = [selection] if np.isscalar(selection) else selection
-    known = list(getattr(data, "columns", data))
-    for label in labels:
-        if label not in known:
-            raise ValueError(f"{name} names {label!r}, but the columns of data are {known}.")
-    return [(label, data[label]) for label in labels]
+def _pool(p: Variable, q: Variable) -> Variable:
+    """Stack two samples of one column, so that equal values get equal floats."""
+    if p.levels[0] is not None and q.levels[0] is not None:
+        codes = {level: code for code, level in enumerate(p.levels[0])}
+        recoded = np.array([codes.setdefault(level, len(codes)) for level in q.levels[0]])
+        values = np.vstack([p.values, recoded[q.values.astype(int)]])
+        return replace(p, values=values, levels=(np.array(list(codes)),))
+    ours, theirs = _decode(p), _decode(q)
+    has_categories = p.levels[0] is not None or q.levels[0] is not None
+    # Text that looked like numbers in one sample may turn out to be labels in the other.
+    if has_categories and not all(isinstance(value, str) for value in (*ours[:1], *theirs[:1])):
+        raise ValueError(f"{p.name} and {q.name} must both hold numbers or both hold categories.")
+    return read(np.concatenate([ours, theirs]), p.name)
 
 
-def _columns(value: Any, name: str) -> list[tuple[Any, Any]]:
-    if hasattr(value, "columns"):
-        if hasattr(value, "items"):
-            return list(value.items())
-        return [(label, value[label]) for label in value.columns]
-    if hasattr(value, "isna"):
-        label = getattr(value, "name", None)
-        return [(0 if label is None else label, value)]
-    try:
-        array = np.asanyarray(value)
-    except ValueError as error:
-        raise ValueError(f"The rows of {name} must all have the same length.") from error
-    if array.dtype.kind in "US" and not isinstance(value, np.ndarray):
-        array = np.asarray(value, dtype=object)  # or numbers beside text would become text
-    if array.ndim not in (1, 2):
-        raise ValueError(
-            f"{name} must be dense, of shape (n_samples,) or (n_samples, n_columns), "
-            f"got a {type(value).__name__} of shape {array.shape}."
-        )
-    return list(enumerate(array.T if array.ndim == 2 else [array]))
+def _decode(column: Variable) -> np.ndarray:
+    values, levels = column.values[:, 0], column.levels[0]
+    return decode(values, column.originals.get(0)) if levels is None else levels[values.astype(int)]
 
 
-def _encode(column: Any, name: str) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return a column as floats, with its categories unless it holds numbers."""
-    array = np.asarray(column)
-    if array.dtype.kind == "c":
-        raise ValueError(f"{name} is complex. Pass its real and imaginary parts as columns.")
-    present = ~_absent(column, array)
-    known, levels = array[present], None
-    if array.dtype.kind in "mM":
-        known = known.astype("int64") / 1
-    elif array.dtype.kind not in "biuf" and not all(isinstance(v, Real | np.bool_) for v in known):
-        levels, known = np.unique(known.astype(str), return_inverse=True)
-        if getattr(getattr(column, "dtype", None), "ordered", False):
-            codes = np.asarray(getattr(column, "cat", column).codes)[present]
-            used, known = np.unique(codes, return_inverse=True)
-            levels = np.asarray(column.dtype.categories)[used].astype(str)
-    values = np.full(len(array), np.nan)
-    values[present] = known
-    return values, levels
-
-
-def _absent(column: Any, array: np.ndarray) -> np.ndarray:
-    if hasattr(column, "isna"):
-        return np.asarray(column.isna())
-    if array.dtype == object:  # pandas.NA is not even unequal to itself
-        return np.array([v is None or str(v) == "<NA>" or v != v for v in array], dtype=bool)
-    return np.ma.getmaskarray(column) | (array != array)
+def _describe(name: str, labels: tuple[Any, ...], column: int) -> str:
+    return name if labels == (0,) else f"column {labels[column]!r} of {name}"

@@ -1,0 +1,77 @@
+"""Take in the user's samples as an array of numbers, with NaN for gaps."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from estimators._core.data import as_numpy_or_pandas, columns_of, decode, encode
+
+
+def read_samples(model: BaseEstimator, X: Any, *, reset: bool) -> np.ndarray:
+    """Return `X` as (n_samples, n_features), and record or check its columns on `model`.
+
+    An array of numbers comes back uncopied and in its own type, so it may be memory-mapped.
+    Gaps and infinite values are left for the caller to refuse or skip.
+    """
+    return validate_data(model, as_numbers(X), reset=reset, ensure_all_finite=False)
+
+
+def as_numbers(X: Any) -> Any:
+    """Return `X` as an array or pandas frame of plain numbers, or name the column that is not."""
+    X = as_numpy_or_pandas(X)
+    if not _needs_encoding(X):
+        return X
+    labelled = columns_of(X, "X")
+    columns = [_measurements(raw, f"column {label!r} of X") for label, raw in labelled]
+    values = np.column_stack(columns)
+    if not hasattr(X, "columns"):
+        return values
+    import pandas as pd
+
+    return pd.DataFrame(values, columns=X.columns, copy=False)
+
+
+def _needs_encoding(X: Any) -> bool:
+    """Whether `X` is a table of anything but plain numbers. scikit-learn refuses other shapes."""
+    if hasattr(X, "columns"):
+        return not all(_is_plain(column) for _, column in columns_of(X, "X"))
+    if isinstance(X, list | tuple):
+        X = np.asarray(X)
+    return isinstance(X, np.ndarray) and X.ndim == 2 and X.size > 0 and not _is_plain(X)
+
+
+def _is_plain(values: Any) -> bool:
+    if np.ma.isMaskedArray(values) or not isinstance(values.dtype, np.dtype):
+        return False
+    if values.dtype.kind in "iu" and values.dtype.itemsize == 8 and values.size:
+        return max(-int(values.min()), int(values.max())) <= 2**53
+    return values.dtype.kind in "biufc"
+
+
+def _measurements(raw: Any, name: str) -> np.ndarray:
+    """Read a column in its own units and from its own zero, which `transform` must share."""
+    column = encode(raw, name)
+    if column.kind == "time":
+        raise ValueError(
+            f"Found dates or times in {name}, which cannot be a mixture of sources. "
+            "Leave the column out, or make it the index."
+        )
+    if column.kind != "category" and column.originals is None:
+        return column.values
+    values, present = column.values.copy(), ~np.isnan(column.values)
+    if column.kind == "category":
+        try:
+            values[present] = np.asarray(raw, dtype=object)[present]
+        except (TypeError, ValueError) as error:
+            message = f"Found something other than numbers in {name} ({error}). Leave it out."
+            raise type(error)(message) from None
+        return values
+    values[present] = decode(values[present], column.originals)
+    if len(np.unique(values)) < len(np.unique(column.values)):
+        raise ValueError(
+            f"The whole numbers in {name} are too long for a float to keep apart. "
+            "Subtract their offset, or leave the column out if it holds identifiers."
+        )
+    return values
