@@ -29,6 +29,7 @@ from jax.typing import ArrayLike
 
 from ._core.formulas import Array, log_moment
 from ._core.neighbours import nearest
+from ._core.whitening import whiten_traced
 from ._measures import MEASURES, MeasureName, choose_measure
 from ._methods import KNN, Run, Sample
 from ._methods._volumes import Volumes
@@ -157,17 +158,7 @@ class _TracedVolumes(Volumes):
         return _neighbours(points, points, np.arange(len(points)), 1)[:, 0]
 
     def _whiten(self, points: jax.Array) -> tuple[jax.Array, jax.Array]:
-        centred = points - points.mean(axis=0)
-        # Any scale gives the same whitened points, so none of the gradient passes through it.
-        scales = jax.lax.stop_gradient(jnp.abs(centred).max(axis=0))
-        scales = jnp.where(scales > 0, scales, 1)
-        standard = centred / scales
-        covariance = jnp.matmul(standard.T, standard, precision="highest") / len(points)
-        ridge = 4 * len(covariance) * jnp.finfo(points.dtype).eps
-        variances = jnp.where(covariance.diagonal() > 0, covariance.diagonal(), 1)
-        factor = jnp.linalg.cholesky(covariance + ridge * jnp.diag(variances))
-        white = jax.scipy.linalg.solve_triangular(factor, standard.T, lower=True).T
-        return white, jnp.log(factor.diagonal() * scales).sum()
+        return whiten_traced(points)
 
     def _radius(self, queries: jax.Array, points: jax.Array, exclude: np.ndarray) -> jax.Array:
         found = _neighbours(queries, points, exclude, self.k)[:, self.first - 1 :]

@@ -1,30 +1,18 @@
 """Two standard forms of a column, both indifferent to its units, and what counts as discrete."""
 
 import numpy as np
-from scipy.special import ndtri
 
-from .._core.data import Variable, standardise
+from .._core.data import Variable
+from .._core.whitening import standardise, unit_variance
 
 _MOST_DISCRETE_LEVELS = 20
-# Categories lie this far apart, so that no neighbourhood of unit-scale data spans two.
+# Categories lie this far apart, so that no neighbourhood of unit_variance-scale data spans two.
 CATEGORY_GAP = 100.0
-
-
-def unit(values: np.ndarray) -> np.ndarray:
-    """Centre the columns and give them unit variance, unless they are constant."""
-    centred = values - values.mean(axis=0)
-    return centred / np.maximum(centred.std(axis=0), 1e-12)
-
-
-def scores(column: np.ndarray) -> np.ndarray:
-    """The normal quantiles of the mid-ranks, so that ties stay tied."""
-    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
-    return unit(ndtri((counts.cumsum() - counts / 2) / len(column))[level])
 
 
 def clipped(column: np.ndarray) -> np.ndarray:
     """The column's own shape, which keeps additive relations additive, less its wild values."""
-    return unit(standardise(column[:, None])[0][:, 0].clip(-60, 60))
+    return unit_variance(standardise(column[:, None])[0][:, 0].clip(-60, 60))
 
 
 def is_discrete(column: np.ndarray) -> bool:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .._core.data import Variable
+from .._core.data import Variable, midrank_scores
+from .._core.dependence import shared_memory
 from .._core.warnings import EstimationWarning, warn
-from ._columns import CATEGORY_GAP, clipped, is_discrete, scores, unit, varying_columns
+from .._core.whitening import unit_variance
+from ._columns import CATEGORY_GAP, clipped, is_discrete, varying_columns
 from ._smoother import Fit, candidate_models
-from ._surrogates import shared_memory
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
 _STRATUM = 14
@@ -29,7 +30,7 @@ class Condition:
         forms = np.zeros((2, n_rows, len(columns)))
         for j, (column, categorical) in enumerate(columns):
             forms[..., j] = (
-                CATEGORY_GAP * column if categorical else [scores(column), clipped(column)]
+                CATEGORY_GAP * column if categorical else [midrank_scores(column), clipped(column)]
             )
         self.scores = forms[0]
         centres = rng.permutation(n_rows)
@@ -50,7 +51,9 @@ class Condition:
         if not self._serial:
             return fit
         # Slow noise looks like signal to cross-validation, unless it counts fewer rows.
-        return self._best_fit(target, shared_memory(fit.residuals[:, None], unit(self.scores)))
+        return self._best_fit(
+            target, shared_memory(fit.residuals[:, None], unit_variance(self.scores))
+        )
 
     def _best_fit(self, target: np.ndarray, memory: float) -> Fit:
         return min((model.fit(target, memory) for model in self._models), key=lambda fit: fit.error)

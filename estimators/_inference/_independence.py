@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from .._core.checks import check_count
 from .._core.data import Missing, Repeats, read_rows
 from .._core.neighbours import Backend
 from .._core.seeds import Seed, private_rng
@@ -12,7 +13,7 @@ from .._measures import MeasureName, choose_measure
 from .._methods import KSG, Estimator
 from .._quantities import mutual_information
 from ._condition import Condition
-from ._permutation import PermutationResult, PermutationTest, Statistic, check_count
+from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import Residuals, residuals
 from ._surrogates import (
     Permutations,

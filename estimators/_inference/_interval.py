@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from .._core.checks import check_count, check_share
 from .._core.data import Missing, Repeats, Variable, read_rows
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
 from .._quantities import divergence
-from ._permutation import check_count, check_share
 
 Rows = dict[str, Variable]  # arguments that share their rows
 _CONDITIONS = ("given", "given_y")

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
-from numbers import Integral
 
 import numpy as np
 
+from .._core.checks import check_count, check_share
 from .._core.neighbours import Backend, uses_jax
 from .._core.tasks import run_tasks
 from ._residuals import Residuals
@@ -95,13 +95,3 @@ def _score_batch(
     statistic: Statistic, scheme: Scheme, batch: tuple[int, np.random.Generator]
 ) -> np.ndarray:
     return statistic(scheme.draw(*batch))
-
-
-def check_count(name: str, value: int, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, got {name}={value!r}.")
-
-
-def check_share(name: str, value: float) -> None:
-    if not 0 < value < 1:
-        raise ValueError(f"{name} must lie between 0 and 1, got {name}={value!r}.")

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.data import Variable, grid_scores
-from ._columns import clipped, has_atoms, scores, unit, varying_columns
+from .._core.data import Variable, grid_scores, indicators, midrank_scores
+from .._core.whitening import unit_variance
+from ._columns import clipped, has_atoms, varying_columns
 from ._condition import Condition
-from ._smoother import Fit, indicators
+from ._smoother import Fit
 
 _MOST_CATEGORIES = 20
 _EXPLAINED = 1e-6  # of the variance: below this a column is a function of the condition
@@ -48,10 +49,10 @@ def _of_column(
     fits = [fit for fit in fits if fit.residuals.var() > _EXPLAINED]
     if not fits:
         return None
-    linear = unit(np.column_stack([fit.residuals for fit in fits]))
+    linear = unit_variance(np.column_stack([fit.residuals for fit in fits]))
     tied = categorical or has_atoms(column)
     if condition.is_empty:
-        position = scores(column)
+        position = midrank_scores(column)
     else:
         # Tied values are spread out first, or their residuals would give the condition away.
         fit = condition.fit(grid_scores(column[:, None], rng)[:, 0]) if tied else fits[0]
@@ -59,7 +60,7 @@ def _of_column(
         spread = _spread(noise, condition)
         position = grid_scores((noise / spread)[:, None], rng)[:, 0]
         if not tied:
-            linear = unit(unit(linear / spread[:, None]).clip(-_WILD, _WILD))
+            linear = unit_variance(unit_variance(linear / spread[:, None]).clip(-_WILD, _WILD))
     quadratic = condition.fit(position**2).residuals
     trend = np.column_stack([fit.trend / fit.residuals.std() for fit in fits])
     return Residuals(position, linear, quadratic, trend, np.array([[fit.freedom for fit in fits]]))
@@ -71,7 +72,11 @@ def _fit_best_form(column: np.ndarray, condition: Condition) -> Fit:
     A form's entropy less the Gaussian entropy of its residuals bounds that information from
     below, so the two forms can be compared although their units differ.
     """
-    forms = [scores(column)] if condition.is_empty else [scores(column), clipped(column)]
+    forms = (
+        [midrank_scores(column)]
+        if condition.is_empty
+        else [midrank_scores(column), clipped(column)]
+    )
     fits = [condition.fit(form) for form in forms]
     if has_atoms(column):  # it has no density, and so no entropy of this kind
         return min(fits, key=lambda fit: fit.error)
@@ -88,7 +93,7 @@ def _entropy(column: np.ndarray) -> float:
 
 def _spread(noise: np.ndarray, condition: Condition) -> np.ndarray:
     """The size of the noise that the condition predicts for each row."""
-    size = np.abs(unit(noise).clip(-_WILD, _WILD))
+    size = np.abs(unit_variance(noise).clip(-_WILD, _WILD))
     return np.maximum(size - _clear_residuals(condition.fit(size)), 0.3 * size.mean())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import unit
+from .._core.whitening import unit_variance
 from ._residuals import Residuals
 from ._windows import count_in_windows, find_window, window_information
 
@@ -84,7 +84,7 @@ def _partners(x: Residuals, y: Residuals, z: np.ndarray) -> tuple[np.ndarray, np
 
     The scales are a linear dependence, a quadratic one, and a slope that changes with z.
     """
-    slopes = (y.linear[:, :, None] * unit(z).clip(-1.5, 1.5)[:, None]).reshape(len(z), -1)
+    slopes = (y.linear[:, :, None] * unit_variance(z).clip(-1.5, 1.5)[:, None]).reshape(len(z), -1)
     widths = [part.shape[1] for part in (y.linear, y.quadratic, slopes)]
     with_linear, with_quadratic = np.repeat([0, 1, 2], widths), np.repeat([1, 1, -1], widths)
     kinds = np.repeat([with_linear, with_quadratic], [x.linear.shape[1], x.quadratic.shape[1]], 0)

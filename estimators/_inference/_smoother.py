@@ -6,6 +6,8 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.spatial.distance import cdist
 
+from .._core.data import indicators
+
 _PENALTIES = np.logspace(2, -10, 25)
 _MOST_CENTRES = 150
 _MOST_LEVELS = 200
@@ -75,12 +77,6 @@ def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -
     r = cdist(z, z[centres[: min(n // 2, _MOST_CENTRES)]]) / np.sqrt(d)
     matern = np.exp(-r) * (1 + r + r**2 / 3)
     return [Ridge(z, additive), Ridge(z, np.hstack([0.3 * additive, matern]))]
-
-
-def indicators(column: np.ndarray, most: int) -> np.ndarray:
-    """Give each of the `most` commonest values a column of zeros and ones."""
-    levels, counts = np.unique(column, return_counts=True)
-    return 1.0 * (column[:, None] == levels[np.argsort(-counts, kind="stable")[:most]])
 
 
 def _splines(column: np.ndarray, n_knots: int) -> np.ndarray:

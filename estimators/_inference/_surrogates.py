@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtrc
 
+from .._core.dependence import has_memory, shared_memory
 from .._core.warnings import EstimationWarning, warn
 
 Surrogates = Literal["permute", "block", "shift"]
@@ -67,12 +67,6 @@ def choose_blocks(x: np.ndarray, y: np.ndarray, length: int | None) -> Blocks:
     return Blocks(n, length)
 
 
-def shared_memory(x: np.ndarray, y: np.ndarray) -> float:
-    """How many rows count as one in a correlation between centred columns (Bartlett's factor)."""
-    shared = np.prod([autocorrelations(v, len(v) // 4).max(axis=1) for v in (x, y)], axis=0)
-    return float(1 + 2 * shared[np.minimum.accumulate(shared) > 1 / len(x)].sum())
-
-
 def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray) -> None:
     """Permuting is valid if either variable has independent rows, so both must have memory."""
     if has_memory(x) and has_memory(y):
@@ -82,18 +76,3 @@ def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray) -> None:
             "'shift' for a time series, or surrogates='permute' if the order means nothing.",
             AutocorrelationWarning,
         )
-
-
-def has_memory(values: np.ndarray) -> bool:
-    """Box and Pierce's test on each column, for autocorrelations large enough to matter."""
-    n, d = values.shape
-    n_lags = min(5, n // 4)
-    squares = np.sum(autocorrelations(values, n_lags) ** 2, axis=0).max()
-    return bool(squares > 0.02 and d * chdtrc(n_lags, n * squares) < 1e-3)
-
-
-def autocorrelations(values: np.ndarray, n_lags: int) -> np.ndarray:
-    """The autocorrelations of centred columns at lags 1 to `n_lags`."""
-    power = np.abs(np.fft.rfft(values, 2 * len(values), axis=0)) ** 2
-    covariances = np.fft.irfft(power, axis=0)
-    return covariances[1 : n_lags + 1] / np.maximum(covariances[0], 1e-12)

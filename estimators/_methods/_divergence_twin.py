@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.data import residualise, whiten
 from .._core.formulas import average, gaussian_divergence
+from .._core.whitening import residualise, whiten
 from .._run import Run
 from ._base import Sample
 from ._kraskov import chance, n_twins

@@ -6,8 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from .._core import formulas
-from .._core.data import dither, independent_columns, residualise, tame, whiten
+from .._core.data import dither, independent_columns, score_irregular
 from .._core.warnings import warn_ceiling
+from .._core.whitening import residualise, whiten
 from .._measures import MEASURES, check_k
 from .._objectives import NeighbourObjective
 from .._run import Run
@@ -36,7 +37,7 @@ class KNN(Estimator, NeighbourObjective):
         The order to use when the call gives none, and the order of the `isa.ISA` objective.
     prepare : bool
         Whiten, remove the linear effect of the condition, and give normal scores to columns
-        with ties or wild values. Entropies and Euclidean measures, which scores would change,
+        with ties or heavy tails. Entropies and Euclidean measures, which scores would change,
         spread rounded values over their cells instead. False searches the data as they are.
     twin : bool
         For divergences other than the Euclidean one, subtract the bias that the estimator shows
@@ -63,7 +64,7 @@ class KNN(Estimator, NeighbourObjective):
         if given.shape[1]:
             check_k(self.k, run.alpha, (len(blocks) - 1) * run.order)
         if self.prepare:
-            *blocks, given = (_tame(v, run) for v in (*blocks, given))
+            *blocks, given = (_standard_form(v, run) for v in (*blocks, given))
             blocks = [whiten(residualise(block, given)) for block in blocks]
             blocks = [block for block in blocks if block.shape[1]]
             if len(blocks) < 2:
@@ -77,7 +78,7 @@ class KNN(Estimator, NeighbourObjective):
     def _divergence(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, abs(run.order))
         if self.prepare:
-            p, q = _pool(p, q, _tame(np.vstack([p.values, q.values]), run), run)
+            p, q = _pool(p, q, _standard_form(np.vstack([p.values, q.values]), run), run)
             if not p.values.shape[1]:
                 return np.zeros(len(p.values))
 
@@ -102,7 +103,7 @@ class KNN(Estimator, NeighbourObjective):
                 f"For more, choose from {', '.join(MEASURES[:-1])}."
             )
         if self.prepare:
-            given = _tame(given, run)
+            given = _standard_form(given, run)
             blocks = [dither(block, run.rng) for block in blocks]
         joint, margins, z = self._volumes(run).nested(blocks, given)
         partner = None if z is None else self._volumes(run).closest(given)
@@ -123,15 +124,15 @@ class KNN(Estimator, NeighbourObjective):
         return Volumes(self.k, run, split=self.split, whiten=self.prepare)
 
 
-def _tame(values: np.ndarray, run: Run) -> np.ndarray:
-    return whiten(tame(independent_columns(values), run.rng))
+def _standard_form(values: np.ndarray, run: Run) -> np.ndarray:
+    return whiten(score_irregular(independent_columns(values), run.rng))
 
 
 def _pool(p: Sample, q: Sample, values: np.ndarray, run: Run) -> tuple[Sample, Sample]:
-    """Part the pooled `values` again, beside conditions that were tamed with one map."""
+    """Part the pooled `values` again, beside conditions that were standardised together."""
     n = len(p.values)
     if p.given is q.given:
-        z_p = z_q = _tame(p.given, run)
+        z_p = z_q = _standard_form(p.given, run)
     else:
-        z_p, z_q = np.split(_tame(np.vstack([p.given, q.given]), run), [n])
+        z_p, z_q = np.split(_standard_form(np.vstack([p.given, q.given]), run), [n])
     return Sample(values[:n], z_p), Sample(values[n:], z_q)

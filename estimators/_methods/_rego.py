@@ -8,9 +8,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from .._core.data import check_apart, dither, ranks, whiten_space
+from .._core.data import check_apart, dither, ranks
 from .._core.formulas import average, log_ball, log_moment
 from .._core.graphs import GRAPHS, Graph, edges
+from .._core.whitening import whiten_space
 from .._objectives import RankObjective
 from .._run import Run
 from ._base import Estimator

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.data import check_apart, whiten_space
+from .._core.data import check_apart
 from .._core.formulas import Array, join, log_volume
 from .._core.neighbours import nearest
+from .._core.whitening import whiten_space
 from .._run import Run
 from ._base import Sample
 

@@ -9,9 +9,9 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
 from estimators import AutocorrelationWarning
+from estimators._core.checks import check_count, check_share
 from estimators._core.data import Repeats, as_numpy_or_pandas
 from estimators._core.seeds import Seed, private_rng
-from estimators._inference._permutation import check_count, check_share
 
 from ._links import link_columns
 from ._merges import rank_merges
@@ -111,8 +111,8 @@ class FeatureGrouper(BaseEstimator):
             )
 
         links = link_columns(table, self.level, rng, self.n_jobs, self.verbose)
-        if len(links.doubtful):
-            _warn_of_memory([self.columns_[j] for j in links.doubtful])
+        if len(links.autocorrelated):
+            _warn_of_memory([self.columns_[j] for j in links.autocorrelated])
         self.dependence_, self.hierarchy_ = rank_merges(
             table.values, links, rng, self.n_jobs, self.verbose
         )

@@ -5,16 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from estimators._inference._surrogates import autocorrelations, has_memory
+from estimators._core.dependence import (
+    ORDERS,
+    Expansion,
+    RankedColumns,
+    Search,
+    column_expansion,
+    compare_all,
+    dependent_sets,
+    group_expansion,
+    has_memory,
+    plan_search,
+)
 
-from ._interactions import find_interactions, uniform_grades
-from ._pairs import expand_column, expand_group, pair_pvalues
-from ._parities import Search, plan_searches
+from .._structure._merge import SmoothMerger
 from ._table import Table
 
-# The level's shares. Each further order of interaction, and each further round of tests between
-# whole groups, gets half of what the one before had.
-_PAIRS, _TRIPLES, _GROUPS = 0.6, 0.15, 0.05
+# The level's shares. Each further order of interaction gets half of what the one before had.
+_PAIRS, _TRIPLES, _GROUPS = 0.6, 0.15, 0.1
+# Each search of sets may cost about as much as the tests of pairs do, up to half a minute.
+_BUDGET_PER_PAIR, _LARGEST_BUDGET = 2e6, 4e10
+_PATIENCE = 40  # a search of a few rows may rank a true set behind many that are chance
 
 
 @dataclass(frozen=True)
@@ -25,7 +36,7 @@ class Links:
     pvalues: np.ndarray  # (p, p), each for one pair on its own
     interactions: list[np.ndarray]  # sets of columns that were linked beyond pairs
     searches: list[Search]
-    doubtful: np.ndarray  # columns whose links the order of the rows may explain
+    autocorrelated: np.ndarray  # columns whose links the order of the rows may explain
     scores: np.ndarray  # (p, n) each column's first function
 
 
@@ -34,56 +45,72 @@ def link_columns(
 ) -> Links:
     """Link pairs, then larger and larger sets, then whole groups."""
     n, p = table.values.shape
-    functions = np.array(list(map(expand_column, table.values.T, table.categorical)))
-    pvalues = pair_pvalues(functions, n_jobs)
+    expansions = list(map(column_expansion, table.values.T, table.categorical))
+    pvalues = compare_all(expansions, n_jobs).pvalues
     labels = _components(pvalues, _PAIRS * level)
-    doubtful = _linked_by_memory(functions[:, 0], pvalues, labels, _PAIRS * level)
+    autocorrelated = _linked_by_memory(expansions, pvalues, labels, _PAIRS * level, n_jobs)
 
-    shuffle = rng.permutation(n)  # a search may use only the first rows
-    grades, scores = uniform_grades(table.values[shuffle], rng), functions[:, 0, shuffle]
-    searches, interactions = plan_searches(n, p), []
+    # A search may use only the first rows, so they are shuffled.
+    columns = RankedColumns.of(table.values[rng.permutation(n)], rng)
+    searches, interactions = plan_searches(n, p), list[np.ndarray]()
     for search in searches:
         if len(set(labels)) == 1:
             break
-        share = _TRIPLES * level / 2 ** (search.order - 3)
+        share = _TRIPLES * level / 2 ** (search.order - ORDERS[0])
         progress = f"Sets of {search.order}" if verbose else None
-        for columns in find_interactions(grades, scores, labels, search, share, n_jobs, progress):
-            labels[np.isin(labels, labels[columns])] = labels[columns[0]]
-            interactions.append(columns)
+        interactions += dependent_sets(
+            columns, labels, search, share, patience=_PATIENCE, n_jobs=n_jobs, progress=progress
+        )
 
-    labels = _link_groups(functions, labels, _GROUPS * level, n_jobs)
-    return Links(labels, pvalues, interactions, searches, doubtful, functions[:, 0].copy())
+    labels = _link_groups(expansions, labels, _GROUPS * level, n_jobs)
+    scores = np.array([expansion.functions[0] for expansion in expansions])
+    return Links(labels, pvalues, interactions, searches, autocorrelated, scores)
+
+
+def plan_searches(n_rows: int, n_columns: int) -> list[Search]:
+    """For each order, the most thorough search that a table of this shape can afford."""
+    budget = min(_BUDGET_PER_PAIR * n_columns**2, _LARGEST_BUDGET)
+    return [search for order in ORDERS if (search := plan_search(order, n_rows, n_columns, budget))]
 
 
 def _linked_by_memory(
-    scores: np.ndarray, pvalues: np.ndarray, labels: np.ndarray, level: float
+    expansions: list[Expansion],
+    pvalues: np.ndarray,
+    labels: np.ndarray,
+    level: float,
+    n_jobs: int | None,
 ) -> np.ndarray:
-    """Find the columns that would part from their group if autocorrelation were allowed for.
-
-    It multiplies the variance of a correlation, and so divides the log of its p-value, by
-    Bartlett's factor: the sum over all lags of the product of the two autocorrelations.
-    """
-    lagged = autocorrelations(scores.T, scores.shape[1] // 4)
-    lagged *= [has_memory(score[:, None]) for score in scores]
-    inflation = np.maximum(1 + 2 * lagged.T @ lagged, 1)
-    careful = _components(np.maximum(pvalues, 1e-300) ** (1 / inflation), level)
+    """Find the columns that would part from their group if autocorrelation were allowed for."""
+    slow = np.flatnonzero([has_memory(expansion.functions[:1].T) for expansion in expansions])
+    allowing = pvalues.copy()
+    allowing[np.ix_(slow, slow)] = compare_all(
+        [expansions[j].serial() for j in slow], n_jobs
+    ).pvalues
+    careful = _components(allowing, level)
     parted = (labels[:, None] == labels) & (careful[:, None] != careful)
-    return np.flatnonzero(parted.any(axis=1) & lagged.any(axis=0))
+    return slow[parted[slow].any(axis=1)]
 
 
 def _link_groups(
-    functions: np.ndarray, labels: np.ndarray, level: float, n_jobs: int | None
+    expansions: list[Expansion], labels: np.ndarray, level: float, n_jobs: int | None
 ) -> np.ndarray:
-    """Catch a dependence that is spread too thinly over a group for any one column to show it."""
+    """Catch a dependence that is spread too widely over a group for any one column to show it."""
     labels = np.unique(labels, return_inverse=True)[1]
     n_groups = labels.max() + 1
     if n_groups in (1, len(labels)):
         return labels
-    expansions = np.array([expand_group(functions[labels == group]) for group in range(n_groups)])
-    joined = _components(pair_pvalues(expansions, n_jobs), level)
-    if joined.max() + 1 == n_groups:
-        return labels
-    return _link_groups(functions, joined[labels], level / 2, n_jobs)
+
+    def expand(groups: list[int]) -> Expansion:
+        return group_expansion([expansions[j] for j in np.flatnonzero(np.isin(labels, groups))])
+
+    merger = SmoothMerger(n_groups, expand, n_jobs)
+    # Every pair is tested at first, and the merges together add fewer tests than that.
+    while merger.merge(merger.pvalues <= level / (n_groups * (n_groups - 1))):
+        pass
+    joined = labels.copy()
+    for label, groups in enumerate(merger.groups):
+        joined[np.isin(labels, groups)] = label
+    return joined
 
 
 def _components(pvalues: np.ndarray, level: float) -> np.ndarray:

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from .._structure._hierarchy import Hierarchy
+from .._structure._merge import SimilarityMerger
 from ._information import Pair, correlation_information, measure_pairs
-from ._linkage import order_merges
 from ._links import Links
 
 Measure = Callable[[Sequence[Pair], str], np.ndarray]
@@ -25,10 +25,20 @@ def rank_merges(
     values = values[rng.permutation(len(values))[:_MOST_ROWS]]
     measure = partial(measure_pairs, values, rng=rng, n_jobs=n_jobs, verbose=verbose)
     dependence = _pairwise(links, measure, _NOISE / np.sqrt(len(values)))
-    merges = order_merges(dependence + _hidden(links, measure), links.labels)
+    merges = _order_merges(dependence + _hidden(links, measure), links.labels)
     members = Hierarchy(merges, np.zeros(len(merges))).members()
     strengths = measure([(members[a], members[b]) for a, b in merges], "Merges")
     return dependence, Hierarchy(merges, strengths)
+
+
+def _order_merges(information: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Complete every group by Ward's method, then join whole groups by their mean dependence."""
+    correlations = np.sqrt(-np.expm1(-2 * np.maximum(information, 0)))  # Linfoot's scale
+    merger = SimilarityMerger(correlations + np.eye(len(labels)))
+    merger.ward = True
+    merger.complete(labels)
+    merger.ward = False
+    return merger.hierarchy().merges
 
 
 def _pairwise(links: Links, measure: Measure, noise: float) -> np.ndarray:

@@ -1,53 +1,53 @@
-"""Merge components into groups, the most dependent first."""
+"""Merge components or columns into groups, two groups at a time."""
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from estimators._core.dependence import compare, compare_all, critical_score, profile
+from estimators._core.dependence import Expansion, compare, compare_all, critical_score, profile
 
 from ._hierarchy import Hierarchy
 
 
-class Merger:
-    """Groups of the columns of `y`, and the evidence between them, as they are merged."""
+class Agglomeration(ABC):
+    """Groups of `n_leaves` variables, and the merges that made them."""
 
-    def __init__(self, y: np.ndarray, linear: bool = False) -> None:
-        self._y, self._linear = y, linear
-        self.groups = [[column] for column in range(y.shape[1])]
-        self._numbers = list(range(y.shape[1]))
-        self._profiles = [profile(y[:, group], linear) for group in self.groups]
-        self.strengths, self.scores = compare_all(self._profiles)
-        self.pairwise = self.strengths.copy()
+    def __init__(self, n_leaves: int) -> None:
+        self.n_leaves = n_leaves
+        self.groups = [[leaf] for leaf in range(n_leaves)]
+        self._numbers = list(range(n_leaves))
         self._merges: list[tuple[int, int, float]] = []
 
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.array([len(group) for group in self.groups])
+
+    @abstractmethod
+    def linkage(self) -> np.ndarray:
+        """How well each two groups would go together."""
+
+    @abstractmethod
+    def _update(self, a: int, b: int) -> float:
+        """Take note that group `a` has absorbed `b`, and return the strength of that merge."""
+
     def merge(self, allowed: np.ndarray) -> bool:
-        """Join the most dependent pair of groups among those `allowed`, if there is one."""
+        """Join the pair of groups with the highest linkage among those `allowed`, if any is."""
         allowed = np.triu(allowed, 1)
         if not allowed.any():
             return False
-        pair = np.argmax(np.where(allowed, self.linkage(), -np.inf))
-        a, b = divmod(int(pair), len(allowed))
-        self._merges.append((self._numbers[a], self._numbers[b], self.strengths[a, b]))
+        a, b = divmod(int(np.argmax(np.where(allowed, self.linkage(), -np.inf))), len(allowed))
         self.groups[a] += self.groups.pop(b)
-        del self._numbers[b], self._profiles[b]
-        self._numbers[a] = self._y.shape[1] + len(self._merges) - 1
-        self._profiles[a] = profile(self._y[:, self.groups[a]], self._linear)
-        tables = np.delete(np.delete([self.strengths, self.scores], b, axis=1), b, axis=2)
-        others = np.arange(len(self.groups)) != a
-        rest = self._profiles[:a] + self._profiles[a + 1 :]
-        tables[:, a, others] = tables[:, others, a] = compare(self._profiles[a], rest)
-        self.strengths, self.scores = tables
+        self._merges.append((self._numbers[a], self._numbers.pop(b), self._update(a, b)))
+        self._numbers[a] = self.n_leaves + len(self._merges) - 1
         return True
 
-    def linkage(self) -> np.ndarray:
-        """Dependence for each pair of components that a merge would join, so size wins nothing."""
-        sizes = np.array([len(group) for group in self.groups])
-        return self.strengths / np.outer(sizes, sizes)
-
-    def dependent(self) -> np.ndarray:
-        """Which pairs of groups depend on each other beyond doubt."""
-        return self.scores > critical_score(self._y.shape[1])
+    def complete(self, labels: np.ndarray) -> None:
+        """Merge until the variables with each label form one group."""
+        while True:
+            of_groups = labels[[group[0] for group in self.groups]]
+            if not self.merge(of_groups[:, None] == of_groups):
+                return
 
     def join(self, sets: Iterable[Iterable[int]]) -> None:
         """Merge the groups that hold the members of each set."""
@@ -59,6 +59,78 @@ class Merger:
 
     def hierarchy(self) -> Hierarchy:
         """Finish merging, and return all the merges."""
-        self.join([range(self._y.shape[1])])
+        self.join([range(self.n_leaves)])
         table = np.array(self._merges).reshape(-1, 3)
         return Hierarchy(table[:, :2].astype(int), table[:, 2])
+
+
+class SmoothMerger(Agglomeration):
+    """Merge by the smooth test, which is run afresh on each new group as `expand` describes it."""
+
+    def __init__(
+        self, n_leaves: int, expand: Callable[[list[int]], Expansion], n_jobs: int | None = 1
+    ) -> None:
+        super().__init__(n_leaves)
+        self._expand = expand
+        self._expansions = [expand(group) for group in self.groups]
+        self.strengths, self.scores, self.pvalues = compare_all(self._expansions, n_jobs)
+
+    def linkage(self) -> np.ndarray:
+        """Dependence for each pair of variables that a merge would join, so size wins nothing."""
+        return self.strengths / np.outer(self.sizes, self.sizes)
+
+    def _update(self, a: int, b: int) -> float:
+        strength = self.strengths[a, b]
+        del self._expansions[b]
+        self._expansions[a] = self._expand(self.groups[a])
+        tables = _without(np.array([self.strengths, self.scores, self.pvalues]), b)
+        others = np.arange(len(self.groups)) != a
+        rest = self._expansions[:a] + self._expansions[a + 1 :]
+        tables[:, a, others] = tables[:, others, a] = compare(self._expansions[a], rest)
+        self.strengths, self.scores, self.pvalues = tables
+        return strength
+
+
+class Merger(SmoothMerger):
+    """Merge the separated components in the columns of `y`. `linear` is as in `profile`."""
+
+    def __init__(self, y: np.ndarray, linear: bool = False) -> None:
+        super().__init__(y.shape[1], lambda group: profile(y[:, group], linear))
+        self.pairwise = self.strengths.copy()
+
+    def dependent(self) -> np.ndarray:
+        """Which pairs of groups depend on each other significantly."""
+        return self.scores > critical_score(self.n_leaves)
+
+
+class SimilarityMerger(Agglomeration):
+    """Merge by a table of similarities between the variables, whose diagonal is 1.
+
+    While `ward` is set, Ward's method joins variables that are similar to the same variables.
+    Comparing whole rows of the table averages out the noise of single pairs, and keeps two strong
+    clusters apart while weaker variables find theirs. Otherwise the linkage is the mean similarity.
+    """
+
+    def __init__(self, similarity: np.ndarray) -> None:
+        super().__init__(len(similarity))
+        self.ward = False
+        directions = similarity / np.linalg.norm(similarity, axis=1, keepdims=True)
+        self._sums = np.array([similarity, directions @ directions.T])
+
+    def linkage(self) -> np.ndarray:
+        pairs = np.outer(self.sizes, self.sizes)
+        if not self.ward:
+            return self._sums[0] / pairs
+        products = self._sums[1] / pairs  # of the groups' centroids
+        distances = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+        return -distances * pairs / np.add.outer(self.sizes, self.sizes)
+
+    def _update(self, a: int, b: int) -> float:
+        self._sums[:, a] += self._sums[:, b]
+        self._sums[:, :, a] += self._sums[:, :, b]
+        self._sums = _without(self._sums, b)
+        return np.nan  # a similarity is no dependence in nats
+
+
+def _without(tables: np.ndarray, group: int) -> np.ndarray:
+    return np.delete(np.delete(tables, group, axis=1), group, axis=2)

@@ -10,8 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import estimators as est
+from estimators._core.dependence._parities import Search, strongest_parities
 from isa import FeatureGrouper
-from isa._features._parities import Search, plan_searches, strongest_parities
+from isa._features._links import plan_searches
 
 
 def normals(n, p, seed=0):
@@ -158,7 +159,7 @@ def test_shared_gaps_are_not_a_dependence():
 
 
 def test_repeated_rows_warn_and_can_be_dropped():
-    table = np.tile(normals(100, 3), (5, 1))
+    table = np.random.default_rng(0).permutation(np.tile(normals(100, 3), (5, 1)))
     with pytest.warns(est.RepeatedRowsWarning):
         fit(table)
     assert len(fit(table, repeats="drop").groups_) == 3

@@ -6,10 +6,11 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
+from ..whitening import residualise, standardise, unit_variance, whiten
 from ._ties import has_ties
 
-_NULL_VARIANCE = 1e-14
-_HEAVY_KURTOSIS = 15
+_HEAVY_KURTOSIS = 15  # above an exponential law's 9, and far below a log-normal's 114
+_COLLINEAR = 1e-6  # the share of a column that is new, if it was stored in single precision
 
 
 def prepare(
@@ -47,14 +48,20 @@ def _normal_grid(n: int) -> np.ndarray:
     return ndtri((np.arange(n) + 0.5) / n)
 
 
+def midrank_scores(column: np.ndarray) -> np.ndarray:
+    """Standardise the normal quantiles of the mid-ranks, so that ties stay tied."""
+    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return unit_variance(ndtri((counts.cumsum() - counts / 2) / len(column))[level])
+
+
 def random_scores(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Hand out sorted normal draws by rank: they have the random spacings that volumes assume."""
     draws = np.sort(rng.standard_normal(values.shape), axis=0)
     return np.take_along_axis(draws, ranks(values, rng), axis=0)
 
 
-def tame(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Standardise the columns, but give random scores to those with ties or wild values."""
+def score_irregular(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Standardise the columns, but give random scores to those with ties or heavy tails."""
     result = standardise(values)[0]
     for raw, column in zip(values.T, result.T, strict=True):
         if has_ties(raw) or np.mean(column.clip(-1e3, 1e3) ** 4) > _HEAVY_KURTOSIS:
@@ -68,58 +75,13 @@ def independent_columns(values: np.ndarray) -> np.ndarray:
     if not 1 < values.shape[1] < len(values) - 1:
         return values
     design = np.column_stack([np.ones(len(values)), standardise(values)[0]])
-    # Scaling rows keeps the rank, and stops one wild row from making the columns look alike.
+    # Scaling rows keeps the rank, and stops one outlier from making the columns look alike.
     design /= np.abs(design).max(axis=1, keepdims=True)
     novelty = np.abs(np.linalg.qr(design).R.diagonal()) / np.linalg.norm(design, axis=0)
-    return values[:, novelty[1:] > 1e-6]
+    return values[:, novelty[1:] > _COLLINEAR]
 
 
-def residualise(values: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """Return the residuals of a least-squares fit on `given`, whose columns are of like scale."""
-    if not given.shape[1]:
-        return values
-    basis = whiten(given)
-    centred = values - values.mean(axis=0)
-    return centred - basis @ (basis.T @ centred) / len(basis)
-
-
-def whiten(values: np.ndarray) -> np.ndarray:
-    """Whiten columns of about unit scale symmetrically, dropping directions with no variance."""
-    centred = values - values.mean(axis=0)
-    return np.dot(centred, _whitening(centred))
-
-
-def whiten_space(values: np.ndarray) -> tuple[np.ndarray, float]:
-    """Whiten columns in any units, and return the log of the factor by which volumes shrank.
-
-    Wild rows do not steer the map.
-    """
-    standard, scales = standardise(values)
-    limit = 4 * np.sqrt(values.shape[1])
-    weights = limit / np.maximum(np.linalg.norm(standard, axis=1, keepdims=True), limit)
-    standard -= np.sum(weights**2 * standard, axis=0) / np.sum(weights**2)
-    mapping = _whitening(weights * standard)
-    if mapping.shape[1] < values.shape[1]:
-        raise np.linalg.LinAlgError(
-            "The rows lie in a hyperplane, so they have no density. Leave out the columns that "
-            "copy or linearly combine others, and bring more rows than columns."
-        )
-    return standard @ mapping, float(np.log(scales).sum() - np.linalg.slogdet(mapping)[1])
-
-
-def standardise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centre and scale each column so that wild values have no say, and return the scales."""
-    centred = values - np.median(values, axis=0)
-    scales = np.ones(values.shape[1])
-    for j, sizes in enumerate(np.abs(centred.T)):
-        if sizes.any():
-            typical = np.median(sizes[sizes > 0])
-            scales[j] = typical * np.sqrt(np.mean(np.minimum(sizes / typical, 6) ** 2))
-    return centred / scales, scales
-
-
-def _whitening(centred: np.ndarray) -> np.ndarray:
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-    kept = variances > _NULL_VARIANCE * max(1, variances.max(initial=0))
-    mapping = axes[:, kept] / np.sqrt(variances[kept])
-    return mapping @ axes.T if kept.all() else mapping
+def indicators(column: np.ndarray, most: int) -> np.ndarray:
+    """Give each of the `most` commonest values a column of zeros and ones."""
+    levels, counts = np.unique(column, return_counts=True)
+    return 1.0 * (column[:, None] == levels[np.argsort(-counts, kind="stable")[:most]])

@@ -1,6 +1,27 @@
 """One smooth test of dependence, and one search over sets of columns."""
 
-from ._sets import hidden_sets
-from ._smooth import compare, compare_all, critical_score, profile, rescaled
+from ._expansions import column_expansion, group_expansion, profile, rescaled
+from ._parities import Search, plan_search
+from ._serial import has_memory, shared_memory
+from ._sets import ORDERS, RankedColumns, dependent_sets, hidden_sets
+from ._smooth import Evidence, Expansion, compare, compare_all, critical_score
 
-__all__ = ["compare", "compare_all", "critical_score", "hidden_sets", "profile", "rescaled"]
+__all__ = [
+    "ORDERS",
+    "Evidence",
+    "Expansion",
+    "RankedColumns",
+    "Search",
+    "column_expansion",
+    "compare",
+    "compare_all",
+    "critical_score",
+    "dependent_sets",
+    "group_expansion",
+    "has_memory",
+    "hidden_sets",
+    "plan_search",
+    "profile",
+    "rescaled",
+    "shared_memory",
+]

@@ -1,71 +1,127 @@
-"""Find sets of components that depend on each other although no two of them do."""
+"""Find sets of three or more columns that depend on each other although no two of them need to.
 
-from itertools import combinations
+A quick search of all the sets nominates some. Each nominee is then tested for a parity, a product
+and a sum modulo 1.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import comb
+from typing import Self
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtrc
 
-_BUDGET = 2e10  # multiplications for one size of set
-_MOST_ROWS = 2000
-_LARGEST = 6
+from ..data import midrank_scores, ranks
+from ._expansions import SCORE_LIMIT
+from ._parities import Search, bits_of, plan_search, strongest_parities
+from ._serial import product_memory
+
+ORDERS = range(3, 7)  # the sizes of the sets
+
+# `hidden_sets` runs many times in one fit, so it is brief, and all but never wrong.
+_BRIEF_ROWS = 2000
+_BRIEF_BUDGET = 1.5e8  # about a tenth of a second for each order
+_BRIEF_PATIENCE = 5
+_BRIEF_LEVEL = 1e-4
+
+
+@dataclass(frozen=True)
+class RankedColumns:
+    """The columns of a table, as (p, n) arrays."""
+
+    grades: np.ndarray  # ranks in (0, 1), with ties broken at random and noise in the gaps
+    scores: np.ndarray  # normal scores, with ties kept and zero in the gaps
+    memory: float = 1.0  # how many rows count as one
+
+    @classmethod
+    def of(cls, values: np.ndarray, rng: np.random.Generator) -> Self:
+        grades, scores = rng.random(values.T.shape), np.zeros(values.T.shape)
+        for column, grade, score in zip(values.T, grades, scores, strict=True):
+            present = ~np.isnan(column)
+            grade[present] = (ranks(column[present, None], rng)[:, 0] + 0.5) / present.sum()
+            score[present] = midrank_scores(column[present]).clip(-SCORE_LIMIT, SCORE_LIMIT)
+        return cls(grades, scores)
+
+    def serial(self) -> Self:
+        """Make tests allow for autocorrelation."""
+        angles = 2 * np.pi * self.grades
+        factors = np.vstack([self.scores, np.cos(angles), np.sin(angles)])
+        return replace(self, memory=product_memory(factors.T))
+
+    def take(self, columns: np.ndarray) -> Self:
+        return replace(self, grades=self.grades[columns], scores=self.scores[columns])
 
 
 def hidden_sets(y: np.ndarray) -> list[tuple[int, ...]]:
-    """Return disjoint sets of columns whose joint moments are too large for chance.
+    """Return disjoint, dependent sets of the columns of `y`, whose rows may be autocorrelated."""
+    y = y[:: -(-len(y) // _BRIEF_ROWS)]
+    columns = RankedColumns.of(y, np.random.default_rng(0)).serial()
+    free, found = np.ones(y.shape[1], bool), []
+    for order in ORDERS:
+        left = np.flatnonzero(free)
+        if search := plan_search(order, len(y), len(left), _BRIEF_BUDGET):
+            for members in dependent_sets(
+                columns.take(left), left.copy(), search, _BRIEF_LEVEL, patience=_BRIEF_PATIENCE
+            ):
+                if free[left[members]].all():
+                    free[left[members]] = False
+                    found.append(tuple(left[members].tolist()))
+    return sorted(found)
 
-    Each column becomes a point on a circle, by its rank. Independent columns give every product of
-    their sines and cosines a mean of zero; parities and modular sums do not. All the sets of one
-    size come from one matrix product, and sizes grow while that stays affordable.
+
+def dependent_sets(
+    columns: RankedColumns,
+    labels: np.ndarray,
+    search: Search,
+    level: float,
+    *,
+    patience: int,
+    n_jobs: int | None = 1,
+    progress: str | None = None,
+) -> Iterator[np.ndarray]:
+    """Yield the sets that link groups of columns, and join those groups in `labels`.
+
+    A nominee must pass `level` shared among all the sets that could have been nominated, so the
+    chance of any false link is at most `level`. The search ends once `patience` have failed.
     """
-    y = y[:: -(-len(y) // _MOST_ROWS)]
-    angles = 2 * np.pi / len(y) * y.argsort(axis=0).argsort(axis=0).T
-    circles = (2**0.5 * np.stack([np.cos(angles), np.sin(angles)], axis=1)).astype(np.float32)
-    left, found = list(range(y.shape[1])), []
-    for size in range(3, _LARGEST + 1):
-        n_sets = comb(len(left), size)
-        if not n_sets or 3 * n_sets * 2**size * len(y) > _BUDGET:
-            break
-        sets, statistics = _moments(circles[left], size)
-        limit = chdtri(2**size, 1e-4 / n_sets) * _persistence(circles[left])
-        names = np.array(left)[sets]
-        for i in sorted(np.flatnonzero(statistics > limit), key=lambda i: -statistics[i]):
-            if set(members := names[i].tolist()) <= set(left):
-                found.append(tuple(members))
-                left = [column for column in left if column not in members]
-    return found
+    bits = bits_of(columns.grades, search.n_bits)
+    threshold, failures = level / comb(len(labels), search.order), 0
+    for nominee in strongest_parities(bits, labels, search, n_jobs, progress):
+        members, which = np.divmod(nominee, search.n_bits)
+        groups = labels[members]
+        if len(set(groups)) == 1:
+            continue
+        signs, waves = 1 - 2.0 * bits[members, which], _strongest_waves(columns.grades[members])
+        # Each p-value pays for the choices that led to its factors.
+        pvalues = [
+            search.n_bits**search.order * _product_pvalue(signs, groups, columns.memory),
+            _product_pvalue(columns.scores[members], groups, columns.memory),
+            2 ** (search.order - 1) * _product_pvalue(waves, groups, columns.memory),
+        ]
+        if len(pvalues) * min(pvalues) <= threshold:
+            labels[np.isin(labels, groups)] = groups[0]
+            yield members
+        elif (failures := failures + 1) == patience:
+            return
 
 
-def _moments(circles: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return every set of `size` columns, and the chi-square sum of its mean products."""
-    m, _, n = circles.shape
-    tails = np.array(list(combinations(range(m), size // 2)))
-    ends = _products(circles, tails)
-    sets, statistics = [], []
-    for last in range(size - size // 2 - 1, m - size // 2):
-        heads = np.array([(*c, last) for c in combinations(range(last), size - size // 2 - 1)])
-        first = int(np.searchsorted(tails[:, 0], last + 1))
-        starts = _products(circles, heads)
-        means = starts.reshape(-1, n) @ ends[first:].reshape(-1, n).T
-        squares = (means**2).reshape(len(heads), starts.shape[1], -1, ends.shape[1])
-        statistics.append(squares.sum(axis=(1, 3)).ravel() / n)
-        i, j = np.indices((len(heads), len(tails) - first)).reshape(2, -1)
-        sets.append(np.hstack([heads[i], tails[first + j]]))
-    return np.vstack(sets), np.concatenate(statistics)
+def _strongest_waves(grades: np.ndarray) -> np.ndarray:
+    """Put the ranks on a circle, with the signs for which their sum clusters most modulo 1."""
+    waves = np.exp(2j * np.pi * grades)
+    products = waves[:1]
+    for wave in waves[1:]:
+        products = np.vstack([products * wave, products * wave.conj()])
+    # Bit j of a product's row number says whether it subtracts column j + 1.
+    subtracted = (2 * np.abs(products.sum(axis=1)).argmax() >> np.arange(len(waves))) & 1
+    return np.where(subtracted[:, None], waves.conj(), waves)
 
 
-def _products(circles: np.ndarray, sets: np.ndarray) -> np.ndarray:
-    """Multiply out each set's sines and cosines: shape (n_sets, 2 ** size, n)."""
-    products = circles[sets[:, 0]]
-    for columns in sets.T[1:]:
-        products = products[:, :, None] * circles[columns][:, None]
-        products = products.reshape(len(sets), -1, circles.shape[2])
-    return products
-
-
-def _persistence(circles: np.ndarray) -> float:
-    """Bound how much slow variation in time inflates the variance of a mean of three factors."""
-    n = circles.shape[2]
-    power = np.abs(np.fft.rfft(circles, 2 * n)) ** 2
-    correlations = np.fft.irfft(power)[..., 1:n] / n
-    return float(1 + 2 * np.sum(np.abs(correlations) ** 3, axis=2).max())
+def _product_pvalue(factors: np.ndarray, groups: np.ndarray, memory: float) -> float:
+    """Test for a mean in the product of the factors, centred within each group of columns."""
+    by_group = [factors[groups == group].prod(axis=0) for group in set(groups)]
+    terms = np.prod([product - product.mean() for product in by_group], axis=0)
+    expected = len(terms) * np.prod([product.var() for product in by_group])
+    variance = memory * max(np.sum(np.abs(terms) ** 2), expected, 1e-12)
+    freedom = 2 if np.iscomplexobj(terms) else 1
+    return float(chdtrc(freedom, freedom * np.abs(terms.sum()) ** 2 / variance))

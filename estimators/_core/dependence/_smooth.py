@@ -1,114 +1,156 @@
-"""Calibrated evidence that two groups of components depend on each other.
+"""Neyman's smooth test of the dependence between variables.
 
-Each group is described by a few smooth, bounded, uncorrelated functions. Between independent groups
-their correlations are normal with a known variance, so their squares sum to a chi-square variable.
+Each variable is expanded in orthonormal functions, smooth ones first. Under independence the
+products of one's functions with the other's have mean zero, and their squared t statistics add up
+to a chi-square variable. The series is cut at several points, since a few terms see a weak, smooth
+dependence best, and many terms an intricate one.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.fft import next_fast_len, rfft
+from scipy.special import chdtrc
 
-_FAINT = 1e-5
+from ..tasks import run_tasks
+from ._serial import power_spectra
+
+_TILE = 32  # variables to one matrix product: enough to run at full speed, in a few megabytes
+_TINY = 1e-20  # keeps a function that is zero everywhere from dividing by zero
+
+
+class Truncation(NamedTuple):
+    """One of the chi-square sums that a test tries."""
+
+    as_first: int  # how many functions the variable brings if it is the first of the pair
+    as_second: int
+    share: float  # of the level
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
-    """The functions of one group, smoothest first, at each row."""
+class Expansion:
+    """One variable's uncorrelated functions. It is compared only with others of its kind."""
 
-    values: np.ndarray  # (n_functions, n)
-    squares: np.ndarray
-    variances: np.ndarray
-    spectra: np.ndarray  # their power at each frequency in time, of mean 1
-    levels: tuple[int, ...]  # how many to test together: fewer see weak, smooth dependence best
+    functions: np.ndarray  # (n_functions, n), smoothest first, and zero in the gaps
+    truncations: Sequence[Truncation]
+    spectra: np.ndarray | None = None  # the functions' power spectra, if rows may be autocorrelated
 
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return self.functions**2
 
-def profile(points: np.ndarray, linear: bool) -> Profile:
-    """Describe a group by the principal components of waves across it.
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Shape (1, n): 0 in the gaps, and 1 elsewhere."""
+        return self.functions.any(axis=0, keepdims=True).astype(np.float32)
 
-    Without `linear`, the functions are uncorrelated with the coordinates, which makes them blind,
-    to first order, to the small leaks that a rough separation leaves.
-    """
-    n, d = points.shape
-    waves = _waves(d)
-    centred = rescaled(points - points.mean(axis=0)).T.astype(np.float32)
-    phases = waves @ centred
-    damping = np.tile(np.exp(-np.linalg.norm(waves, axis=1, keepdims=True) / 2), (2, 1))
-    raw = damping * np.vstack([np.cos(phases), np.sin(phases)])
-    raw -= raw.mean(axis=1, keepdims=True)
-    if not linear:
-        raw -= (raw @ centred.T) @ np.linalg.pinv(centred @ centred.T) @ centred
-    variances, axes = np.linalg.eigh((raw @ raw.T).astype(float) / n)
-    # Fainter functions would magnify the dust between the levels of a discrete source.
-    size = max(min(12 * d, 48, n // 20, int(np.sum(variances > _FAINT))), 1)
-    variances, axes = variances[::-1][:size], axes[:, ::-1][:, :size]
-    values = (axes / np.sqrt(np.maximum(variances, _FAINT))).T.astype(np.float32) @ raw
-    power = np.abs(rfft(values, next_fast_len(n, real=True))) ** 2
-    spectra = power / (power.mean(axis=1, keepdims=True) + 1e-20)
-    squares = values**2
-    return Profile(
-        values,
-        squares,
-        squares.mean(axis=1),
-        spectra,
-        (d * (d + 3) // 2 + d * linear, 5 * d + 1, size),
-    )
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """Shape (n_functions, 1): 1, unless a function was too faint to be scaled up."""
+        return self.squares.sum(axis=1, keepdims=True) / max(self.present.sum(), 1)
+
+    def serial(self) -> Self:
+        """Make tests allow for autocorrelation."""
+        return replace(self, spectra=power_spectra(self.functions))
 
 
-def rescaled(y: np.ndarray) -> np.ndarray:
-    """Stretch the columns whose unit variance comes from a few outliers, to show their bulk."""
-    return y / np.clip(np.quantile(np.abs(y - np.median(y, axis=0)), 0.95, axis=0), 0.01, 1)
+class Evidence(NamedTuple):
+    """The outcome of the test for each of several pairs."""
+
+    strengths: np.ndarray  # log(1 + chi-square divergence) / 2: a Gaussian pair's information
+    scores: np.ndarray  # the largest normal score of any truncation
+    pvalues: np.ndarray  # by Bonferroni's rule over the truncations, so they may exceed 1
 
 
-@cache
-def _waves(dim: int) -> np.ndarray:
-    count = 10 if dim == 1 else min(16 * dim, 64)
-    directions = np.random.default_rng(dim).standard_normal((count, dim))
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    return (np.linspace(0.6, 6 if dim == 1 else 4.5, count)[:, None] * directions).astype(
-        np.float32
-    )
+def compare(one: Expansion, others: Sequence[Expansion]) -> Evidence:
+    """Test one variable against each of the others."""
+    if not others:
+        return Evidence(*np.zeros((3, 0)))
+    return Evidence(*_test(([one], others))[:, 0])
 
 
-def compare(one: Profile, others: Sequence[Profile]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the dependence on each other group in nats, and its significance in standard errors.
-
-    The dependence is ``log(1 + chi2) / 2`` for the chi-square divergence that the functions show
-    beyond chance. For a Gaussian pair that would be the mutual information.
-    """
-    n = one.values.shape[1]
-    strengths, scores = np.zeros((2, len(others)))
-    for i, other in enumerate(others):
-        products = (one.values @ other.values.T / n) ** 2
-        # Bartlett's formula: functions that vary slowly in time agree more often by chance.
-        chance = np.maximum(one.spectra @ other.spectra.T / one.spectra.shape[1], 1) / n
-        # Two rare functions can peak at one row by chance, far more often than a normal law says.
-        variances = np.outer(one.variances, other.variances)
-        chance *= np.maximum(one.squares @ other.squares.T / n, variances)
-        ratios = products / (chance + 1e-30)
-        scores[i] = max(
-            _normal(ratios[:a, :b]) for a, b in zip(one.levels, other.levels, strict=True)
-        )
-        strengths[i] = np.log1p(max(np.sum(products - chance), -0.5)) / 2
-    return strengths, scores
-
-
-def _normal(ratios: np.ndarray) -> float:
-    """Wilson and Hilferty's normal score of a chi-square sum."""
-    variance = 2 / (9 * ratios.size)
-    return float((np.cbrt(ratios.mean()) - 1 + variance) / np.sqrt(variance))
-
-
-def compare_all(profiles: Sequence[Profile]) -> tuple[np.ndarray, np.ndarray]:
-    """Return `compare` for every pair, as symmetric matrices with a zero diagonal."""
-    tables = np.zeros((2, len(profiles), len(profiles)))
-    for i, one in enumerate(profiles):
-        tables[:, i, :i] = tables[:, :i, i] = compare(one, profiles[:i])
-    return tables[0], tables[1]
+def compare_all(expansions: Sequence[Expansion], n_jobs: int | None = 1) -> Evidence:
+    """Test every pair. The matrices are symmetric, with no evidence on the diagonal."""
+    p = len(expansions)
+    spans = [slice(start, start + _TILE) for start in range(0, p, _TILE)]
+    pairs = list(combinations_with_replacement(spans, 2))
+    tasks = ((expansions[a], expansions[b]) for a, b in pairs)
+    tiles = map(_test, tasks) if n_jobs == 1 else run_tasks(_test, tasks, n_jobs=n_jobs)
+    tables = np.zeros((3, p, p))
+    for (a, b), tile in zip(pairs, tiles, strict=True):
+        tables[:, a, b] = tile
+    strengths, scores, pvalues = np.triu(tables, 1) + np.triu(tables, 1).mT
+    return Evidence(strengths, scores, pvalues + np.eye(p))
 
 
 def critical_score(n_groups: int, odds: float = 500) -> float:
     """Return a score that, at these odds or better, no pair of independent groups reaches."""
     return float(np.sqrt(2 * np.log(max(n_groups, 2) ** 2 * odds)))
+
+
+def _test(sides: tuple[Sequence[Expansion], Sequence[Expansion]]) -> np.ndarray:
+    """Return the fields of `Evidence` for each variable of one side with each of the other."""
+    a, b = map(_Positions.of, sides)
+
+    def inner_products(field: str) -> np.ndarray:
+        first, second = ([getattr(expansion, field) for expansion in side] for side in sides)
+        if len(first) == 1:  # Stacking the other side would cost more than multiplying does.
+            return np.hstack([first[0] @ rows.T for rows in second])
+        return np.vstack(first) @ np.vstack(second).T
+
+    squared_sums, n_shared = inner_products("functions") ** 2, inner_products("present").clip(1)
+    expected = n_shared[np.ix_(a.owners, b.owners)] * inner_products("variances")
+    # The observed variance allows for rare values that coincide, the expected for their absence.
+    variances = np.maximum(inner_products("squares"), expected)
+    if (spectra := sides[0][0].spectra) is not None:
+        # Bartlett's formula: functions that vary slowly in time agree more often by chance.
+        variances *= np.maximum(inner_products("spectra") / spectra.shape[1], 1)
+
+    excess = _block_sums(squared_sums - variances, a.starts, a.sizes, b.starts, b.sizes)
+    # The floor bounds how far below zero the noise of many functions can push a strength.
+    strengths = np.log1p(np.maximum(excess / n_shared**2, -1 / 2)) / 2
+    squared_t = squared_sums / (variances + _TINY)
+    chi_squares = _block_sums(squared_t, a.starts, a.as_first, b.starts, b.as_second).clip(0)
+    freedom = a.as_first[:, :, None] * b.as_second[:, None]
+    scores = _normal_score(chi_squares, freedom).max(axis=0)
+    pvalues = np.min(chdtrc(freedom, chi_squares) / a.shares[:, :, None], axis=0)
+    return np.array([strengths, scores, pvalues])
+
+
+class _Positions(NamedTuple):
+    """Where the functions of several expansions lie, once they are stacked."""
+
+    starts: np.ndarray  # (n_expansions,)
+    sizes: np.ndarray
+    owners: np.ndarray  # (n_functions,)
+    as_first: np.ndarray  # (n_truncations, n_expansions)
+    as_second: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def of(cls, expansions: Sequence[Expansion]) -> Self:
+        sizes = np.array([len(expansion.functions) for expansion in expansions])
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        truncations = np.array([expansion.truncations for expansion in expansions]).T
+        as_first, as_second = np.minimum(truncations[:2].astype(int), sizes)
+        return cls(sizes.cumsum() - sizes, sizes, owners, as_first, as_second, truncations[2])
+
+
+def _block_sums(
+    table: np.ndarray, tops: np.ndarray, heights: np.ndarray, lefts: np.ndarray, widths: np.ndarray
+) -> np.ndarray:
+    """Sum the block at each top with each left, from a summed-area table."""
+    areas = np.zeros((table.shape[0] + 1, table.shape[1] + 1))
+    areas[1:, 1:] = table.cumsum(axis=0, dtype=float).cumsum(axis=1)
+    top, bottom = tops[:, None], (tops + heights)[..., None]
+    left, right = lefts, (lefts + widths)[..., None, :]
+    return areas[bottom, right] - areas[top, right] - areas[bottom, left] + areas[top, left]
+
+
+def _normal_score(chi_square: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Wilson and Hilferty's approximation, which stays finite where a p-value would underflow."""
+    variance = 2 / (9 * freedom)
+    return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)

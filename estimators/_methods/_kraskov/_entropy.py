@@ -5,10 +5,11 @@ Balls in many dimensions spill over the edges of the support; intervals and rank
 
 import numpy as np
 
-from ..._core.data import check_apart, whiten_space
+from ..._core.data import check_apart
 from ..._core.formulas import average, log_volume
 from ..._core.formulas import log_density as log_density_from_volume
 from ..._core.neighbours import nearest
+from ..._core.whitening import whiten_space
 from ..._run import Run
 from ._counts import Problem, count_information
 from ._twin import gaussian_twin

@@ -10,14 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._core.data import (
-    dither,
-    independent_columns,
-    is_discrete,
-    random_scores,
-    residualise,
-    standardise,
-)
+from ..._core.data import dither, independent_columns, is_discrete, random_scores
+from ..._core.whitening import residualise, standardise
 from ._counts import Problem
 from ._regression import MOST_INPUTS, Regression
 

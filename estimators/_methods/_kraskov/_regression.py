@@ -7,7 +7,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from ..._core.data import grid_scores, standardise, whiten
+from ..._core.data import grid_scores
+from ..._core.whitening import standardise, whiten
 
 Rows = np.ndarray | slice
 Term = Callable[[Rows], np.ndarray]  # evaluated on demand, as only a few are needed at every row

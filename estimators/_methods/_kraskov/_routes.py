@@ -6,14 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from ..._core.data import (
-    grid_scores,
-    has_ties,
-    independent_columns,
-    is_discrete,
-    standardise,
-    whiten_space,
-)
+from ..._core.data import grid_scores, has_ties, independent_columns, is_discrete
+from ..._core.whitening import standardise, whiten_space
 from ._counts import Estimate, Problem, count_cells, count_information
 from ._explain import remove_condition, straighten
 from ._models import fit_mixture, fit_student, student_scores

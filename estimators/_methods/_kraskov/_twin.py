@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import digamma
 
-from ..._core.data import whiten
 from ..._core.formulas import average, gaussian_divergence
+from ..._core.whitening import whiten
 from ._counts import Estimate, Problem, count_information
 from ._models import Model
 

@@ -10,15 +10,14 @@ from math import comb
 
 import numpy as np
 
-from estimators._core.kernels import inlined, kernel
-from estimators._core.neighbours._lanes import count_bits
-from estimators._core.tasks import run_tasks
+from ..kernels import inlined, kernel
+from ..neighbours._lanes import count_bits
+from ..tasks import run_tasks
 
-_LARGEST_ORDER = 6
 # (bits of each column, words of 64 rows), from the most thorough search to the cheapest.
 _EFFORTS = [(4, 128), (2, 128), (2, 16), (2, 4), (1, 16), (1, 4)]
 _WORDS_PER_SET = 8  # the overhead of visiting a set, in words counted
-_NOTABLE = 2.5  # standard deviations
+_NOTABLE = 2.5  # standard deviations: only one parity in 80 is recorded by chance
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,14 @@ class Search:
         return n_products * (self.n_words + _WORDS_PER_SET)
 
 
-def plan_searches(n_rows: int, n_columns: int) -> list[Search]:
-    """For each order, the most thorough search whose cost is in proportion to that of the pairs."""
-    budget = min(2e6 * n_columns**2, 4e10)
-    searches = []
-    for order in range(3, min(_LARGEST_ORDER, n_columns) + 1):
-        efforts = _EFFORTS if order == 3 else _EFFORTS[1:]
-        options = [Search(order, bits, min(words, -(-n_rows // 64))) for bits, words in efforts]
-        searches += [search for search in options if search.cost(n_columns) <= budget][:1]
-    return searches
+def plan_search(order: int, n_rows: int, n_columns: int, budget: float) -> Search | None:
+    """Return the most thorough search that counts at most `budget` words, if there is one."""
+    if n_columns < order:
+        return None
+    # Four bits multiply the cost by 2 ** order, which pays only for triples.
+    efforts = _EFFORTS if order == 3 else _EFFORTS[1:]
+    options = (Search(order, bits, min(words, -(-n_rows // 64))) for bits, words in efforts)
+    return next((search for search in options if search.cost(n_columns) <= budget), None)
 
 
 def bits_of(grades: np.ndarray, n_bits: int) -> np.ndarray:
