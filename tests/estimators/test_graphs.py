@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 import estimators as est
-from estimators._core.graphs import GRAPHS, edges
+from estimators._core.graphs import GRAPHS, _spanning, edges
 
 ORDERS = np.array(list(permutations(range(8))))
 
@@ -28,6 +28,45 @@ def test_small_graphs_against_brute_force(seed):
     assert length(points, "matching") == pytest.approx(best)
     best = costs[ORDERS, np.roll(ORDERS, 1, axis=1)].sum(axis=1).min()
     assert length(points, "tsp") == pytest.approx(best, rel=0.03)
+
+
+def cloud(shape, n, d, rng):
+    points = rng.normal(size=(n, d))
+    centres = rng.normal(size=(n // 25 + 2, d))
+    return {
+        "gaussian": points,
+        "grid": (2 * points).round(),
+        "copies": points[rng.integers(n // 20 + 1, size=n)],
+        "far clusters": points + 1e4 * centres[rng.integers(len(centres), size=n)],
+        "tied clusters": points.round() + (9 * centres).round()[rng.integers(len(centres), size=n)],
+        "heavy tails": points * np.exp(5 * rng.normal(size=(n, 1))),
+        "line": points[:, :1] * centres[0],
+    }[shape]
+
+
+@pytest.mark.parametrize(
+    "shape", ["gaussian", "grid", "copies", "far clusters", "tied clusters", "heavy tails", "line"]
+)
+@pytest.mark.parametrize("d", [1, 2, 3, 7, 30])
+def test_the_spanning_tree_has_the_lengths_of_scipys(shape, d, monkeypatch):
+    # Small samples are quick to check, so let most of them take the way of large ones.
+    monkeypatch.setattr(_spanning, "_FEW_POINTS", 12)
+    rng = np.random.default_rng(d)
+    for n in (2, 3, 12, 16, 17, *rng.integers(18, 400, size=3)):
+        points = cloud(shape, n, d, rng)
+        distances = cdist(points, points)
+        pairs = tuple(edges(points, "mst", k=1, power=1).T)
+        assert connected_components(coo_array((np.ones(n - 1), pairs), (n, n)), False)[0] == 1
+        # SciPy takes a zero for no edge, and any increasing map of the lengths keeps the tree.
+        ranks = np.unique(distances, return_inverse=True)[1].reshape(n, n) + 1
+        expected = distances[minimum_spanning_tree(ranks).nonzero()]
+        np.testing.assert_allclose(np.sort(distances[pairs]), np.sort(expected), rtol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [2.0**-600, 2.0**600])
+def test_the_spanning_tree_does_not_depend_on_the_unit(scale):
+    points = np.random.default_rng(0).normal(size=(900, 3))
+    np.testing.assert_array_equal(*(edges(s * points, "mst", k=1, power=1) for s in (1, scale)))
 
 
 @pytest.mark.parametrize("n", [2, 3, 4, 5, 9, 122, 301])

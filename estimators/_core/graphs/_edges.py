@@ -6,6 +6,7 @@ import numpy as np
 
 from ..neighbours import nearest
 from ._matching import matching
+from ._spanning import spanning_tree
 from ._tour import tour
 
 Graph = Literal["knn", "mst", "matching", "tsp"]
@@ -25,15 +26,9 @@ def edges(
         ends = nearest(points, k, n_jobs=n_jobs)[1]
         pairs = np.column_stack([np.arange(len(points)).repeat(k), ends.ravel()])
     elif graph == "mst":
-        pairs = _spanning_tree(points)
+        pairs = spanning_tree(points, n_jobs)
     elif graph == "matching":
         pairs = matching(points, power, n_jobs)
     else:
-        pairs = tour(points, _spanning_tree(points), power, n_jobs)
+        pairs = tour(points, spanning_tree(points, n_jobs), power, n_jobs)
     return pairs.astype(np.int32)
-
-
-def _spanning_tree(points: np.ndarray) -> np.ndarray:
-    from quitefastmst import mst_euclid
-
-    return mst_euclid(points)[1]

@@ -6,7 +6,17 @@
 from ..kernels import kernel, resolve_jobs
 from ._backend import Backend, uses_jax
 from ._count import count_within
+from ._foreign import Components
 from ._nearest import nearest
 from ._tree import Norm
 
-__all__ = ["Backend", "Norm", "count_within", "kernel", "nearest", "resolve_jobs", "uses_jax"]
+__all__ = [
+    "Backend",
+    "Components",
+    "Norm",
+    "count_within",
+    "kernel",
+    "nearest",
+    "resolve_jobs",
+    "uses_jax",
+]

@@ -11,7 +11,7 @@ from ..kernels import inlined, kernel, share_rows
 from ._lanes import WIDTH, far_rows, less, load, lowest_bit, spread, store
 from ._line import nearest_on_line
 from ._shortlist import Shortlist, merge_waiting, new_shortlist
-from ._tree import STACK_DEPTH, Norm, Tree, build_tree, to_box, to_point
+from ._tree import STACK_DEPTH, Norm, Tree, build_tree, push_children, to_box, to_point
 
 
 def nearest(
@@ -104,11 +104,7 @@ def _walk(
         gaps = to_box(packets.leaves, packet, tree.boxes, node, False, euclidean)
         active = less(gaps, load(best, 0))
         if active and node < n_leaves:
-            c = tree.axes[node]
-            centre = packets.boxes[own_box, 0, c] + packets.boxes[own_box, 1, c]
-            right = centre > tree.boxes[2 * node, 1, c] + tree.boxes[2 * node + 1, 0, c]
-            stack[depth], stack[depth + 1] = 2 * node + 1 - right, 2 * node + right
-            depth += 2
+            depth = push_children(tree, node, packets.boxes, own_box, stack, depth)
             continue
         leaf, longest = node - n_leaves, 0
         while active:

@@ -110,6 +110,18 @@ def _partition(
 
 
 @inlined
+def push_children(
+    tree: Tree, node: int, boxes: np.ndarray, box: int, stack: np.ndarray, depth: int
+) -> int:
+    """Stack a node's children with the one nearer to a box on top, and return the new depth."""
+    c = tree.axes[node]
+    centre = boxes[box, 0, c] + boxes[box, 1, c]
+    right = centre > tree.boxes[2 * node, 1, c] + tree.boxes[2 * node + 1, 0, c]
+    stack[depth], stack[depth + 1] = 2 * node + 1 - right, 2 * node + right
+    return depth + 2
+
+
+@inlined
 def _accumulate(total: Lanes, gap: Lanes, euclidean: bool) -> Lanes:
     return add(total, multiply(gap, gap)) if euclidean else maximum(total, absolute(gap))
 
