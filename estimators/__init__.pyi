@@ -4,6 +4,7 @@ from ._columns import information_scores as information_scores
 from ._columns import pairwise_information as pairwise_information
 from ._core.warnings import CeilingWarning as CeilingWarning
 from ._core.warnings import EstimationWarning as EstimationWarning
+from ._core.warnings import IgnoredOptionWarning as IgnoredOptionWarning
 from ._core.warnings import RepeatedRowsWarning as RepeatedRowsWarning
 from ._inference import AutocorrelationWarning as AutocorrelationWarning
 from ._inference import Interval as Interval
@@ -14,9 +15,12 @@ from ._inference import two_sample_test as two_sample_test
 from ._methods import KNN as KNN
 from ._methods import KSG as KSG
 from ._methods import REGO as REGO
+from ._methods import Estimator as Estimator
+from ._methods import Sample as Sample
 from ._objectives import Contrast as Contrast
 from ._objectives import check_contrast as check_contrast
 from ._quantities import divergence as divergence
 from ._quantities import entropy as entropy
 from ._quantities import mutual_information as mutual_information
 from ._quantities import total_correlation as total_correlation
+from ._run import Run as Run

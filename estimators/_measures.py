@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Literal, get_args
 
 from ._core.formulas import Array, average
+from ._core.warnings import warn_ignored
 
 MeasureName = Literal["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"]
 MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
@@ -60,6 +61,8 @@ def choose_measure(
                 f"measure={name!r} has no alpha to set, got alpha={alpha}. "
                 "Leave it out, or choose 'renyi' or 'tsallis'."
             )
+        for unused in {alpha, preset} - {None, _FIXED_ALPHA[name]}:
+            warn_ignored(f"alpha={unused:g}", f"measure={name!r} has no alpha to set")
         return Measure(name, _FIXED_ALPHA[name])
     if alpha is not None and preset not in (None, alpha):
         raise ValueError(f"alpha={alpha} differs from the estimator's alpha={preset}. Set one.")

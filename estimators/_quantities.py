@@ -5,8 +5,7 @@ from typing import Any
 from ._core.data import Missing, Repeats
 from ._core.seeds import Seed
 from ._measures import MeasureName
-from ._methods import Estimator
-from ._request import Request
+from ._request import EstimatorLike, Request
 
 
 def mutual_information(
@@ -16,7 +15,7 @@ def mutual_information(
     given: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -40,8 +39,9 @@ def mutual_information(
         The last two are squared distances. Only "euclidean" depends on the data's units.
     alpha : float, optional
         The order of "renyi" and "tsallis". The default is the estimator's, or else 1.
-    estimator : KSG, KNN, REGO or such a name in lower case, optional
-        The default is ``KSG()``, or ``KNN(k=10)`` for the Euclidean measure.
+    estimator : Estimator, Contrast or {"ksg", "knn", "rego"}, optional
+        The default is ``KSG()``, or ``KNN(k=10)`` for the Euclidean measure. A `Contrast` gives
+        its score, less that of shuffled rows, which is in nats only if the contrast is.
     data : data frame or mapping, optional
         A table whose columns the variables may name, singly or in lists.
     missing : {"raise", "drop"}
@@ -86,7 +86,7 @@ def divergence(
     given_y: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -108,7 +108,7 @@ def divergence(
         The condition. On its own it pairs the rows of `x`, `y` and itself.
     given_y : the same, of shape (m, d_z), optional
         The condition in the sample of `y`, if that is separate. It must cover `given`.
-    estimator : KNN, optional
+    estimator : Estimator, optional
         The default is ``KNN(twin=True)``, or ``KNN(k=10)`` for the Euclidean measure.
     measure, alpha, data, missing, repeats, random_state, n_jobs
         As in `mutual_information`.
@@ -129,7 +129,7 @@ def entropy(
     *,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -148,7 +148,7 @@ def entropy(
         The sample.
     measure : {"renyi", "tsallis"}
         Both are Shannon's entropy at alpha = 1.
-    estimator : KSG, KNN or REGO, optional
+    estimator : Estimator, optional
         The default is ``KSG()``. `REGO` gives the graph entropy, without ranks.
     alpha, data, missing, repeats, random_state, n_jobs
         As in `mutual_information`.
@@ -168,7 +168,7 @@ def total_correlation(
     *,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -183,7 +183,7 @@ def total_correlation(
         The sample.
     measure : {"renyi", "tsallis", "bhattacharyya", "hellinger"}
         For the Euclidean measure, pass the columns to `mutual_information`.
-    estimator : KSG, KNN or REGO, optional
+    estimator : Estimator or Contrast, optional
         The default is ``KSG(k=3)``.
     alpha, data, missing, repeats, random_state, n_jobs
         As in `mutual_information`.

@@ -1,6 +1,6 @@
 """Check the options of a public function, read its data, and find the method that answers it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,31 +10,43 @@ from ._core.data import Missing, Repeats, Variable, align, read_rows, warn_if_sh
 from ._core.seeds import Seed, private_rng
 from ._core.warnings import EstimationWarning, warn
 from ._measures import MEASURES, Measure, MeasureName, choose_measure
-from ._methods import KNN, KSG, REGO, Estimator, Run, Sample
+from ._methods import KNN, KSG, REGO, ContrastEstimator, Estimator, Run, Sample
+from ._objectives import Contrast
+
+EstimatorLike = Estimator | Contrast | str | None
 
 _ESTIMATORS = {"ksg": KSG, "knn": KNN, "rego": REGO}
-_EUCLIDEAN_K = 10
+_EUCLIDEAN_K = 10  # squared densities are noisier than their logs, so they need more neighbours
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Log densities or their ratios at the rows kept; for a Euclidean measure, its value."""
+    """What an estimator returned: a value for each row that was kept, or one number."""
 
     values: Any
     kept: np.ndarray
     measure: Measure
     estimator: Estimator
 
+    def __post_init__(self) -> None:
+        if np.shape(self.values) not in ((), (n := int(self.kept.sum()),)):
+            raise ValueError(
+                f"{type(self.estimator).__name__} must return one number, or one for each of the "
+                f"{n} rows, got shape {np.shape(self.values)}."
+            )
+
     def total(self) -> float:
-        if self.measure.name == "euclidean":
-            return float(self.values)
-        if np.isposinf(self.values).all():
-            return float(self.measure.from_renyi(np.float64(np.inf)))
-        return float(self.measure.of(self.values))
+        values = np.asarray(self.values, float)
+        if values.ndim == 0 or np.isposinf(values).all():
+            return float(self.measure.from_renyi(values.flat[0]))
+        return float(self.measure.of(values))
 
     def by_row(self) -> np.ndarray:
-        if isinstance(self.estimator, REGO):
-            raise ValueError("REGO measures edges, so it has no pointwise values. Use KSG or KNN.")
+        if np.ndim(self.values) == 0:
+            raise ValueError(
+                f"{self.estimator!r} gives one number, so it has no pointwise values. Use KSG or "
+                "KNN, or an estimators.Estimator whose methods return a value for each row."
+            )
         rows = np.full(len(self.kept), np.nan)
         rows[self.kept] = self.values
         return rows
@@ -46,7 +58,7 @@ class Request:
 
     measure: MeasureName
     alpha: float | None
-    estimator: Estimator | str | None
+    estimator: EstimatorLike
     data: Any
     missing: Missing
     repeats: Repeats
@@ -54,28 +66,32 @@ class Request:
     n_jobs: int | None
 
     def log_density(self, x: Any) -> Answer:
-        estimator, method, measure = self._choose("log_density", KSG(), ("renyi", "tsallis"))
+        estimator, measure = self._choose(KSG(), ("renyi", "tsallis"))
         variables, kept = self._read(estimator, {"x": x})
-        return Answer(method(variables["x"].values, self._run(measure)), kept, measure, estimator)
+        values = estimator.log_density(variables["x"].values, self._run(measure))
+        return Answer(values, kept, measure, estimator)
 
     def total_correlation(self, x: Any) -> Answer:
-        estimator, method, measure = self._choose("total_correlation", KSG(k=3), MEASURES[:-1])
+        estimator, measure = self._choose(KSG(k=3), MEASURES[:-1])
         variables, kept = self._read(estimator, {"x": x})
-        values = variables["x"].values
-        if values.shape[1] == 1:
-            return Answer(np.zeros(len(values)), kept, measure, estimator)
-        return Answer(method(values, self._run(measure)), kept, measure, estimator)
+        table, run = variables["x"].values, self._run(measure)
+        values = (
+            estimator.total_correlation(table, run) if table.shape[1] > 1 else np.zeros(len(table))
+        )
+        return Answer(values, kept, measure, estimator)
 
     def information(self, x: Any, y: Any, more: Sequence[Any], given: Any) -> Answer:
-        estimator, method, measure = self._choose("information", KSG(), MEASURES)
+        estimator, measure = self._choose(KSG(), MEASURES)
         arguments = {"x": x, "y": y} | {f"variable {i}": v for i, v in enumerate(more, 3)}
         variables, kept = self._read(estimator, arguments, given=given)
         blocks = [variables[name].values for name in arguments]
         z = variables["given"].values if given is not None else blocks[0][:, :0]
+        euclidean = measure.name == "euclidean"
+        method = estimator.euclidean_information if euclidean else estimator.information
         return Answer(method(blocks, z, self._run(measure)), kept, measure, estimator)
 
     def divergence(self, x: Any, y: Any, given: Any, given_y: Any) -> Answer:
-        estimator, method, measure = self._choose("divergence", KNN(twin=True), MEASURES)
+        estimator, measure = self._choose(KNN(twin=True), MEASURES)
         if given is None and given_y is not None:
             raise ValueError("given_y is the condition of y's sample: pass that of x's as given.")
         if given is not None and given_y is None:
@@ -91,23 +107,18 @@ class Request:
         if z_p is not z_q and self.repeats != "keep":
             warn_if_shared(p.values, q.values)
         samples = Sample(p.values, z_p), Sample(q.values, z_q)
+        euclidean = measure.name == "euclidean"
+        method = estimator.euclidean_divergence if euclidean else estimator.divergence
         return Answer(method(*samples, self._run(measure)), kept, measure, estimator)
 
     def _choose(
-        self, quantity: str, default: Estimator, measures: Sequence[MeasureName]
-    ) -> tuple[Estimator, Callable[..., Any], Measure]:
+        self, default: Estimator, measures: Sequence[MeasureName]
+    ) -> tuple[Estimator, Measure]:
         preset = getattr(self.estimator, "alpha", None)
         measure = choose_measure(self.measure, self.alpha, preset=preset, among=measures)
         if measure.name == "euclidean":
-            quantity, default = f"euclidean_{quantity}", KNN(k=_EUCLIDEAN_K)
-        estimator = choose_estimator(self.estimator, default)
-        if not hasattr(estimator, f"_{quantity}"):
-            able = [kind.__name__ for kind in _ESTIMATORS.values() if hasattr(kind, f"_{quantity}")]
-            raise ValueError(
-                f"{type(estimator).__name__} does not estimate {quantity.replace('_', ' ')}. "
-                f"Use {' or '.join(able)}."
-            )
-        return estimator, getattr(estimator, f"_{quantity}"), measure
+            default = KNN(k=_EUCLIDEAN_K)
+        return choose_estimator(self.estimator, default), measure
 
     def _read(
         self, estimator: Estimator, required: dict[str, Any], **optional: Any
@@ -119,7 +130,7 @@ class Request:
             required | optional, data=self.data, missing=self.missing, repeats=self.repeats
         )
         n, dim = int(kept.sum()), sum(len(variable.columns) for variable in variables.values())
-        estimator._check_rows(n)
+        estimator.check_rows(n)
         if n < 2 * dim:
             warn(
                 f"{n} rows say next to nothing about {dim} columns. Rows are samples: transpose "
@@ -132,14 +143,16 @@ class Request:
         return Run(measure.alpha, private_rng(self.random_state), self.n_jobs)
 
 
-def choose_estimator(estimator: Estimator | str | None, default: Estimator) -> Estimator:
+def choose_estimator(estimator: EstimatorLike, default: Estimator) -> Estimator:
     if estimator is None:
         return default
     if isinstance(estimator, Estimator):
         return estimator
     if isinstance(estimator, str) and estimator in _ESTIMATORS:
         return _ESTIMATORS[estimator]()
+    if isinstance(estimator, Contrast) and not isinstance(estimator, type):
+        return ContrastEstimator(estimator)
     raise ValueError(
-        f"estimator={estimator!r} is unknown. Pass KSG(), KNN() or REGO(), "
-        f"or one of the names {', '.join(_ESTIMATORS)}."
+        f"estimator={estimator!r} is unknown. Pass KSG(), KNN() or REGO(), one of the names "
+        f"{', '.join(_ESTIMATORS)}, or an instance of your own subclass of estimators.Estimator."
     )

@@ -49,7 +49,7 @@ def entropy(
     chosen = choose_measure(measure, alpha, among=("renyi", "tsallis"))
     estimator = _estimator(k, whiten, x)
     values, _ = estimator.read(x, given=None)
-    return -chosen.of(estimator._log_density(values, _run(chosen.alpha)))
+    return -chosen.of(estimator.log_density(values, _run(chosen.alpha)))
 
 
 def mutual_information(
@@ -67,8 +67,8 @@ def mutual_information(
     estimator = _estimator(k, whiten, x)
     *blocks, z = estimator.read(x, y, *more, given=given)
     if measure == "euclidean":
-        return jnp.asarray(estimator._euclidean_information(blocks, z, _run(chosen.alpha)))
-    return chosen.of(estimator._information(blocks, z, _run(chosen.alpha)))
+        return jnp.asarray(estimator.euclidean_information(blocks, z, _run(chosen.alpha)))
+    return chosen.of(estimator.information(blocks, z, _run(chosen.alpha)))
 
 
 def total_correlation(
@@ -85,7 +85,7 @@ def total_correlation(
     values, _ = estimator.read(x, given=None)
     if values.shape[1] == 1:
         return jnp.zeros((), values.dtype)
-    return chosen.of(estimator._total_correlation(values, _run(chosen.alpha)))
+    return chosen.of(estimator.total_correlation(values, _run(chosen.alpha)))
 
 
 def divergence(
@@ -114,8 +114,8 @@ def divergence(
             f"got {widths[0]} and {widths[1]}."
         )
     if measure == "euclidean":
-        return jnp.asarray(estimator._euclidean_divergence(p, q, _run(chosen.alpha)))
-    return chosen.of(estimator._divergence(p, q, _run(chosen.alpha)))
+        return jnp.asarray(estimator.euclidean_divergence(p, q, _run(chosen.alpha)))
+    return chosen.of(estimator.divergence(p, q, _run(chosen.alpha)))
 
 
 def _estimator(k: int | None, whiten: bool, *samples: ArrayLike) -> "_TracedKNN":
@@ -140,7 +140,7 @@ class _TracedKNN(KNN):
         if any(a.ndim not in (1, 2) or len(a) != len(arrays[0]) for a in arrays):
             shapes = ", ".join(str(a.shape) for a in arrays)
             raise ValueError(f"Expected shapes (n,) or (n, d) with one n, got {shapes}.")
-        self._check_rows(len(arrays[0]))
+        self.check_rows(len(arrays[0]))
         dtype = jnp.result_type(*arrays, jnp.float32)
         arrays = [a.reshape(len(a), -1).astype(dtype) for a in arrays]
         return arrays if given is not None else [*arrays, jnp.zeros((len(arrays[0]), 0), dtype)]

@@ -19,8 +19,7 @@ import numpy as np
 
 from ._core.data import Missing, Repeats
 from ._core.seeds import Seed
-from ._methods import Estimator
-from ._request import Request
+from ._request import EstimatorLike, Request
 
 __all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
 
@@ -29,7 +28,7 @@ def entropy(
     x: Any,
     *,
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -47,7 +46,7 @@ def mutual_information(
     *more: Any,
     given: Any = None,
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -63,7 +62,7 @@ def total_correlation(
     x: Any,
     *,
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -82,7 +81,7 @@ def divergence(
     given: Any = None,
     given_y: Any = None,
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",

@@ -13,3 +13,16 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"the real data sets are not in {folder}")
     return folder
+
+
+@pytest.fixture
+def holds_its_level():
+    """Check that `false_alarm(seed)` is true 5% of the time at most.
+
+    More than 44 alarms in 600 have a chance of 0.5% at a true rate of 5%, and of 98.5% at 10%.
+    """
+
+    def check(false_alarm):
+        assert sum(false_alarm(seed) for seed in range(600)) <= 44
+
+    return check

@@ -139,3 +139,9 @@ def gaussian_divergence(
     distance = alpha * (shift @ whitening.T @ axes) ** 2 / blend
     spread = ratios - 1 if alpha == 1 else np.log1p((1 - alpha) * (ratios - 1)) / (1 - alpha)
     return np.sum(distance + spread - np.log(ratios), axis=-1) / 2
+
+
+def gaussian_information_bias(n: int, widths: Sequence[int], n_given: int = 0) -> float:
+    """Return the exact bias of the Shannon information of a Gaussian fitted to n Gaussian rows."""
+    terms = digamma((n - 1 - n_given - np.arange(sum(widths))) / 2)
+    return float(sum(terms[:width].sum() for width in widths) - terms.sum()) / 2

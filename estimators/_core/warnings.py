@@ -1,4 +1,4 @@
-"""The categories under which a doubtful estimate warns."""
+"""The categories under which a doubtful estimate, or an idle option, warns."""
 
 import sys
 import warnings
@@ -17,6 +17,10 @@ class RepeatedRowsWarning(EstimationWarning):
     """Rows of continuous data are repeated, which passes for information."""
 
 
+class IgnoredOptionWarning(UserWarning):
+    """An option has no effect on this call."""
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the line that called into this package."""
     frame: FrameType | None = sys._getframe()
@@ -24,6 +28,10 @@ def warn(message: str, category: type[Warning]) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("estimators."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_ignored(option: str, reason: str) -> None:
+    warn(f"{option} has no effect here: {reason}.", IgnoredOptionWarning)
 
 
 def warn_ceiling(cause: str = "one variable looks like an exact function of another") -> None:

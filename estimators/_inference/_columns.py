@@ -1,27 +1,18 @@
-"""Two standard forms of a column, both indifferent to its units, and what counts as discrete."""
+"""Take the columns of a variable apart, and free them of their units."""
 
 import numpy as np
 
 from .._core.data import Variable
 from .._core.whitening import standardise, unit_variance
 
-_MOST_DISCRETE_LEVELS = 20
+_CLIP = 60  # robust standard deviations: beyond all but gross errors
 # Categories lie this far apart, so that no neighbourhood of unit_variance-scale data spans two.
 CATEGORY_GAP = 100.0
 
 
 def clipped(column: np.ndarray) -> np.ndarray:
-    """The column's own shape, which keeps additive relations additive, less its wild values."""
-    return unit_variance(standardise(column[:, None])[0][:, 0].clip(-60, 60))
-
-
-def is_discrete(column: np.ndarray) -> bool:
-    return len(np.unique(column)) <= min(_MOST_DISCRETE_LEVELS, len(column) / 2)
-
-
-def has_atoms(column: np.ndarray) -> bool:
-    """Whether some value is common: as in discrete data, but also among zeros or at a ceiling."""
-    return bool(np.unique(column, return_counts=True)[1].max() > max(3, len(column) / 25))
+    """The column's own shape, which keeps additive relations additive, less its outliers."""
+    return unit_variance(standardise(column[:, None])[0][:, 0].clip(-_CLIP, _CLIP))
 
 
 def varying_columns(variable: Variable) -> list[tuple[np.ndarray, bool]]:

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from .._core.data import Variable, midrank_scores
+from .._core.data import Variable, is_discrete, midrank_scores
 from .._core.dependence import shared_memory
 from .._core.warnings import EstimationWarning, warn
 from .._core.whitening import unit_variance
-from ._columns import CATEGORY_GAP, clipped, is_discrete, varying_columns
+from ._columns import CATEGORY_GAP, clipped, varying_columns
 from ._smoother import Fit, candidate_models
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
 _STRATUM = 14
 # Strata shrink to this where rows differ in a discrete column, or by a steep step in the trend.
 _SMALLEST_STRATUM = 3
-_STEEP = 2.5
-_TREND_WEIGHT = 1.5
+_STEEP = 2.5  # standard deviations of the noise
+_TREND_WEIGHT = 1.5  # of a step in the trend, beside an equal step in the condition
+_STRATUM_PER_DETAIL = 0.6  # a stratum's share of the rows behind one degree of freedom of the trend
+_MOSTLY_ALONE = 0.9  # strata for each row
 
 
 class Condition:
@@ -68,7 +70,7 @@ class Condition:
         """
         n, d = self.scores.shape
         space = np.hstack([self.scores, _TREND_WEIGHT * trends]) if d > 1 else self.scores
-        largest = min(_STRATUM, 0.6 * n / freedom)
+        largest = min(_STRATUM, _STRATUM_PER_DETAIL * n / freedom)
         labels, pending = np.zeros(n, int), [np.arange(n)]
         while pending:
             rows = pending.pop()
@@ -81,7 +83,7 @@ class Condition:
                 pending += _halve(rows, space[rows, widths.argmax()])
             else:
                 labels[rows] = rows[0]
-        if len(set(labels)) > 0.9 * n:
+        if len(set(labels)) > _MOSTLY_ALONE * n:
             warn(
                 "Hardly any two rows share their categories of the condition, so the test can "
                 "find next to nothing. Leave out identifiers, or pool rare categories.",

@@ -1,5 +1,6 @@
 """Test whether two variables are independent, optionally given a third."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
@@ -10,8 +11,9 @@ from .._core.data import Missing, Repeats, read_rows
 from .._core.neighbours import Backend
 from .._core.seeds import Seed, private_rng
 from .._measures import MeasureName, choose_measure
-from .._methods import KSG, Estimator
+from .._methods import KSG, ContrastEstimator
 from .._quantities import mutual_information
+from .._request import EstimatorLike, choose_estimator
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import Residuals, residuals
@@ -32,7 +34,7 @@ def independence_test(
     *,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     n_permutations: int = 999,
     stop_above: float | None = None,
     surrogates: Surrogates | None = None,
@@ -58,10 +60,11 @@ def independence_test(
     x, y, given : array, list, Series or data frame of shape (n,) or (n, d)
         The variables and the optional condition. Columns may be continuous, discrete or
         categorical, in any mixture. With `data`, they may be column names or lists of names.
-    estimator : KSG, KNN, REGO or such a name in lower case, optional
+    estimator : Estimator, Contrast or {"ksg", "knn", "rego"}, optional
         By default the data and the surrogates are compared at several neighbourhood sizes at
         once, with one search for all of them, and ``KSG(twin=False)`` gives the reported
         statistic. An estimator is rerun on every surrogate: slower, and seldom as powerful.
+        A `Contrast` takes no condition, so it scores what the condition leaves of `x` and `y`.
     n_permutations : int
         The number of surrogates. The smallest p-value is ``1 / (n_permutations + 1)``.
     stop_above : float, optional
@@ -102,30 +105,43 @@ def independence_test(
     rng = private_rng(random_state)
     test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs)
     _check_surrogates(surrogates, block_length)
-    read = read_rows({"x": x, "y": y, "given": given}, data=data, missing=missing, repeats=repeats)[
-        0
-    ]
+    if x is None or y is None:
+        raise TypeError(f"{'x' if x is None else 'y'} must hold data, got None.")
+    arguments = {"x": x, "y": y, "given": given}
+    read, _ = read_rows(arguments, data=data, missing=missing, repeats=repeats)
     chosen = choose_measure(measure, alpha, preset=getattr(estimator, "alpha", None))
+    n_rows = len(read["x"].values)
+    method = choose_estimator(estimator, KSG(twin=False))
+    method.check_rows(n_rows)
+    condition = Condition(read.get("given"), n_rows, rng, serial=surrogates in ("block", "shift"))
+    left_x, left_y = (residuals(read[name], condition, rng) for name in "xy")
+    can_vary = left_x.position.size and left_y.position.size
+
     estimate = partial(
         mutual_information,
         given=read.get("given"),
         measure=measure,
         alpha=alpha,
-        estimator=estimator or (None if measure == "euclidean" else KSG(twin=False)),
+        estimator=estimator if measure == "euclidean" else method,
         repeats="keep",
     )
-    value = estimate(read.get("x"), read.get("y"), random_state=random_state, n_jobs=n_jobs)
-
-    n_rows = len(read["x"].values)
-    condition = Condition(read.get("given"), n_rows, rng, serial=surrogates in ("block", "shift"))
-    left_x, left_y = (residuals(read[name], condition, rng) for name in "xy")
-    if not (left_x.position.size and left_y.position.size):
+    if isinstance(method, ContrastEstimator) and can_vary:
+        value = estimate(left_x.position, left_y.position, given=None, random_state=random_state)
+        # The surrogates are all the calibration that a p-value needs.
+        estimate = partial(estimate, given=None, estimator=replace(method, n_shuffles=0))
+    elif isinstance(method, ContrastEstimator):
+        value = 0.0
+    else:
+        value = estimate(read["x"], read["y"], random_state=random_state, n_jobs=n_jobs)
+    if not can_vary:
         return PermutationResult(value, 1.0, 0)
+
     scheme = _choose_scheme(left_x, left_y, condition, surrogates, block_length)
     statistic: Statistic
     if estimator is None:
         statistic = test.scan(left_x, left_y, condition.scores, scheme, chosen.order)
     else:
+        test.warn_if_backend()
         statistic = partial(_reestimate, estimate, left_x.position, left_y.position)
     return PermutationResult(value, *test.run(statistic, scheme, n_rows))
 

@@ -16,7 +16,7 @@ from .._quantities import divergence
 
 Rows = dict[str, Variable]  # arguments that share their rows
 _CONDITIONS = ("given", "given_y")
-_FEWEST_ROWS = 30
+_FEWEST_ROWS = 30  # each half must hold more rows than any default k
 # A bias that falls as the root of the sample size is this many times its last halving's drift.
 _DRIFT_TO_COME = 1 / (2**0.5 - 1)
 

@@ -10,14 +10,15 @@ import numpy as np
 from .._core.checks import check_count, check_share
 from .._core.neighbours import Backend, uses_jax
 from .._core.tasks import run_tasks
+from .._core.warnings import warn_ignored
 from ._residuals import Residuals
 from ._scan import Scan
 from ._surrogates import Scheme
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # from (B, n) orders of the rows to B values
 
-_BATCH = 64
-_PILOT = 128
+_BATCH = 64  # surrogates that are counted together, in vectorised loops
+_PILOT = 128  # surrogates that give each scale's spread under the null, to 6%
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class PermutationTest:
         if self.stop_above is not None:
             check_share("stop_above", self.stop_above)
         uses_jax(self.backend)
+
+    def warn_if_backend(self) -> None:
+        if self.backend != "auto":
+            warn_ignored(f"backend={self.backend!r}", "an estimator does its own counting")
 
     def scan(self, x: Residuals, y: Residuals, z: np.ndarray, scheme: Scheme, order: float) -> Scan:
         """Set up the default statistic."""

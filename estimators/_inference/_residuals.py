@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.data import Variable, grid_scores, indicators, midrank_scores
+from .._core.data import Variable, grid_scores, has_atoms, indicators, midrank_scores
+from .._core.entropies import spacing_entropy
 from .._core.whitening import unit_variance
-from ._columns import clipped, has_atoms, varying_columns
+from ._columns import clipped, varying_columns
 from ._condition import Condition
 from ._smoother import Fit
 
-_MOST_CATEGORIES = 20
+_MOST_CATEGORIES = 20  # each costs a regression; the rarer ones are pooled
 _EXPLAINED = 1e-6  # of the variance: below this a column is a function of the condition
-_WILD = 3.5
-_CLEAR_GAIN = 6.0  # twice the cross-validated log likelihood ratio
+_CLIP = 3.5  # standard deviations, which a normal law passes once in 2000 rows
+_LEAST_SPREAD = 0.3  # of the mean spread, so that an error of its fit cannot blow a row up
+_CLEAR_GAIN = 6.0  # twice the cross-validated log likelihood ratio: odds of 20 to 1
 
 
 class Residuals(NamedTuple):
@@ -60,7 +62,7 @@ def _of_column(
         spread = _spread(noise, condition)
         position = grid_scores((noise / spread)[:, None], rng)[:, 0]
         if not tied:
-            linear = unit_variance(unit_variance(linear / spread[:, None]).clip(-_WILD, _WILD))
+            linear = unit_variance(unit_variance(linear / spread[:, None]).clip(-_CLIP, _CLIP))
     quadratic = condition.fit(position**2).residuals
     trend = np.column_stack([fit.trend / fit.residuals.std() for fit in fits])
     return Residuals(position, linear, quadratic, trend, np.array([[fit.freedom for fit in fits]]))
@@ -80,21 +82,14 @@ def _fit_best_form(column: np.ndarray, condition: Condition) -> Fit:
     fits = [condition.fit(form) for form in forms]
     if has_atoms(column):  # it has no density, and so no entropy of this kind
         return min(fits, key=lambda fit: fit.error)
-    bounds = [_entropy(form) - np.log(fit.error) / 2 for form, fit in zip(forms, fits, strict=True)]
+    bounds = [spacing_entropy(fit.target) - np.log(fit.error) / 2 for fit in fits]
     return fits[np.argmax(bounds)]
-
-
-def _entropy(column: np.ndarray) -> float:
-    """Entropy from the spacings of the distinct values, up to a constant that forms share."""
-    ordered, step = np.sort(column), int(len(column) ** 0.5)
-    gaps = ordered[step:] - ordered[:-step]
-    return float(np.log(gaps[gaps > 0]).mean()) if gaps.any() else -np.inf
 
 
 def _spread(noise: np.ndarray, condition: Condition) -> np.ndarray:
     """The size of the noise that the condition predicts for each row."""
-    size = np.abs(unit_variance(noise).clip(-_WILD, _WILD))
-    return np.maximum(size - _clear_residuals(condition.fit(size)), 0.3 * size.mean())
+    size = np.abs(unit_variance(noise).clip(-_CLIP, _CLIP))
+    return np.maximum(size - _clear_residuals(condition.fit(size)), _LEAST_SPREAD * size.mean())
 
 
 def _clear_residuals(fit: Fit) -> np.ndarray:

@@ -20,6 +20,7 @@ _PLAIN_SHARES = [(0.25, 0.25, 1), (0.08, 0.08, 1), (0.02, 0.3, 1), (0.3, 0.02, 1
 _LOCAL_SHARES = [(0.5, 0.5, 0.3), (0.25, 0.25, 0.1)]
 # A linear dependence is the commonest kind, so its scale starts this many deviations ahead.
 _HEAD_START = 0.6
+_SLOPE_REACH = 1.5  # standard deviations of the condition; farther rows would only add noise
 
 
 class Scan:
@@ -84,7 +85,8 @@ def _partners(x: Residuals, y: Residuals, z: np.ndarray) -> tuple[np.ndarray, np
 
     The scales are a linear dependence, a quadratic one, and a slope that changes with z.
     """
-    slopes = (y.linear[:, :, None] * unit_variance(z).clip(-1.5, 1.5)[:, None]).reshape(len(z), -1)
+    bounded = unit_variance(z).clip(-_SLOPE_REACH, _SLOPE_REACH)
+    slopes = (y.linear[:, :, None] * bounded[:, None]).reshape(len(z), -1)
     widths = [part.shape[1] for part in (y.linear, y.quadratic, slopes)]
     with_linear, with_quadratic = np.repeat([0, 1, 2], widths), np.repeat([1, 1, -1], widths)
     kinds = np.repeat([with_linear, with_quadratic], [x.linear.shape[1], x.quadratic.shape[1]], 0)

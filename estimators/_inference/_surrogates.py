@@ -10,8 +10,8 @@ from .._core.warnings import EstimationWarning, warn
 
 Surrogates = Literal["permute", "block", "shift"]
 
-_FEWEST_BLOCKS = 6
-_MEMORIES_PER_BLOCK = 8
+_FEWEST_BLOCKS = 6  # they have 720 orders, about as many as a test draws
+_MEMORIES_PER_BLOCK = 8  # so that the cuts break only a small share of the autocorrelation
 
 
 class AutocorrelationWarning(EstimationWarning):

@@ -10,8 +10,8 @@ from .._core.data import Missing, Repeats, Variable, align, read, read_rows
 from .._core.neighbours import Backend
 from .._core.seeds import Seed, private_rng
 from .._measures import MeasureName, choose_measure
-from .._methods import Estimator
 from .._quantities import divergence
+from .._request import EstimatorLike
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import residuals
@@ -26,7 +26,7 @@ def two_sample_test(
     given_y: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
-    estimator: Estimator | str | None = None,
+    estimator: EstimatorLike = None,
     n_permutations: int = 999,
     stop_above: float | None = None,
     data: Any = None,
@@ -52,7 +52,7 @@ def two_sample_test(
     given_y : the same, of shape (m, d_z), optional
         The condition in the sample of `y`, if that is separate. Its law may differ from that of
         `given`; only the range where both have rows carries evidence.
-    estimator : KNN, KSG or such a name in lower case, optional
+    estimator : Estimator or "knn", optional
         By default each sample's share of the pooled neighbourhoods is compared at several sizes
         at once, with one search for all surrogates. An estimator is rerun on every surrogate.
     measure, alpha, data, missing, repeats, random_state
@@ -105,6 +105,7 @@ def two_sample_test(
     if estimator is None:
         statistic = test.scan(label, left, condition.scores, scheme, chosen.order)
     else:
+        test.warn_if_backend()
         statistic = partial(_reestimate, estimate, pooled.values, z, n_first, paired)
     return PermutationResult(value, *test.run(statistic, scheme, n_rows))
 

@@ -2,8 +2,9 @@
 
 from .._run import Run
 from ._base import Estimator, Sample
+from ._contrast import ContrastEstimator
 from ._knn import KNN
 from ._ksg import KSG
 from ._rego import REGO
 
-__all__ = ["KNN", "KSG", "REGO", "Estimator", "Run", "Sample"]
+__all__ = ["KNN", "KSG", "REGO", "ContrastEstimator", "Estimator", "Run", "Sample"]

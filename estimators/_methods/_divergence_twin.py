@@ -11,6 +11,10 @@ from .._run import Run
 from ._base import Sample
 from ._kraskov import chance, n_twins
 
+_NULL_SPREAD = 0.6  # an estimate's standard deviation in simulations, over sqrt(1 / n + 1 / m)
+_TOLERANCE = 0.1  # the share by which data may differ from their twins, beyond three such spreads
+_ROWS_PER_COLUMN = 10  # with fewer, the fitted Gaussians are mostly noise
+
 
 def twin_correction(
     p: Sample,
@@ -35,8 +39,8 @@ def twin_correction(
     twins = (estimate(own.twin(run.rng), other.twin(run.rng)) for _ in range(n_twins(len(seen))))
     expected = np.mean([average(twin, run.order) for twin in twins])
     excess = float(average(seen, run.order) - expected)
-    noise = 0.6 * math.sqrt(1 / len(p.values) + 1 / len(q.values))
-    likeness = math.exp(-((excess / (3 * noise + 0.1 * abs(expected))) ** 4))
+    noise = _NULL_SPREAD * math.sqrt(1 / len(p.values) + 1 / len(q.values))
+    likeness = math.exp(-((excess / (3 * noise + _TOLERANCE * abs(expected))) ** 4))
     return likeness * (truth - expected) - chance(excess, noise)
 
 
@@ -50,7 +54,8 @@ class _LinearGaussian:
         residual = sample.values - self.mean(sample.given)
         self.covariance = residual.T @ residual / n
         self.usable = (
-            n > 10 * (dim + len(design.T)) and np.linalg.eigvalsh(self.covariance)[0] > 1e-10
+            n > _ROWS_PER_COLUMN * (dim + len(design.T))
+            and np.linalg.eigvalsh(self.covariance)[0] > 1e-10
         )
         self.overfit = (self.slopes.size + dim * (dim + 1) / 2) / (2 * n)
 

@@ -6,19 +6,20 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from .._core import formulas
-from .._core.data import dither, independent_columns, score_irregular
-from .._core.warnings import warn_ceiling
+from .._core.data import dither, standard_form
+from .._core.warnings import warn_ceiling, warn_ignored
 from .._core.whitening import residualise, whiten
 from .._measures import MEASURES, check_k
 from .._objectives import NeighbourObjective
 from .._run import Run
-from ._base import Estimator, Sample
+from ._base import Sample
 from ._divergence_twin import twin_correction
+from ._settings import NeighbourEstimator
 from ._volumes import Volumes
 
 
 @dataclass(frozen=True)
-class KNN(Estimator, NeighbourObjective):
+class KNN(NeighbourEstimator, NeighbourObjective):
     """Estimators built on the volume of the ball out to each row's k-th neighbour.
 
     These are Q1, Q2 and Q3 of Póczos and Schneider (2012), with the entropy and the squared
@@ -51,20 +52,19 @@ class KNN(Estimator, NeighbourObjective):
     prepare: bool = True
     twin: bool = False
 
-    def _log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
+    def log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
+        self._warn_if_twin()
         check_k(self.k, run.alpha, run.order)
         x = dither(x, run.rng) if self.prepare else x
         return formulas.log_density(self._volumes(run).within(x), self.k, run.order)
 
-    def _total_correlation(self, x: np.ndarray, run: Run) -> np.ndarray:
-        return self._information([column[:, None] for column in x.T], x[:, :0], run)
-
-    def _information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
+    def information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
+        self._warn_if_twin()
         check_k(self.k, run.alpha, abs(run.order))
         if given.shape[1]:
             check_k(self.k, run.alpha, (len(blocks) - 1) * run.order)
         if self.prepare:
-            *blocks, given = (_standard_form(v, run) for v in (*blocks, given))
+            *blocks, given = (standard_form(v, run.rng) for v in (*blocks, given))
             blocks = [whiten(residualise(block, given)) for block in blocks]
             blocks = [block for block in blocks if block.shape[1]]
             if len(blocks) < 2:
@@ -75,10 +75,10 @@ class KNN(Estimator, NeighbourObjective):
         joint, margins, z = self._volumes(run).nested(blocks, given)
         return formulas.separate_radii(joint, margins, z, self.k, run.order)
 
-    def _divergence(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
+    def divergence(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, abs(run.order))
         if self.prepare:
-            p, q = _pool(p, q, _standard_form(np.vstack([p.values, q.values]), run), run)
+            p, q = _pool(p, q, standard_form(np.vstack([p.values, q.values]), run.rng), run)
             if not p.values.shape[1]:
                 return np.zeros(len(p.values))
 
@@ -87,15 +87,17 @@ class KNN(Estimator, NeighbourObjective):
             return formulas.log_ratio([own, *z[1:]], [other, *z[:1]], self.k, run.order)
 
         pointwise = estimate(p, q)
+        # The ratio cannot much exceed n / k, where all of q lies beyond p's k neighbours.
         if self.prepare and np.median(pointwise) > max(2, np.log(len(q.values) / self.k) - 1):
             warn_ceiling("the two samples hardly overlap")
         if self.twin:
             return pointwise + twin_correction(p, q, pointwise, estimate, run)
         return pointwise
 
-    def _euclidean_information(
+    def euclidean_information(
         self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run
     ) -> float:
+        self._warn_if_twin()
         check_k(self.k, run.alpha, 1)
         if len(blocks) > 2 and given.shape[1]:
             raise ValueError(
@@ -103,13 +105,14 @@ class KNN(Estimator, NeighbourObjective):
                 f"For more, choose from {', '.join(MEASURES[:-1])}."
             )
         if self.prepare:
-            given = _standard_form(given, run)
+            given = standard_form(given, run.rng)
             blocks = [dither(block, run.rng) for block in blocks]
         joint, margins, z = self._volumes(run).nested(blocks, given)
         partner = None if z is None else self._volumes(run).closest(given)
         return formulas.euclidean_information(joint, margins, self.k, z, partner)
 
-    def _euclidean_divergence(self, p: Sample, q: Sample, run: Run) -> float:
+    def euclidean_divergence(self, p: Sample, q: Sample, run: Run) -> float:
+        self._warn_if_twin()
         check_k(self.k, run.alpha, 1)
         if self.prepare:
             p, q = _pool(p, q, dither(np.vstack([p.values, q.values]), run.rng), run)
@@ -120,19 +123,19 @@ class KNN(Estimator, NeighbourObjective):
         z = volumes.within(p.given) if p.given.shape[1] else None
         return formulas.euclidean_divergence(pp, pq, qq, qp, self.k, z)
 
+    def _warn_if_twin(self) -> None:
+        if self.twin:
+            warn_ignored("twin=True", "KNN corrects only divergences, and not the Euclidean one")
+
     def _volumes(self, run: Run) -> Volumes:
         return Volumes(self.k, run, split=self.split, whiten=self.prepare)
-
-
-def _standard_form(values: np.ndarray, run: Run) -> np.ndarray:
-    return whiten(score_irregular(independent_columns(values), run.rng))
 
 
 def _pool(p: Sample, q: Sample, values: np.ndarray, run: Run) -> tuple[Sample, Sample]:
     """Part the pooled `values` again, beside conditions that were standardised together."""
     n = len(p.values)
     if p.given is q.given:
-        z_p = z_q = _standard_form(p.given, run)
+        z_p = z_q = standard_form(p.given, run.rng)
     else:
-        z_p, z_q = np.split(_standard_form(np.vstack([p.given, q.given]), run), [n])
+        z_p, z_q = np.split(standard_form(np.vstack([p.given, q.given]), run.rng), [n])
     return Sample(values[:n], z_p), Sample(values[n:], z_q)

@@ -10,7 +10,6 @@ from .._core.formulas import log_moment
 from .._core.warnings import warn_ceiling
 from .._measures import check_k
 from .._run import Run
-from ._base import Estimator
 from ._kraskov import (
     Problem,
     cell_sizes,
@@ -19,10 +18,11 @@ from ._kraskov import (
     gaussian_twin,
     log_density,
 )
+from ._settings import NeighbourEstimator
 
 
 @dataclass(frozen=True)
-class KSG(Estimator):
+class KSG(NeighbourEstimator):
     """Count the rows, in each margin, within the distance of the k-th neighbour in all columns.
 
     At alpha = 1 this is the estimator of Kraskov, Stögbauer and Grassberger (2004), or with a
@@ -50,7 +50,7 @@ class KSG(Estimator):
     twin: bool = True
     prepare: bool = True
 
-    def _information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
+    def information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
         problem = Problem(blocks, given, self.k, run)
         if self.prepare and self.twin:
@@ -63,10 +63,7 @@ class KSG(Estimator):
             warn_ceiling()
         return estimate.pointwise
 
-    def _total_correlation(self, x: np.ndarray, run: Run) -> np.ndarray:
-        return self._information(np.hsplit(x, x.shape[1]), x[:, :0], run)
-
-    def _log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
+    def log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
         if not self.prepare:
             return log_density(x, self.k, run, twin=self.twin)

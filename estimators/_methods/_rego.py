@@ -11,18 +11,18 @@ import numpy as np
 from .._core.data import check_apart, dither, ranks
 from .._core.formulas import average, log_ball, log_moment
 from .._core.graphs import GRAPHS, Graph, edges
+from .._core.warnings import warn_ignored
 from .._core.whitening import whiten_space
 from .._objectives import RankObjective
 from .._run import Run
-from ._base import Estimator
-from ._copula import clipped_log_volume
+from ._settings import NeighbourEstimator
 
 Calibration = Literal["edge", "null", "limit"]
-_SIMULATED_ROWS = 10_000
+_SIMULATED_ROWS = 10_000  # in all the null samples together: their mean is good to 0.01 nats
 
 
 @dataclass(frozen=True)
-class REGO(Estimator, RankObjective):
+class REGO(NeighbourEstimator, RankObjective):
     """Rank-based Euclidean graph optimisation (Póczos, Kirshner and Szepesvári, 2010).
 
     With L the sum of ``length ** (d * (1 - alpha))`` over the edges of a graph through n points
@@ -62,36 +62,41 @@ class REGO(Estimator, RankObjective):
             if (value := getattr(self, name)) not in valid:
                 raise ValueError(f"{name}={value!r} is unknown. Choose from {', '.join(valid)}.")
 
-    def _log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
-        self._check_alpha(run.alpha)
+    def log_density(self, x: np.ndarray, run: Run) -> float:
+        self._check_settings(run.alpha)
+        if self.calibration == "null":
+            warn_ignored("calibration='null'", "it applies to ranks, and an entropy takes none")
         if x.shape[1] == 1 and self.graph != "knn":
             raise ValueError(f"graph={self.graph!r} needs two columns or more. Use graph='knn'.")
         shrinkage = 0.0
         if self.prepare:
             x, shrinkage = whiten_space(dither(x, run.rng))
         sizes = _edge_sizes(x, self.graph, self.k, run.alpha, clipped=False, n_jobs=run.n_jobs)
-        return _limit(self.graph, self.k, run.alpha, x.shape[1]) - sizes - shrinkage
+        limit = _limit(self.graph, self.k, run.alpha, x.shape[1])
+        return float(average(limit - sizes - shrinkage, run.order))
 
-    def _total_correlation(self, x: np.ndarray, run: Run) -> np.ndarray:
-        self._check_alpha(run.alpha)
+    def total_correlation(self, x: np.ndarray, run: Run) -> float:
+        self._check_settings(run.alpha)
         settings, clipped = (self.graph, self.k, run.alpha), self.calibration == "edge"
         cube = (ranks(x, run.rng) + 0.5) / len(x)
         sizes = _edge_sizes(cube, *settings, clipped=clipped, n_jobs=run.n_jobs)
         if self.calibration == "limit":
-            return _limit(*settings, x.shape[1]) - sizes
-        return _null(*settings, x.shape, clipped) - sizes
+            return float(average(_limit(*settings, x.shape[1]) - sizes, run.order))
+        return float(average(_null(*settings, x.shape, clipped) - sizes, run.order))
 
-    def _information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
+    def information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> float:
         vectors = [block for block in blocks if block.shape[1] > 1]
         if given.shape[1] or (vectors and run.alpha != 1):
             raise ValueError(
                 "REGO takes no condition, and takes vector variables only at alpha=1, where their "
                 "information is a difference of total correlations. Use KSG or KNN."
             )
-        inside = sum(self._total_correlation(block, run) for block in vectors)
-        return self._total_correlation(np.hstack(blocks), run) - inside
+        inside = sum(self.total_correlation(block, run) for block in vectors)
+        return self.total_correlation(np.hstack(blocks), run) - inside
 
-    def _check_alpha(self, alpha: float) -> None:
+    def _check_settings(self, alpha: float) -> None:
+        if self.graph != "knn" and self.k != REGO.k:
+            warn_ignored(f"k={self.k}", f"graph={self.graph!r} has no neighbours to count")
         if alpha > 1 or (alpha == 1 and self.graph != "knn"):
             raise ValueError(
                 f"REGO needs 0 < alpha < 1, or alpha=1 with graph='knn', got alpha={alpha:g} and "
@@ -113,7 +118,13 @@ def _edge_sizes(
     # A box with the volume of the edge's ball, at either end unless the edge has a direction.
     half_width = lengths * math.exp(log_ball(dim) / dim) / 2
     centres = [start] if graph == "knn" else [start, end]
-    return math.log(n) + np.mean([clipped_log_volume(c, half_width) for c in centres], axis=0)
+    return math.log(n) + np.mean([_clipped_log_volume(c, half_width) for c in centres], axis=0)
+
+
+def _clipped_log_volume(centres: np.ndarray, half_widths: np.ndarray) -> np.ndarray:
+    """Return the log volume of the part of each box that lies inside the unit cube."""
+    reach = half_widths[:, None]
+    return np.log(np.minimum(centres + reach, 1) - np.maximum(centres - reach, 0)).sum(axis=1)
 
 
 @lru_cache

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma
 
+from estimators._core.counts import kraskov_counts
 from estimators._core.data import prepare
-from estimators._core.formulas import shared_radius
-from estimators._core.neighbours import count_within, nearest
+from estimators._core.formulas import gaussian_information_bias
 from estimators._core.tasks import run_tasks
 
 from ._table import FEWEST_ROWS
 
 Pair = tuple[Any, Any]  # two lists of columns
 
-_ENOUGH_COMPLETE_ROWS = 100
-_NEIGHBOURS = 10
+_ENOUGH_COMPLETE_ROWS = 100  # they give an estimate to about 0.05 nats
+_NEIGHBOURS = 10  # twice the usual number: in ranking many pairs, noise matters more than bias
 
 
 def correlation_information(scores: np.ndarray) -> np.ndarray:
@@ -69,13 +68,11 @@ def _information(task: tuple[np.ndarray, int, int]) -> float:
     values, split, seed = task
     rng = np.random.default_rng(seed)
     values = _complete(values, rng)
-    (x, y), _ = prepare(np.hsplit(values, [split]), values[:, :0], rng)
+    (x, y), no_condition = prepare(np.hsplit(values, [split]), values[:, :0], rng)
     if not (x.size and y.size):
         return 0.0
-    k = min(_NEIGHBOURS, len(x) // 4)
-    radii = nearest(np.hstack([x, y]), k, norm="max", n_jobs=1)[0][:, -1]
-    margins = [count_within(block, radii, n_jobs=1) for block in (x, y)]
-    return max(float(shared_radius(k, margins, len(x), 0).mean()), _gaussian_information(x, y))
+    counts = kraskov_counts([x, y], no_condition, min(_NEIGHBOURS, len(x) // 4), 0, n_jobs=1)
+    return max(float(counts.pointwise.mean()), _gaussian_information(x, y))
 
 
 def _gaussian_information(x: np.ndarray, y: np.ndarray) -> float:
@@ -84,6 +81,4 @@ def _gaussian_information(x: np.ndarray, y: np.ndarray) -> float:
     if d_x + d_y >= n / 2:
         return -np.inf
     squared = np.minimum(np.linalg.svd(x.T @ y / n, compute_uv=False) ** 2, 1 - 1 / n)
-    freedom = n - np.arange(1, d_y + 1)
-    bias = np.sum(digamma(freedom / 2) - digamma((freedom - d_x) / 2))
-    return float(-np.log1p(-squared).sum() - bias) / 2
+    return float(-np.log1p(-squared).sum() / 2) - gaussian_information_bias(n, [d_x, d_y])

@@ -96,7 +96,7 @@ def _link_groups(
 ) -> np.ndarray:
     """Catch a dependence that is spread too widely over a group for any one column to show it."""
     labels = np.unique(labels, return_inverse=True)[1]
-    n_groups = labels.max() + 1
+    n_groups = int(labels.max()) + 1
     if n_groups in (1, len(labels)):
         return labels
 

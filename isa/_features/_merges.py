@@ -13,7 +13,7 @@ from ._links import Links
 
 Measure = Callable[[Sequence[Pair], str], np.ndarray]
 
-_MOST_ROWS = 5000
+_MOST_ROWS = 5000  # they give a strength to about 0.01 nats
 _SUSPECT = 0.01  # the p-value above which a neighbour estimate would add only noise
 _NOISE = 1.5  # two standard errors of a neighbour estimate, times the root of the rows
 

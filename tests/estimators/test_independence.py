@@ -1,7 +1,4 @@
-"""The independence test holds its level, finds dependence, and refuses bad input.
-
-A rate is checked over 40 seeds. At a true 5%, more than 6 alarms have a chance of 0.3%.
-"""
+"""The independence test holds its level, finds dependence, and refuses bad input."""
 
 import subprocess
 import sys
@@ -27,14 +24,15 @@ def pvalue(*variables, **options):
     return est.independence_test(*variables, **QUICKLY | options).pvalue
 
 
-def alarms(draw, **options):
-    return sum(pvalue(*draw(seed), stop_above=0.05, **options) <= 0.05 for seed in range(40))
+def alarm(*variables, **options):
+    return pvalue(*variables, stop_above=0.05, **options) <= 0.05
 
 
-def autoregression(seed, n=600):
-    return signal.lfilter([1], [1, -0.98], normals(2, n + 200, seed=seed))[:, 200:]
+def autoregression(seed, n=600, memory=0.98):
+    return signal.lfilter([1], [1, -memory], normals(2, n + 200, seed=seed))[:, 200:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("effect", "condition"),
     [
@@ -52,12 +50,12 @@ def autoregression(seed, n=600):
         pytest.param(lambda z, e: e, lambda z: None, id="no condition"),
     ],
 )
-def test_false_alarms_are_near_the_level(effect, condition):
+def test_false_alarms_are_near_the_level(effect, condition, holds_its_level):
     def draw(seed):
         z, a, b = normals(3, 150, seed=seed)
         return effect(z, a), effect(z, b), condition(z)
 
-    assert alarms(draw) <= 6
+    holds_its_level(lambda seed: alarm(*draw(seed)))
 
 
 @pytest.mark.parametrize(
@@ -80,6 +78,13 @@ def test_conditional_dependence_is_found(link):
 def test_a_condition_can_create_dependence():
     a, b = normals(2, 200) > 0
     assert pvalue(a, b, a ^ b) == 0.01 < 0.05 < pvalue(a, b)
+
+
+def test_the_check_of_a_level_rejects_a_true_rate_of_ten_percent(holds_its_level):
+    uniform = np.random.default_rng(0).random(1000)
+    holds_its_level(lambda seed: uniform[seed] <= 0.05)
+    with pytest.raises(AssertionError):
+        holds_its_level(lambda seed: uniform[seed] <= 0.1)
 
 
 def test_null_pvalues_are_uniform():
@@ -117,8 +122,14 @@ def test_autocorrelated_rows_warn_unless_surrogates_are_named():
 
 
 @pytest.mark.parametrize("surrogates", ["block", "shift"])
-def test_time_series_surrogates_hold_the_level_and_keep_power(surrogates):
-    assert alarms(autoregression, surrogates=surrogates) <= 6
+@pytest.mark.slow
+def test_time_series_surrogates_hold_the_level(surrogates, holds_its_level):
+    holds_its_level(lambda seed: alarm(*autoregression(seed, 300, 0.8), surrogates=surrogates))
+
+
+@pytest.mark.parametrize("surrogates", ["block", "shift"])
+def test_time_series_surrogates_keep_power_and_pass_what_permuting_fails(surrogates):
+    assert pvalue(*autoregression(0), surrogates=surrogates) > 0.01
     x, y = autoregression(1)
     assert pvalue(x, x + y / 3, surrogates=surrogates) <= 0.03
 
@@ -185,7 +196,7 @@ def test_units_threads_names_and_the_device_do_not_change_the_result():
     assert pvalue(frame.x, frame.y, z, n_permutations=127, backend="jax") == expected
 
 
-def test_one_wild_row_neither_hides_nor_fakes_a_dependence():
+def test_one_outlier_neither_hides_nor_fakes_a_dependence():
     z, a, b = normals(3, 300)
     a[0] = b[0] = z[1] = 1e9
     assert pvalue(z + a, z + b, z) > 0.05
@@ -221,6 +232,7 @@ def test_progress_goes_to_stderr_on_request(capsys):
     assert "Permuting" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_test_does_not_import_jax():
     script = """
 import sys, numpy, estimators

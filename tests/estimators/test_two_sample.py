@@ -27,10 +27,10 @@ def run(design, seed, shift, **options):
 
 
 @pytest.mark.parametrize("design", [plain, paired, separate])
-def test_equal_laws_raise_few_alarms(design):
-    # At a true 5%, more than 5 alarms in 30 have a chance of 0.3%.
+@pytest.mark.slow
+def test_equal_laws_raise_few_alarms(design, holds_its_level):
     cheap = {"measure": "euclidean"}
-    assert sum(run(design, seed, 0, **cheap).pvalue <= 0.05 for seed in range(30)) <= 5
+    holds_its_level(lambda seed: run(design, seed, 0, **cheap).pvalue <= 0.05)
 
 
 @pytest.mark.parametrize("design", [plain, paired, separate])

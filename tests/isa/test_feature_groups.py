@@ -46,7 +46,7 @@ def test_dependent_pairs_do_not_pass_for_an_interaction():
     assert fit(table).groups_ == [[0, 1], [2, 3], [4, 5], [6, 7]]
 
 
-def test_a_link_too_thin_for_any_one_column_is_found_from_the_group():
+def test_a_link_too_weak_for_any_one_column_is_found_from_the_group():
     common, own = normals(1000, 1), normals(1000, 12, seed=1)
     items = 0.7 * common + own
     outsider = 0.2 * common + normals(1000, 1, seed=2)
@@ -54,7 +54,8 @@ def test_a_link_too_thin_for_any_one_column_is_found_from_the_group():
     assert fit(np.c_[items[:, :1], outsider], level=1e-5).n_independent_groups_ == 2
 
 
-def test_false_merges_are_rare_in_mixed_tables():
+@pytest.mark.slow
+def test_false_merges_are_rare_in_mixed_tables(holds_its_level):
     def table(rng, n=200):
         columns = [
             rng.standard_cauchy(n),
@@ -65,10 +66,9 @@ def test_false_merges_are_rare_in_mixed_tables():
         ]
         return pd.DataFrame(dict(enumerate(columns)))
 
-    counts = [
-        len(fit(table(np.random.default_rng(seed)), level=0.05).groups_) for seed in range(30)
-    ]
-    assert counts.count(6) >= 26  # at a true 5%, five failures have a chance of 2%
+    holds_its_level(
+        lambda seed: len(fit(table(np.random.default_rng(seed)), level=0.05).groups_) < 6
+    )
 
 
 def test_the_parity_search_matches_brute_force():

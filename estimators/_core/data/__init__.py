@@ -10,10 +10,10 @@ from ._prepare import (
     prepare,
     random_scores,
     ranks,
-    score_irregular,
+    standard_form,
 )
 from ._rows import Missing, Repeats, read_rows, warn_if_shared
-from ._ties import cells, check_apart, dither, has_ties, is_discrete, resolution
+from ._ties import cells, check_apart, dither, has_atoms, has_ties, is_discrete, resolution
 from ._variable import Variable, align, read
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "dither",
     "encode",
     "grid_scores",
+    "has_atoms",
     "has_ties",
     "independent_columns",
     "indicators",
@@ -41,7 +42,7 @@ __all__ = [
     "read",
     "read_rows",
     "resolution",
-    "score_irregular",
+    "standard_form",
     "warn_if_reordered",
     "warn_if_shared",
 ]

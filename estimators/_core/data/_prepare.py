@@ -60,13 +60,14 @@ def random_scores(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.take_along_axis(draws, ranks(values, rng), axis=0)
 
 
-def score_irregular(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Standardise the columns, but give random scores to those with ties or heavy tails."""
+def standard_form(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Whiten a variable, after giving random scores to its columns with ties or heavy tails."""
+    values = independent_columns(values)
     result = standardise(values)[0]
     for raw, column in zip(values.T, result.T, strict=True):
         if has_ties(raw) or np.mean(column.clip(-1e3, 1e3) ** 4) > _HEAVY_KURTOSIS:
             column[:] = random_scores(raw[:, None], rng)[:, 0]
-    return result
+    return whiten(result)
 
 
 def independent_columns(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,11 @@
 
 import numpy as np
 
+_MOST_LEVELS = 20  # more than any rating scale has
+_ATOM_SHARE = 0.04  # of the rows: less than the commonest of those levels must hold
+_CHANCE_TIES = 3  # rounding makes this many equal values even in a small continuous sample
+_OFF_GRID = 0.02  # of a step: what printing a grid's values to a few digits can cause
+
 
 def has_ties(column: np.ndarray) -> bool:
     ordered = np.sort(column)
@@ -9,8 +14,13 @@ def has_ties(column: np.ndarray) -> bool:
 
 
 def is_discrete(column: np.ndarray) -> bool:
-    """Tell whether any one value holds a sizeable share of the rows."""
-    ordered, lag = np.sort(column), max(3, len(column) // 25)
+    """Whether the column has only a few values, which repeat."""
+    return len(np.unique(column)) <= min(_MOST_LEVELS, len(column) / 2)
+
+
+def has_atoms(column: np.ndarray) -> bool:
+    """Whether some value is common: as in discrete data, but also among zeros or at a ceiling."""
+    ordered, lag = np.sort(column), max(_CHANCE_TIES, int(len(column) * _ATOM_SHARE))
     return bool((ordered[lag:] == ordered[:-lag]).any())
 
 
@@ -31,7 +41,7 @@ def resolution(column: np.ndarray) -> float:
     if not len(gaps):
         return 1.0
     steps = gaps / gaps.min()
-    if np.abs(steps - np.rint(steps)).max() > 0.02:
+    if np.abs(steps - np.rint(steps)).max() > _OFF_GRID:
         return 0.0
     return float(gaps.sum() / np.rint(steps).sum())
 

@@ -1,8 +1,4 @@
-"""Pooled neighbourhoods: a Gaussian mixture for one block, with as many parts as the rows support.
-
-Neighbour distances measure a density afresh at every row, which is mostly noise where it is smooth.
-A part of a mixture pools the rows of one neighbourhood, whose size and shape follow the data.
-"""
+"""Fit Gaussian mixtures of increasing order by EM, splitting components to start each one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,15 +11,22 @@ from ..formulas import Array
 from ._em import iterate, maximise
 
 MAX_COMPONENTS = 48
-N_CELLS = 1024
-_SIZES = (2, 3, 4, 6, 9, 14, 21, 32, MAX_COMPONENTS)
+N_CELLS = 1024  # of the histogram to which a scalar's mixture is fitted
+_SIZES = (2, 3, 4, 6, 9, 14, 21, 32, MAX_COMPONENTS)  # each is about half as large again
 _MOST_ROWS = 8192
-_UNRESOLVED = 0.1  # nats
+_ROWS_PER_PARAMETER = 2
+_UNRESOLVED = 0.1  # nats by which neighbours must beat a mixture to show that it misses detail
+# A tenth of a row's weight, five times as wide as the data, keeps an outlier's density finite.
+_OUTLIER_WEIGHT, _OUTLIER_VARIANCE = 0.1, 25
+# Ways to split a component: (the halves' shift in standard deviations, their change of variance).
+# The first two find skew or two modes, and the last heavy tails. Large mixtures try only the first.
+_SPLITS = ((0.7, 0.2), (-0.7, 0.2), (0.1, 0.6))
+_LARGEST_TRYING_ALL = 3
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianMixture:
-    """A fitted mixture, held as each part's sums of the `monomials`."""
+    """A fitted mixture, held as each component's sums of the `monomials`."""
 
     dim: int
     sums: np.ndarray
@@ -44,12 +47,25 @@ class GaussianMixture:
         """How far that is below the entropy of a standard normal law."""
         return self.dim / 2 * (1 + np.log(2 * np.pi)) - self.entropy
 
+    def moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each component's number of rows, mean and covariance."""
+        d, (i, j) = self.dim, np.tril_indices(self.dim)
+        weights = self.sums[:, 0] + 1e-9
+        moments = self.sums / weights[:, None]
+        means = moments[:, 1 : d + 1]
+        covariances = np.empty((len(weights), d, d))
+        covariances[:, i, j] = covariances[:, j, i] = (
+            moments[:, d + 1 :] - means[:, i] * means[:, j]
+        )
+        return weights, means, covariances
+
     def terms(self) -> np.ndarray:
-        """Coefficients of the `monomials` in each part's log density, and in one for outliers."""
+        """Coefficients of the `monomials` in the log density of each component, and of outliers."""
         n = self.sums[:, 0].sum()
-        wide = _sums(np.array([0.1]), np.zeros((1, self.dim)), 25 * np.eye(self.dim)[None])
+        covariance = _OUTLIER_VARIANCE * np.eye(self.dim)
+        wide = _sums(np.array([_OUTLIER_WEIGHT]), np.zeros((1, self.dim)), covariance[None])
         terms = np.vstack([maximise(self.sums, self.dim), maximise(n * wide, self.dim)])
-        terms[-1, 0] += np.log(0.1 / n)
+        terms[-1, 0] += np.log(_OUTLIER_WEIGHT / n)
         return terms
 
 
@@ -73,27 +89,28 @@ def fit_mixtures(
     dim = points.shape[1]
     points = points if dim == 1 else subsample(points)
     rows, counts = _summarise(points)
+    # A scalar's steps cost only a pass over the histogram, so it can afford to converge fully.
     steps, gain = (150, max(0.02, 1e-5 * len(points))) if dim == 1 else (30, 0.5)
-    sizes = [size for size in _SIZES if 2 * size * len(rows) <= len(points)]
+    sizes = [size for size in _SIZES if _ROWS_PER_PARAMETER * size * len(rows) <= len(points)]
 
     def fit(sums: np.ndarray) -> GaussianMixture:
         likelihood, sums = iterate(rows, counts, sums, dim, steps, gain)
         return GaussianMixture(dim, sums, likelihood)
 
-    def climb(rungs: list[GaussianMixture], patience: int) -> list[GaussianMixture]:
+    def grow(mixtures: list[GaussianMixture], patience: int) -> list[GaussianMixture]:
         for size in sizes:
-            if size > len(rungs[-1].sums) and best(rungs) in rungs[-patience:]:
-                kinds = [(0.7, 0.2), (-0.7, 0.2), (0.1, 0.6)][: 3 if size <= 3 else 1]
-                rungs.append(best([fit(_split(rungs[-1], size, *kind)) for kind in kinds]))
-        return rungs
+            if size > len(mixtures[-1].sums) and best(mixtures) in mixtures[-patience:]:
+                splits = _SPLITS if size <= _LARGEST_TRYING_ALL else _SPLITS[:1]
+                mixtures.append(best([fit(_split(mixtures[-1], size, *split)) for split in splits]))
+        return mixtures
 
     if start:
-        return climb([fit(rung.sums) for rung in start], 1)
-    rungs = climb([fit((rows @ counts)[None])], 3 if dim == 1 else 2)
+        return grow([fit(mixture.sums) for mixture in start], 1)
+    mixtures = grow([fit((rows @ counts)[None])], 3 if dim == 1 else 2)
     # Splitting stalls on detail that no coarse mixture hints at, such as a spiral or a grid.
-    if dim > 1 and sizes and best(rungs).entropy > neighbour_entropy(points, 3) + _UNRESOLVED:
-        rungs += climb([fit(_cells(points, rows, sizes[-2:][0]))], 1)
-    return rungs
+    if dim > 1 and sizes and best(mixtures).entropy > neighbour_entropy(points, 3) + _UNRESOLVED:
+        mixtures += grow([fit(_cells(points, rows, sizes[-2:][0]))], 1)
+    return mixtures
 
 
 def subsample(points: np.ndarray) -> np.ndarray:
@@ -106,14 +123,14 @@ def best(mixtures: list[GaussianMixture]) -> GaussianMixture:
     return max(mixtures, key=lambda mixture: mixture.evidence)
 
 
-def tabulate(rungs: list[GaussianMixture]) -> np.ndarray:
+def tabulate(mixtures: list[GaussianMixture]) -> np.ndarray:
     """Average scalar mixtures by their evidence into minus a log density at each cell's centre."""
-    evidence = np.array([rung.evidence for rung in rungs])
+    evidence = np.array([mixture.evidence for mixture in mixtures])
     weights = np.exp((evidence - evidence.max()) / 2)
     table = np.zeros(N_CELLS)
-    for rung, weight in zip(rungs, weights / weights.sum(), strict=True):
+    for mixture, weight in zip(mixtures, weights / weights.sum(), strict=True):
         if weight > 1e-3:
-            logs = rung.terms() @ _centres()
+            logs = mixture.terms() @ _centres()
             top = logs.max(axis=0)
             table -= weight * (top + np.log(np.exp(logs - top).sum(axis=0)))
     return table
@@ -148,22 +165,17 @@ def _cells(points: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def _split(mixture: GaussianMixture, size: int, apart: float, unequal: float) -> np.ndarray:
-    """Split the largest parts along their longest axes, into halves of unequal spread."""
-    d, (i, j) = mixture.dim, np.tril_indices(mixture.dim)
-    weights = mixture.sums[:, 0] + 1e-9
-    moments = mixture.sums / weights[:, None]
-    means = moments[:, 1 : d + 1]
-    spreads = np.empty((len(weights), d, d))
-    spreads[:, i, j] = spreads[:, j, i] = moments[:, d + 1 :] - means[:, i] * means[:, j]
+    """Split the largest components along their longest axes, into halves of unequal spread."""
+    d, (weights, means, covariances) = mixture.dim, mixture.moments()
     # White rows have no longest axis. A slight stretch chooses one, or rounding errors would.
     lean = np.sqrt(np.arange(1, d + 1) / d**2)
     stretch = np.eye(d) + 1e-5 * np.outer(lean, lean)
-    variances, axes = np.linalg.eigh(stretch @ spreads @ stretch)
+    variances, axes = np.linalg.eigh(stretch @ covariances @ stretch)
     longest = axes[:, :, -1] * np.where(axes[:, :, -1] @ lean < 0, -1, 1)[:, None]
     lengths = np.sqrt(np.maximum(variances[:, -1], 0))
     chosen, kept = np.split(np.argsort(-weights * lengths), [size - len(weights)])
     shifts = apart * lengths[chosen, None] * longest[chosen]
-    rest = spreads[chosen] - shifts[:, :, None] * shifts[:, None]
+    rest = covariances[chosen] - shifts[:, :, None] * shifts[:, None]
     halves = [
         _sums(weights[chosen] / 2, means[chosen] + side * shifts, rest * (1 + side * unequal))
         for side in (1, -1)
@@ -171,7 +183,7 @@ def _split(mixture: GaussianMixture, size: int, apart: float, unequal: float) ->
     return np.vstack([mixture.sums[kept], *halves])
 
 
-def _sums(weights: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+def _sums(weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     i, j = np.tril_indices(means.shape[1])
-    second = spreads[:, i, j] + means[:, i] * means[:, j]
+    second = covariances[:, i, j] + means[:, i] * means[:, j]
     return weights[:, None] * np.column_stack([np.ones(len(weights)), means, second])

@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from ..._core.data import cells, check_apart, has_ties, prepare
+from ..._core.counts import kraskov_counts
+from ..._core.data import cells, has_ties, prepare
 from ..._core.formulas import average, shared_radius
-from ..._core.neighbours import count_within, nearest
 from ..._run import Run
 
 FITTING_ROWS = 4000  # enough for the models behind the corrections, whatever the sample's size
-_LEAST_HEADROOM = 0.8
-_MOST_SINGLETONS = 0.03
+_LEAST_HEADROOM = 0.8  # nats; with less, the margins hold hardly more rows than the joint space
+_MOST_SINGLETONS = 0.03  # of the rows: Good and Turing's estimate of the mass in unseen cells
+_NULL_SPREAD = 1.3  # the standard deviation of an estimate in simulations, times sqrt(k n)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Problem:
     @property
     def noise(self) -> float:
         """Roughly the standard deviation of an estimate, if the variables are independent."""
-        return 1.3 * max(1, self.run.alpha) / np.sqrt(self.k * len(self))
+        return _NULL_SPREAD * max(1, self.run.alpha) / np.sqrt(self.k * len(self))
 
     def at(self, points: np.ndarray) -> Self:
         """Ask the same question of other points."""
@@ -72,32 +73,25 @@ class Estimate:
     saturated: bool = False  # the sample could hardly have shown more
     radius: float = 0.0  # the median distance to the k-th neighbour
     spread: float = 0.0  # of the distances to the k neighbours; it falls as 1 / local dimension
-    thin: bool = False  # the rows fill much less of the space than a Gaussian's
+    low_dimensional: bool = False  # the rows fill much less of the space than a Gaussian's
     exact: bool = False  # the variables are linear in one another, so the truth is infinite
-    doubt: float = 0.0  # by how much it must beat the Gaussian twin to replace it
+    penalty: float = 0.0  # by how much it must beat the Gaussian twin to replace it
 
     @property
     def value(self) -> float:
         return float(average(self.pointwise, self.order))
 
-    def shifted(self, shift: float, doubt: float = 0.0) -> Self:
-        return replace(self, pointwise=self.pointwise + shift, doubt=self.doubt + doubt)
+    def shifted(self, shift: float, penalty: float = 0.0) -> Self:
+        return replace(self, pointwise=self.pointwise + shift, penalty=self.penalty + penalty)
 
 
 def count_information(problem: Problem) -> Estimate:
     """Count, in each margin, the rows closer than the k-th neighbour in the joint space."""
-    blocks, given, k = problem.blocks, problem.given, problem.k
-    order, n_jobs = problem.run.order, problem.run.n_jobs
-    if len(blocks) < 2:
+    k, order, n_jobs = problem.k, problem.run.order, problem.run.n_jobs
+    if len(problem.blocks) < 2:
         return Estimate(np.zeros(len(problem)), order)
-    distances = nearest(problem.points, k, norm="max", n_jobs=n_jobs)[0]
-    radius, some = distances[:, -1], distances[:: 1 + len(problem) // FITTING_ROWS]
-    check_apart(radius, k)
-    margins = [count_within(np.hstack([b, given]), radius, n_jobs=n_jobs) for b in blocks]
-    z = count_within(given, radius, n_jobs=n_jobs) if given.shape[1] else len(given)
-    # Tied distances can leave fewer than k rows strictly inside: too few for a high order.
-    *margins, z = (np.maximum(count, 1 + max(0, int(order))) for count in (*margins, z))
-    pointwise = shared_radius(k, margins, z, order)
+    pointwise, distances, margins = kraskov_counts(problem.blocks, problem.given, k, order, n_jobs)
+    some = distances[:: 1 + len(problem) // FITTING_ROWS]
     headroom = sum(np.log(count / k).mean() for count in margins)
     saturated = headroom < _LEAST_HEADROOM and pointwise.mean() > max(headroom, _LEAST_HEADROOM)
     typical, spread = np.median(some[:, -1]), 1 - np.mean(some / some[:, -1:])

@@ -3,14 +3,14 @@
 If those others belong to the same variable or to the condition, no information changes.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..._core.data import dither, independent_columns, is_discrete, random_scores
+from ..._core.data import dither, has_atoms, independent_columns, random_scores
+from ..._core.entropies import spacing_entropy
 from ..._core.whitening import residualise, standardise
 from ._counts import Problem
 from ._regression import MOST_INPUTS, Regression
@@ -56,7 +56,7 @@ def explain(columns: np.ndarray, inputs: np.ndarray, problem: Problem) -> list[E
 def remove_condition(problem: Problem) -> Problem:
     """Replace each continuous column that the condition helps to predict by its residual."""
     points = np.hstack(problem.blocks)
-    smooth = [j for j, column in enumerate(points.T) if not is_discrete(column)]
+    smooth = [j for j, column in enumerate(points.T) if not has_atoms(column)]
     if not (smooth and 0 < problem.given.shape[1] <= MOST_INPUTS):
         return problem
     for j, fit in zip(smooth, explain(points[:, smooth], problem.given, problem), strict=True):
@@ -68,7 +68,7 @@ def remove_condition(problem: Problem) -> Problem:
 
 def straighten(block: np.ndarray, problem: Problem) -> np.ndarray:
     """Replace each column that curves with the others by its residual. Return `block` if none."""
-    if not 1 < block.shape[1] <= _WIDEST_BEND or any(map(is_discrete, block.T)):
+    if not 1 < block.shape[1] <= _WIDEST_BEND or any(map(has_atoms, block.T)):
         return block
     straight, bent = standardise(block)[0], False
     for j, column in enumerate(straight.T):
@@ -85,6 +85,4 @@ def _rough_entropy(points: np.ndarray) -> float:
     triangle = np.linalg.qr(points.clip(-10, 10)).R
     scales = np.where(triangle.diagonal() == 0, 1, triangle.diagonal())
     shear = np.triu(triangle / scales[:, None], 1) + np.eye(len(triangle))
-    ordered = np.sort(points @ np.linalg.inv(shear), axis=0)
-    lag = math.isqrt(len(points)) // 4 + 1
-    return float(np.log(np.maximum(ordered[lag:] - ordered[:-lag], 1e-300)).mean(axis=0).sum())
+    return spacing_entropy(points @ np.linalg.inv(shear))

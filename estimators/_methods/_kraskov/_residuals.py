@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._core.data import is_discrete
+from ..._core.data import has_atoms
 from ..._core.formulas import average
 from ._counts import Estimate, Problem
 from ._entropy import log_density
@@ -40,12 +40,12 @@ def residual_information(problem: Problem, base: Estimate) -> Estimate | None:
     if fit.gain < max(_LEAST_EXPLAINED, known / 2):
         return None
     if np.linalg.matrix_rank(fit.residual / len(inputs) ** 0.5, ROUNDING) < fit.residual.shape[1]:
-        return replace(base, saturated=True, doubt=-math.inf)
+        return replace(base, saturated=True, penalty=-math.inf)
     shortfall = _shortfall(fit, shannon)
     estimate = _compose(inputs, fit, shannon, base.saturated).shifted(-shortfall)
     if problem.run.alpha == 1:
         return estimate
-    if estimate.value - estimate.doubt < known:
+    if estimate.value - estimate.penalty < known:
         return None
     return _compose(inputs, fit, problem, base.saturated).shifted(-shortfall)
 
@@ -54,7 +54,7 @@ def _regressions(problem: Problem) -> list[tuple[np.ndarray, Explained]]:
     options = []
     for x, y in (problem.blocks, problem.blocks[::-1]):
         inputs = np.hstack([x, problem.given])
-        if max(inputs.shape[1], y.shape[1]) <= MOST_INPUTS and not any(map(is_discrete, y.T)):
+        if max(inputs.shape[1], y.shape[1]) <= MOST_INPUTS and not any(map(has_atoms, y.T)):
             options.append((inputs, Explained.join(explain(y, inputs, problem))))
     return options
 
@@ -66,13 +66,13 @@ def _compose(inputs: np.ndarray, fit: Explained, problem: Problem, at_ceiling: b
     known = twin_information(replace(opposite, blocks=[z, fit.target], given=z[:, :0]))
     above = log_density(fit.residual, k, problem.run) + left.pointwise
     below = log_density(fit.target, k, opposite.run) + known.pointwise
-    # One wild row's density is so far off that it could outweigh all the others.
+    # One outlier's density is so far off that it could outweigh all the others.
     tail = max(_TRIMMED, 2 / len(problem))
     pointwise = np.clip(above - below, *np.quantile(above - below, [tail, 1 - tail]))
     # With no noise in sight, a residual that still depends on the inputs is the error of the fit.
     saturated = left.value > (3 * problem.noise if at_ceiling else _MOST_LEFT)
-    doubt = 3 * problem.noise * math.sqrt(fit.target.shape[1])
-    return Estimate(pointwise, problem.run.order, saturated=saturated, doubt=doubt)
+    penalty = 3 * problem.noise * math.sqrt(fit.target.shape[1])
+    return Estimate(pointwise, problem.run.order, saturated=saturated, penalty=penalty)
 
 
 def _shortfall(fit: Explained, problem: Problem) -> float:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ..._core.data import grid_scores, has_ties, independent_columns, is_discrete
+from ..._core.data import grid_scores, has_atoms, has_ties, independent_columns
 from ..._core.whitening import standardise, whiten_space
 from ._counts import Estimate, Problem, count_cells, count_information
 from ._explain import remove_condition, straighten
@@ -19,7 +19,7 @@ Route = Callable[[], Estimate | None]
 
 _EASY_PAIR = 0.8  # nats; below this, counts in the plane have no bias worth the search
 _CURVE = 0.43  # the spread of many neighbours is 1/2 along a curve, and 1/3 in the plane
-_WILD = 8  # standard deviations
+_OUTLIER = 8  # standard deviations
 _ROWS_A_COLUMN = 15  # with fewer, nothing richer than a Gaussian can be fitted
 
 
@@ -36,14 +36,18 @@ def corrected_information(problem: Problem) -> Estimate:
     base = gaussian_twin(prepared, seen)
     if len(prepared.blocks) < 2 or base.exact:
         return base
-    if base.thin and prepared.points.shape[1] == 2 and seen.spread > _CURVE * (1 - 1 / problem.k):
+    if (
+        base.low_dimensional
+        and prepared.points.shape[1] == 2
+        and seen.spread > _CURVE * (1 - 1 / problem.k)
+    ):
         base = replace(base, saturated=True)  # The rows follow a curve of no visible width.
     return _clearly_largest([base, *map(_attempt, _routes(problem, seen, base))])
 
 
 def _routes(problem: Problem, seen: Estimate, base: Estimate) -> Iterator[Route]:
     points, rng = problem.points, problem.run.rng
-    if any(map(is_discrete, points.T)) or (base.thin and not problem.given.shape[1]):
+    if any(map(has_atoms, points.T)) or (base.low_dimensional and not problem.given.shape[1]):
         yield partial(_plain_counts, problem, base)
     rows_a_column = len(points) / points.shape[1]
     if (points.shape[1] == 2 and base.value < _EASY_PAIR) or rows_a_column < 4:
@@ -71,14 +75,14 @@ def _attempt(route: Route) -> Estimate | None:
 
 
 def _clearly_largest(estimates: list[Estimate | None]) -> Estimate:
-    return max(filter(None, estimates), key=lambda estimate: estimate.value - estimate.doubt)
+    return max(filter(None, estimates), key=lambda estimate: estimate.value - estimate.penalty)
 
 
 def _plain_counts(problem: Problem, base: Estimate) -> Estimate:
     """Skip scores and whitening, which close the gaps between levels and thicken a thin sheet."""
     maybe_independent = base.value < 5 * problem.noise
     view = problem.at(_linear_view(problem.points, problem.run.rng, blur=1e-4))
-    return count_information(view).shifted(0, doubt=2 * problem.noise * maybe_independent)
+    return count_information(view).shifted(0, penalty=2 * problem.noise * maybe_independent)
 
 
 def _mixture_twin(
@@ -119,13 +123,13 @@ def _after_map(problem: Problem, n_fitted: int) -> Estimate:
     base = gaussian_twin(prepared, seen)
     best = _clearly_largest([base, _student_twin(problem, seen, base)])
     overfit = problem.run.alpha * n_fitted / len(problem)
-    return best.shifted(-overfit, doubt=2 * problem.noise + overfit)
+    return best.shifted(-overfit, penalty=2 * problem.noise + overfit)
 
 
 def _linear_view(points: np.ndarray, rng: np.random.Generator, blur: float) -> np.ndarray:
-    """Standardise, rein in wild values, and blur ties by that share of the smallest gap."""
+    """Standardise, compress outliers, and blur ties by that share of the smallest gap."""
     standard = standardise(points)[0]
-    view = standard.clip(-_WILD, _WILD)
+    view = standard.clip(-_OUTLIER, _OUTLIER)
     view += np.arcsinh(standard - view)
     for column in filter(has_ties, view.T):
         column += blur * np.diff(np.unique(column)).min() * rng.standard_normal(len(column))

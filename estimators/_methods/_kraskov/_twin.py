@@ -5,15 +5,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import digamma
 
-from ..._core.formulas import average, gaussian_divergence
+from ..._core.formulas import average, gaussian_divergence, gaussian_information_bias
 from ..._core.whitening import whiten
 from ._counts import Estimate, Problem, count_information
 from ._models import Model
 
-_TWIN_ROWS = 8000
-_MOST_TWINS = 8
+_TWIN_ROWS = 8000  # in all the twins together, which leaves their mean good to about 0.01 nats
+_MOST_TWINS = 8  # with as many, they add an eighth to the variance of the estimate
+# The data's radius and dimension over the twins', from sharing none of their bias to sharing all.
+_RADIUS_RATIOS, _DIMENSION_RATIOS = (0.6, 0.9), (0.5, 0.8)
+_ALIKE = 0.9  # the share of the twins' bias, or of their estimate, that data like them show
 
 
 def twin_information(problem: Problem) -> Estimate:
@@ -38,7 +40,7 @@ def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
     factor = np.linalg.cholesky(covariance).T
     draws = problem.run.rng.standard_normal((n_twins(n), n, dim))
     expected, likeness = _compare(seen, (problem.at(whiten(draw) @ factor) for draw in draws))
-    seen = replace(seen, thin=likeness < 0.9)
+    seen = replace(seen, low_dimensional=likeness < _ALIKE)
     if (shown := seen.value + 3 * problem.noise) < expected:
         # The data lack most of the twins' dependence, and so they lack the bias that it causes.
         likeness *= max(shown, 0) / max(expected, problem.noise)
@@ -56,12 +58,12 @@ def model_twin(
         return None
     draws = [model.sample(len(points), problem.run.rng) for _ in range(n_twins(len(points)))]
     expected, likeness = _compare(seen, (problem.at(draw).prepared() for draw in draws))
-    if seen.value < max(0.9 * expected - 4 * problem.noise, expected / 2):
+    if seen.value < max(_ALIKE * expected - 4 * problem.noise, expected / 2):
         return None  # The twins show dependence that the data do not, so the model is wrong.
     # A poor model's density ratio may flatter either sample, but hardly both.
     truth = min(explained, _model_information(model, np.vstack(draws), problem) - overfit)
     correction = likeness * (truth - expected) - chance(seen.value - expected, problem.noise)
-    return seen.shifted(correction, doubt=2 * problem.noise + overfit)
+    return seen.shifted(correction, penalty=2 * problem.noise + overfit)
 
 
 def _model_information(model: Model, points: np.ndarray, problem: Problem) -> float:
@@ -84,8 +86,8 @@ def _compare(seen: Estimate, twins: Iterable[Problem]) -> tuple[float, float]:
     estimates = [(e.value, e.radius, e.spread) for e in map(count_information, twins)]
     value, radius, spread = np.mean(estimates, axis=0)
     likeness = min(
-        np.interp(seen.radius / radius, (0.6, 0.9), (0, 1)),
-        np.interp(spread / seen.spread if seen.spread else 1, (0.5, 0.8), (0, 1)),
+        np.interp(seen.radius / radius, _RADIUS_RATIOS, (0, 1)),
+        np.interp(spread / seen.spread if seen.spread else 1, _DIMENSION_RATIOS, (0, 1)),
     )
     return float(value), float(likeness)
 
@@ -108,8 +110,5 @@ def _gaussian_information(covariance: np.ndarray, columns: list[np.ndarray], alp
 
 
 def _gaussian_overfit(problem: Problem) -> float:
-    """Return the exact bias of the Shannon information of a Gaussian fitted to Gaussian rows."""
-    sums = np.cumsum([0, *digamma((len(problem) - 1 - np.arange(problem.points.shape[1])) / 2)])
-    z = problem.given.shape[1]
-    margins = sum(sums[block.shape[1] + z] - sums[z] for block in problem.blocks)
-    return float(margins - sums[-1] + sums[z]) / 2
+    widths = [block.shape[1] for block in problem.blocks]
+    return gaussian_information_bias(len(problem), widths, problem.given.shape[1])
