@@ -51,6 +51,7 @@ def test_the_matrix_keeps_names_and_drops_rows_pair_by_pair():
         est.pairwise_information(frame)
 
 
+@pytest.mark.slow
 def test_the_matrix_is_the_same_in_other_processes():
     table = np.c_[X, Y, Z].round(1)
     with joblib.parallel_config(backend="loky"):

@@ -42,7 +42,9 @@ def autoregression(seed, n=600, memory=0.98):
         pytest.param(lambda z, e: np.maximum(z + e / 2, 0), lambda z: z, id="half zeros"),
         pytest.param(lambda z, e: np.rint(np.rint(z) + e), np.rint, id="rating scales"),
         pytest.param(
-            lambda z, e: np.rint(3 * z) % 3 + e, lambda z: np.rint(3 * z).astype(str), id="labels"
+            lambda z, e: np.rint(3 * z) % 3 + e,
+            lambda z: [f"level {v}" for v in np.rint(3 * z).astype(int)],
+            id="labels",
         ),
         pytest.param(
             lambda z, e: z + 0.3 * e, lambda z: np.c_[z - z[::-1], z[::-1]], id="two causes"
@@ -217,7 +219,7 @@ def test_a_dozen_rows_are_not_interpolated_away():
 def test_a_condition_that_isolates_every_row_warns():
     a, b = normals(2, 400)
     with pytest.warns(est.EstimationWarning, match="Leave out identifiers"):
-        assert pvalue(a, a + b, np.arange(400).astype(str)) == 1
+        assert pvalue(a, a + b, [f"row {i}" for i in range(400)]) == 1
 
 
 def test_long_samples_are_tested_whole():

@@ -9,6 +9,7 @@ from ._fit import (
     monomials,
     position,
     subsample,
+    supported_sizes,
     tabulate,
 )
 
@@ -21,5 +22,6 @@ __all__ = [
     "monomials",
     "position",
     "subsample",
+    "supported_sizes",
     "tabulate",
 ]

@@ -91,7 +91,7 @@ def fit_mixtures(
     rows, counts = _summarise(points)
     # A scalar's steps cost only a pass over the histogram, so it can afford to converge fully.
     steps, gain = (150, max(0.02, 1e-5 * len(points))) if dim == 1 else (30, 0.5)
-    sizes = [size for size in _SIZES if _ROWS_PER_PARAMETER * size * len(rows) <= len(points)]
+    sizes = supported_sizes(len(points), dim)
 
     def fit(sums: np.ndarray) -> GaussianMixture:
         likelihood, sums = iterate(rows, counts, sums, dim, steps, gain)
@@ -111,6 +111,12 @@ def fit_mixtures(
     if dim > 1 and sizes and best(mixtures).entropy > neighbour_entropy(points, 3) + _UNRESOLVED:
         mixtures += grow([fit(_cells(points, rows, sizes[-2:][0]))], 1)
     return mixtures
+
+
+def supported_sizes(n: int, dim: int) -> list[int]:
+    """The numbers of components, above one, that are tried for n rows."""
+    n_parameters = (dim + 1) * (dim + 2) // 2
+    return [size for size in _SIZES if _ROWS_PER_PARAMETER * size * n_parameters <= n]
 
 
 def subsample(points: np.ndarray) -> np.ndarray:

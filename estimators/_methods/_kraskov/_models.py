@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from ..._core.formulas import average
+from ..._core.mixture import fit_mixtures, supported_sizes
+from ..._core.whitening import inverse_root
+
 _DEGREES = (40, 20, 12, 8, 5, 3.5, 2.5, 1.8, 1.3, 1, 0.7)
-_MOST_COMPONENTS = 32
+_RIDGE = 1e-12  # keeps a shape of unit scale positive definite
 _EVIDENCE = 6  # the gain in log likelihood that tails need; chance gives it once in 2000 samples
 
 
@@ -41,7 +45,7 @@ class Model:
             shapes = self.shapes[:, columns[:, None], columns]
             model = Model(self.weights, self.centres[:, columns], shapes, self.dof)
             points = points[:, columns]
-        return _normalise(model.log_terms(points))[0]
+        return average(model.log_terms(points).T, 1) + math.log(self.n_components)
 
     def log_terms(self, points: np.ndarray) -> np.ndarray:
         """Return each component's weighted log density, as (n_components, n_points)."""
@@ -89,72 +93,25 @@ def _fit_copula(points: np.ndarray, dof: float) -> tuple[Model, float]:
     weights = 1 / np.mean(1 + points**2 / dof, axis=1)
     for _ in range(1 if dof == math.inf else 6):
         shape = (points.T * weights) @ points / weights.sum()
-        model = Model(np.ones(1), np.zeros((1, dim)), shape[None] + 1e-12 * np.eye(dim), dof)
+        model = Model(np.ones(1), np.zeros((1, dim)), shape[None] + _RIDGE * np.eye(dim), dof)
         weights = 1 / (1 + model.distances(points)[0] / dof)
     margin = Model(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)), dof)
     return model, model.log_density(points).sum() - margin.log_terms(points.reshape(-1, 1)).sum()
 
 
 def fit_mixture(points: np.ndarray) -> Model:
-    """Split Gaussian components, one at a time and then faster, while BIC says that it pays."""
+    """Fit Gaussian mixtures to the whitened points, and choose one by BIC."""
     n, dim = points.shape
-    price = (dim + 1) * (dim + 2) / 2 * math.log(n) / 2
-    best, best_fit, shares = _refine(points, np.ones((1, n)), 1)
-    while best.n_components < min(_MOST_COMPONENTS, n / (10 * dim)):
-        shares = _split(points, best, shares)
-        model, fit, shares = _refine(points, shares, 25)
-        if fit - best_fit <= price * max(1, model.n_components - best.n_components):
-            break
-        best, best_fit = model, fit
-    return best
-
-
-def _split(points: np.ndarray, model: Model, shares: np.ndarray) -> np.ndarray:
-    """Halve the third of the components that look least Gaussian, each across its worst axis."""
-    cuts, misfits = [], []
-    for centre, shape, share in zip(model.centres, model.shapes, shares, strict=True):
-        variances, axes = np.linalg.eigh(shape)
-        white = (points - centre) @ (axes / np.sqrt(variances))
-        weighted = white.T * (share * np.einsum("ni,ni->n", white, white))
-        directions = np.c_[np.eye(len(shape)), np.linalg.eigh(weighted @ white)[1]]
-        skew = weighted.sum(axis=1)
-        along = white @ np.c_[directions, skew / (np.linalg.norm(skew) or 1)]
-        cubes = along * along * along
-        third, fourth = (share @ power / share.sum() for power in (cubes, cubes * along))
-        misfit = third**2 / 6 + np.minimum(fourth - 3, 0) ** 2 / 24
-        cuts.append(along[:, misfit.argmax()] > 0)
-        misfits.append(misfit.max() * share.sum())
-    chosen = np.argsort(misfits)[-math.ceil(len(misfits) / 3) :]
-    halves = shares[chosen] * np.array(cuts)[chosen]
-    shares[chosen] -= halves
-    return np.vstack([shares, halves])
-
-
-def _refine(points: np.ndarray, shares: np.ndarray, steps: int) -> tuple[Model, float, np.ndarray]:
-    """Run expectation-maximisation from each component's share of each point."""
-    n, dim = points.shape
-    fit = -math.inf
-    for _ in range(steps):
-        shares = shares[shares.sum(axis=1) > dim + 1]
-        sizes = shares.sum(axis=1)
-        centres = shares @ points / sizes[:, None]
-        parts = zip((points - centre for centre in centres), shares, strict=True)
-        scatters = np.array([(part.T * share) @ part for part, share in parts])
-        # One row's worth of the pooled shape keeps a small component from collapsing.
-        pooled = scatters.sum(axis=0) / n
-        pooled += 1e-12 * np.trace(pooled) * np.eye(dim)
-        model = Model(
-            sizes / sizes.sum(), centres, (scatters + pooled) / (sizes + 1)[:, None, None]
-        )
-        log_density, shares = _normalise(model.log_terms(points))
-        last_fit, fit = fit, log_density.sum()
-        if fit - last_fit < 1e-3 * n:
-            break
-    return model, fit, shares
-
-
-def _normalise(log_terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    peak = log_terms.max(axis=0)
-    terms = np.exp(np.maximum(log_terms - peak, -50))
-    total = terms.sum(axis=0)
-    return peak + np.log(total), terms / total
+    centre, covariance = points.mean(axis=0), np.cov(points.T, bias=True)
+    if not supported_sizes(n, dim):
+        return Model(np.ones(1), centre[None], covariance[None])
+    whitening = inverse_root(covariance)
+    mixtures = fit_mixtures((points - centre) @ whitening)
+    chosen = max(mixtures, key=lambda m: m.likelihood - m.sums.size * math.log(n) / 2)
+    sizes, means, shapes = chosen.moments()
+    sizes, means, shapes = (field[sizes > dim + 1] for field in (sizes, means, shapes))
+    # One row's worth of the pooled shape keeps a small component from collapsing.
+    pooled = np.average(shapes, axis=0, weights=sizes) + _RIDGE * np.eye(dim)
+    shapes += (pooled - shapes) / (sizes + 1)[:, None, None]
+    root = np.linalg.inv(whitening)
+    return Model(sizes / sizes.sum(), centre + means @ root, root @ shapes @ root)
