@@ -120,6 +120,19 @@ def test_a_word_among_numbers_warns_and_a_blank_is_a_gap():
     assert est.entropy([" ", *text], missing="drop") == est.entropy(X)
 
 
+def test_polars_types_that_arrow_lacks_keep_their_values():
+    objects = pl.Series([Decimal("1.5"), None, 2], dtype=pl.Object)
+    table = pl.DataFrame({"a": objects, "b": pl.Series([7, 8, None], dtype=pl.Int128)})
+    np.testing.assert_array_equal(read(table, "x").values, [[1.5, 7], [np.nan, 8], [2, np.nan]])
+    with pytest.raises(ValueError, match="collect"):
+        read(table.lazy(), "x")
+
+
+def test_a_column_of_vectors_warns():
+    with pytest.warns(est.EstimationWarning, match="column 'a' of x holds a list"):
+        read(pl.DataFrame({"a": np.c_[X, Y]}), "x")
+
+
 def test_indexes_in_another_order_warn_but_lags_do_not():
     shuffled = FRAME["b"].sample(frac=1, random_state=0)
     for call in (

@@ -8,6 +8,8 @@ from sklearn.utils.validation import validate_data
 
 from estimators._core.data import as_numpy_or_pandas, columns_of, decode, encode
 
+_LARGEST_EXACT = 2**53  # a float holds every whole number up to here
+
 
 def read_samples(model: BaseEstimator, X: Any, *, reset: bool) -> np.ndarray:
     """Return `X` as (n_samples, n_features), and record or check its columns on `model`.
@@ -45,8 +47,9 @@ def _needs_encoding(X: Any) -> bool:
 def _is_plain(values: Any) -> bool:
     if np.ma.isMaskedArray(values) or not isinstance(values.dtype, np.dtype):
         return False
-    if values.dtype.kind in "iu" and values.dtype.itemsize == 8 and values.size:
-        return max(-int(values.min()), int(values.max())) <= 2**53
+    if values.dtype.kind in "iu" and values.dtype.itemsize == 8:
+        whole = np.asarray(values)
+        return max(-int(whole.min(initial=0)), int(whole.max(initial=0))) <= _LARGEST_EXACT
     return values.dtype.kind in "biufc"
 
 

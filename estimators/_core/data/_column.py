@@ -88,6 +88,12 @@ def _from_objects(known: np.ndarray, dtype: Any, name: str) -> Column:
         return encode(known.astype(complex), name)
     if all(map(_is_time, types)):
         return _from_times(np.array([_as_numpy_time(value) for value in known]))
+    if types & {list, np.ndarray}:
+        warn(
+            f"{name} holds a list in each row, which is read as one category. To read a vector, "
+            "give each of its entries a column.",
+            EstimationWarning,
+        )
     labels, codes = np.unique([_as_text(value) for value in known], return_inverse=True)
     if getattr(dtype, "ordered", False):
         position = {str(label): i for i, label in enumerate(dtype.categories)}
@@ -106,7 +112,7 @@ def _from_numbers(known: np.ndarray) -> Column:
     if not LARGE < np.abs(floats).max(initial=0) < np.inf:
         return Column(floats)
     if known.dtype == object:
-        if all(isinstance(value, float) for value in known) or (floats % 1).any():
+        if all(isinstance(value, float | np.floating) for value in known) or (floats % 1).any():
             return Column(floats)
         known = np.array([int(value) for value in known], dtype=object)
     distinct, codes = np.unique(known, return_inverse=True)

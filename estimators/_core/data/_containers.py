@@ -11,22 +11,16 @@ from ._column import LARGE
 
 
 def as_numpy_or_pandas(value: Any) -> Any:
-    """Turn what speaks Arrow, such as Polars, into pandas, and a matrix into an array."""
+    """Turn Polars, and whatever speaks Arrow, into pandas, and a matrix into an array."""
     if np.ma.isMaskedArray(value):
         data = np.asarray(value)
         return np.ma.masked_array(data, value.mask) if np.ma.is_masked(value) else data
     if isinstance(value, np.matrix):
         return np.asarray(value)
+    if type(value).__module__.startswith("polars."):
+        return _from_polars(value)
     speaks_arrow = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
-    if not speaks_arrow or hasattr(value, "isna"):
-        return value
-    import pyarrow as pa
-
-    # Whole numbers beside a gap would otherwise pass through floats.
-    if hasattr(value, "columns"):
-        return pa.table(value).to_pandas(integer_object_nulls=True, date_as_object=False)
-    series = pa.chunked_array(value).to_pandas(integer_object_nulls=True, date_as_object=False)
-    return series.rename(getattr(value, "name", None) or None)
+    return _from_arrow(value) if speaks_arrow and not hasattr(value, "isna") else value
 
 
 def columns_of(value: Any, name: str, data: Any = None) -> list[tuple[Any, Any]]:
@@ -65,6 +59,26 @@ def warn_if_reordered(arguments: Mapping[str, Any], data: Any = None) -> None:
                 EstimationWarning,
             )
             return
+
+
+def _from_arrow(value: Any) -> Any:
+    import pyarrow as pa
+
+    arrow = pa.table(value) if hasattr(value, "columns") else pa.chunked_array(value)
+    # Whole numbers beside a gap would otherwise pass through floats.
+    return arrow.to_pandas(integer_object_nulls=True, date_as_object=False)
+
+
+def _from_polars(value: Any) -> Any:
+    import pandas as pd
+
+    if hasattr(value, "collect"):
+        raise ValueError("A LazyFrame holds no values yet. Pass the result of its collect().")
+    if hasattr(value, "get_columns"):
+        return pd.DataFrame({column.name: _from_polars(column) for column in value.get_columns()})
+    if str(value.dtype) in ("Object", "Int128", "UInt128"):  # Arrow has no such types
+        return pd.Series(value.to_list(), dtype=object, name=value.name or None)
+    return _from_arrow(value).rename(value.name or None)
 
 
 def _is_selection(value: Any, data: Any) -> bool:
