@@ -18,8 +18,6 @@ def spanning_tree(points: np.ndarray, n_jobs: int | None) -> np.ndarray:
         return np.column_stack([order[:-1], order[1:]])
     # A power of two rounds nothing, and keeps squared distances from overflowing.
     points = np.ldexp(points, -np.frexp(largest)[1])
-    if len(points) <= _FEW_POINTS:
-        return _prim(points)
     rows, copies = _link_copies(points)
     pairs = _prim(points[rows]) if len(rows) <= _FEW_POINTS else _boruvka(points[rows], n_jobs)
     return np.vstack([copies, rows[pairs]])
@@ -36,30 +34,40 @@ def _link_copies(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _prim(points: np.ndarray) -> np.ndarray:
-    pairs = np.zeros((len(points) - 1, 2), int)
-    pairs[:, 1] = np.arange(1, len(points))
-    _grow(points, pairs, np.full(len(pairs), np.inf))
-    return pairs
+    n = len(points)
+    rows, parents = np.arange(n), np.zeros(n, int)
+    _grow(points.T.copy(), rows, parents, np.full(n, np.inf), np.empty(n))
+    return np.column_stack([rows, parents])[:-1]
 
 
 @kernel
-def _grow(points: np.ndarray, pairs: np.ndarray, lengths: np.ndarray) -> None:
-    """Grow a tree from row 0. Pairs past `done` join each outside row to its nearest inside."""
-    newest = 0
-    for done in range(len(pairs)):
-        best, shortest = done, np.inf
-        for i in range(done, len(pairs)):
-            squared = 0.0
-            for axis in range(points.shape[1]):
-                squared += (points[newest, axis] - points[pairs[i, 1], axis]) ** 2
-            if squared < lengths[i]:
-                lengths[i], pairs[i, 0] = squared, newest
+def _grow(
+    columns: np.ndarray,
+    rows: np.ndarray,
+    parents: np.ndarray,
+    lengths: np.ndarray,
+    squared: np.ndarray,
+) -> None:
+    """Grow a tree from the last point. Those still outside it stay in front, to be vectorised."""
+    for newest in range(len(rows) - 1, 0, -1):
+        for i in range(newest):
+            squared[i] = 0
+        for column in columns:
+            origin = column[newest]
+            for i in range(newest):
+                squared[i] += (column[i] - origin) ** 2
+        best, shortest, row = 0, np.inf, rows[newest]
+        for i in range(newest):
+            if squared[i] < lengths[i]:
+                lengths[i], parents[i] = squared[i], row
             if lengths[i] < shortest:
                 best, shortest = i, lengths[i]
-        lengths[best] = lengths[done]
-        for end in range(2):
-            pairs[done, end], pairs[best, end] = pairs[best, end], pairs[done, end]
-        newest = pairs[done, 1]
+        last = newest - 1
+        lengths[best] = lengths[last]
+        for array in (rows, parents):
+            array[best], array[last] = array[last], array[best]
+        for column in columns:
+            column[best], column[last] = column[last], column[best]
 
 
 def _boruvka(points: np.ndarray, n_jobs: int | None) -> np.ndarray:
