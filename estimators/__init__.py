@@ -2,4 +2,6 @@
 
 import lazy_loader
 
+from ._core import forks as _forks  # noqa: F401 (it must be there to see a fork)
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,7 @@
 """The information between the columns of a table, or between each column and a target."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ._core.data import Variable, read, warn_if_reordered
 from ._core.seeds import Seed
+from ._core.tasks import run_tasks
 from ._quantities import mutual_information
 
 
@@ -80,11 +82,11 @@ def _estimate(
     n_jobs: int | None,
     options: dict[str, Any],
 ) -> list[float]:
-    from joblib import Parallel, delayed
-
     if not isinstance(random_state, int | np.integer):
         random_state = int(np.random.default_rng(random_state).integers(2**32))
-    estimate = delayed(mutual_information)
-    return Parallel(n_jobs=n_jobs or -1, prefer="threads")(
-        estimate(x, y, random_state=random_state, n_jobs=1, **options) for x, y in pairs
-    )
+    options = options | {"random_state": random_state, "n_jobs": 1}
+    return list(run_tasks(partial(_information, options), pairs, n_jobs=n_jobs))
+
+
+def _information(options: dict[str, Any], pair: tuple[Variable, Variable]) -> float:
+    return mutual_information(*pair, **options)

@@ -27,6 +27,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from ._core.forks import check_not_forked
 from ._core.formulas import Array, log_moment
 from ._core.neighbours import nearest
 from ._core.whitening import whiten_traced
@@ -119,6 +120,7 @@ def divergence(
 
 
 def _estimator(k: int | None, whiten: bool, *samples: ArrayLike) -> "_TracedKNN":
+    check_not_forked()
     if k is not None:
         return _TracedKNN(k, prepare=False, whiten=whiten, first=k)
     k = max(5, math.isqrt(min(len(jnp.atleast_1d(sample)) for sample in samples)))

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from tqdm.auto import tqdm
 
 from estimators import Contrast
+from estimators._core.forks import check_not_forked
 from estimators._core.neighbours import Backend
 from estimators._core.seeds import private_rng
 from estimators._core.tasks import run_tasks
@@ -158,6 +159,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self
 
     def _fit(self, X: ArrayLike) -> Whitening:
+        check_not_forked()
         settings = options.choose_settings(self.get_params(deep=False))
         data = self._check(X, reset=True)
         options.check_shape(data, self.n_components, self.lags)

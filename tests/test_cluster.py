@@ -8,10 +8,14 @@ import pytest
 
 import estimators as est
 import isa
+from estimators._core.tasks import run_tasks
 from isa._mixing._layout import Layout
 from isa._optimise._repair import Proposer
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
+
+LOOPBACK = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
 
 Z, A, B, C = np.random.default_rng(0).normal(size=(4, 300))
 TABLE = np.c_[A, B, np.abs(C) * np.sign(A * B), Z, Z + A**2]
@@ -56,9 +60,8 @@ def separation(n_jobs):
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client
@@ -96,3 +99,30 @@ def test_a_killed_worker_changes_nothing(client, tmp_path):
     with joblib.parallel_config(backend="dask"):
         assert permutations(None) == serial
     assert (tmp_path / "died").exists()
+
+
+@pytest.fixture
+def lone_client():
+    """A cluster of one thread, whose worker nobody restarts."""
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        cluster.workers[0].auto_restart = False
+        yield client
+
+
+def test_a_lone_worker_is_sent_the_work_and_its_death_is_an_error(lone_client):
+    def nested(_):
+        return list(run_tasks(lambda _: os.getpid(), range(2), n_jobs=None))
+
+    def time_out(_):
+        raise TimeoutError("the task's own")
+
+    (worker,) = lone_client.run(os.getpid).values()
+    with joblib.parallel_config(backend="dask", client=lone_client, wait_for_workers_timeout=1):
+        assert list(run_tasks(nested, range(3), n_jobs=None)) == [[worker, worker]] * 3
+        with pytest.raises(TimeoutError, match="the task's own"):
+            list(run_tasks(time_out, range(3), n_jobs=None))
+        with pytest.raises(TimeoutError, match="no worker for 1 seconds"):
+            list(run_tasks(lambda code: os._exit(code), [1, 1], n_jobs=None))

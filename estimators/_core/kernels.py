@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 import joblib
 import numba
+
+from .kernel_cache import KernelCache
 
 # Starting threads costs about as much as this many queries of a tree.
 _SMALLEST_SHARE = 2000
@@ -15,10 +18,10 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile `function` on first use, without the GIL, and keep the code on disk if possible."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # Numba found no writable directory.
-        return numba.njit(**_OPTIONS, **options)(function)
+    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # Numba found no writable directory.
+        compiled._cache = KernelCache(function)  # where `cache=True` would put Numba's own
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

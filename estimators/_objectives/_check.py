@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.forks import check_not_forked
 from ._protocol import Blocks, Contrast
 
 _BLOCKS: Blocks = ((0, 1), (2, 3))
@@ -34,6 +35,7 @@ def check_contrast(contrast: Contrast, *, sources: ArrayLike | None = None) -> N
     """
     import jax
 
+    check_not_forked()
     check_methods(contrast)
     rng = np.random.default_rng(0)
     separate = _rings(rng) if sources is None else np.asarray(sources, float)
