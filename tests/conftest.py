@@ -26,3 +26,14 @@ def holds_its_level():
         assert sum(false_alarm(seed) for seed in range(600)) <= 44
 
     return check
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Skip a test on reaching the matching graph, where its solver has no wheel."""
+    try:
+        return (yield)
+    except ImportError as error:
+        if getattr(error.__cause__, "name", None) == "pymatching":
+            pytest.skip("pymatching is not installed")
+        raise

@@ -1,5 +1,6 @@
 """The four graphs against brute force, and the estimates built on them against closed forms."""
 
+import sys
 from itertools import permutations
 
 import numpy as np
@@ -79,6 +80,12 @@ def test_matchings_and_tours_are_valid_on_far_clusters_and_ties(n, decimals):
     tour = edges(points, "tsp", k=1, power=0.6)
     assert np.all(np.bincount(tour.ravel()) == 2)
     assert connected_components(coo_array((np.ones(n), tuple(tour.T))), directed=False)[0] == 1
+
+
+def test_a_missing_solver_is_named_with_the_way_out(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymatching", None)
+    with pytest.raises(ImportError, match="pip install pymatching"):
+        edges(np.eye(4), "matching", k=1, power=1)
 
 
 def test_a_long_tour_is_near_the_known_optimum():

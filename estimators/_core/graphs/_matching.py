@@ -32,7 +32,14 @@ def _candidates(points: np.ndarray, n_jobs: int | None) -> np.ndarray:
 
 
 def _odd_subgraph(pairs: np.ndarray, weights: np.ndarray, n_points: int) -> np.ndarray:
-    from pymatching import Matching
+    try:
+        from pymatching import Matching
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            "The graph 'matching' needs PyMatching, which has no wheel for some platforms, such "
+            "as Linux on ARM. Build it with `pip install pymatching`, which needs CMake and a C++ "
+            "compiler, or choose the graph 'knn', 'mst' or 'tsp'."
+        ) from error
     from scipy.sparse import csc_matrix
 
     starts = np.arange(0, pairs.size + 1, 2)
