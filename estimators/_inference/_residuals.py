@@ -36,8 +36,8 @@ class Residuals(NamedTuple):
 def residuals(variable: Variable, condition: Condition, rng: np.random.Generator) -> Residuals:
     """Take the residuals of each column, and put them side by side."""
     none = np.zeros((len(variable.values), 0))
-    parts = [_of_column(*column, condition, rng) for column in varying_columns(variable)]
-    fields = zip(Residuals(none, none, none, none, none[:1]), *filter(None, parts), strict=True)
+    by_column = [_of_column(*column, condition, rng) for column in varying_columns(variable)]
+    fields = zip(Residuals(none, none, none, none, none[:1]), *filter(None, by_column), strict=True)
     return Residuals(*map(np.column_stack, fields))
 
 

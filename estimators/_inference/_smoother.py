@@ -8,9 +8,12 @@ from scipy.spatial.distance import cdist
 
 from .._core.data import indicators
 
-_PENALTIES = np.logspace(2, -10, 25)
-_MOST_CENTRES = 150
-_MOST_LEVELS = 200
+_PENALTIES = np.logspace(2, -10, 25)  # of the largest variance: from no fit to interpolation
+# The cost grows as the square of the number of features, so each kind has a limit.
+_MOST_CENTRES, _MOST_LEVELS, _MOST_KNOTS = 150, 200, 120
+_KNOTS_PER_COLUMN = (8, 40)
+_ADDITIVE_WEIGHT = 0.3  # beside interactions, whose kernel already holds the smooth main effects
+_LEAST_SPARE = 0.05  # of 1 - leverage, so that a row which is fitted alone keeps a finite residual
 # Charging a little extra for each degree of freedom curbs the overfitting of cross-validation.
 _COMPLEXITY_COST = 1.4
 
@@ -52,7 +55,7 @@ class Ridge:
         errors[1:][left[1:] < 1] = np.inf  # a fit that interpolates leaves no error to judge it by
         shrinkage = self.shrinkage[:, min(errors.argmin() + 1, len(_PENALTIES) - 1)]
         leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, shrinkage)
-        spare = np.maximum(1 - leverage - np.sum(self.linear**2, axis=1), 0.05)
+        spare = np.maximum(1 - leverage - np.sum(self.linear**2, axis=1), _LEAST_SPARE)
         rest -= self.basis @ (shrinkage * weights)
         return Fit(
             target, errors.min(), n - spare.sum(), rest / np.sqrt(spare), target - rest / spare
@@ -65,7 +68,7 @@ def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -
     `centres` is a random order of the rows, whose first few anchor the interactions.
     """
     n, d = z.shape
-    n_knots = int(np.clip(120 // d, 8, 40))
+    n_knots = int(np.clip(_MOST_KNOTS // d, *_KNOTS_PER_COLUMN))
     additive = np.hstack(
         [
             indicators(column, _MOST_LEVELS) if few else _splines(column, n_knots)
@@ -76,7 +79,7 @@ def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -
         return [Ridge(z, additive)]
     r = cdist(z, z[centres[: min(n // 2, _MOST_CENTRES)]]) / np.sqrt(d)
     matern = np.exp(-r) * (1 + r + r**2 / 3)
-    return [Ridge(z, additive), Ridge(z, np.hstack([0.3 * additive, matern]))]
+    return [Ridge(z, additive), Ridge(z, np.hstack([_ADDITIVE_WEIGHT * additive, matern]))]
 
 
 def _splines(column: np.ndarray, n_knots: int) -> np.ndarray:

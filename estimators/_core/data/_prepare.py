@@ -48,10 +48,15 @@ def _normal_grid(n: int) -> np.ndarray:
     return ndtri((np.arange(n) + 0.5) / n)
 
 
+def midranks(column: np.ndarray) -> np.ndarray:
+    """Rank a column between 0 and 1, giving tied values the mean of their ranks."""
+    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2)[level] / len(column)
+
+
 def midrank_scores(column: np.ndarray) -> np.ndarray:
     """Standardise the normal quantiles of the mid-ranks, so that ties stay tied."""
-    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
-    return unit_variance(ndtri((counts.cumsum() - counts / 2) / len(column))[level])
+    return unit_variance(ndtri(midranks(column)))
 
 
 def random_scores(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

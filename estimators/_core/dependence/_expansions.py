@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.stats import rankdata
 
-from ..data import indicators, midrank_scores
+from ..data import indicators, midrank_scores, midranks
 from ._smooth import Expansion, Truncation
 
 # Fainter principal components would magnify the noise between a discrete source's levels.
 _LEAST_VARIANCE = 1e-5
-_FUNCTIONS_PER_DIMENSION = 12
-_MOST_FUNCTIONS = 48
+_FUNCTIONS_PER_DIMENSION = 12  # about as many as stand above that variance on a line
+_MOST_FUNCTIONS = 48  # a test's cost, and its degrees of freedom, grow as the square
 _ROWS_PER_FUNCTION = 20  # with fewer, the means of products are far from normal
+_BULK = 0.95  # the quantile of a column's deviations that is stretched to at least 1
+_MOST_STRETCH = 100  # so that a sparse column's noise floor is not taken for its bulk
 # Radians per standard deviation: from nearly linear across the data to about one cycle in each.
 _LOWEST_FREQUENCY, _HIGHEST_ON_A_LINE, _HIGHEST_IN_SPACE = 0.6, 6.0, 4.5
 
-_COLUMN_FUNCTIONS = 16
+_COLUMN_FUNCTIONS = 16  # the last cosine has eight cycles
 SCORE_LIMIT = 3  # normal scores are clipped here, so that no one row decides a product's mean
 # Linear and quadratic dependence are the commonest, and get most of the level. The lopsided
 # truncations see one column as a noisy function of the other.
@@ -57,8 +58,8 @@ def profile(points: np.ndarray, linear: bool) -> Expansion:
 
 def rescaled(y: np.ndarray) -> np.ndarray:
     """Stretch the columns whose unit variance comes from a few outliers, to show their bulk."""
-    bulk = np.quantile(np.abs(y - np.median(y, axis=0)), 0.95, axis=0)
-    return y / np.clip(bulk, 0.01, 1)
+    bulk = np.quantile(np.abs(y - np.median(y, axis=0)), _BULK, axis=0)
+    return y / np.clip(bulk, 1 / _MOST_STRETCH, 1)
 
 
 @cache
@@ -85,8 +86,7 @@ def column_expansion(column: np.ndarray, categorical: bool) -> Expansion:
         features = indicators(known, n_functions)
     else:
         scores = midrank_scores(known).clip(-SCORE_LIMIT, SCORE_LIMIT)
-        grades = (rankdata(known) - 0.5) / len(known)
-        cosines = np.cos(np.pi * np.outer(grades, np.arange(3, n_functions + 1)))
+        cosines = np.cos(np.pi * np.outer(midranks(known), np.arange(3, n_functions + 1)))
         features = np.column_stack([scores, scores**2, cosines])
     basis = _orthonormalise(features)
     functions = np.zeros((max(len(basis), 1), len(column)), np.float32)

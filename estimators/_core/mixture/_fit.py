@@ -172,7 +172,8 @@ def _cells(points: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
 
 def _split(mixture: GaussianMixture, size: int, apart: float, unequal: float) -> np.ndarray:
     """Split the largest components along their longest axes, into halves of unequal spread."""
-    d, (weights, means, covariances) = mixture.dim, mixture.moments()
+    d = mixture.dim
+    weights, means, covariances = mixture.moments()
     # White rows have no longest axis. A slight stretch chooses one, or rounding errors would.
     lean = np.sqrt(np.arange(1, d + 1) / d**2)
     stretch = np.eye(d) + 1e-5 * np.outer(lean, lean)

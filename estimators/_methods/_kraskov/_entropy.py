@@ -5,12 +5,11 @@ Balls in many dimensions spill over the edges of the support; intervals and rank
 
 import numpy as np
 
-from ..._core.data import check_apart
-from ..._core.formulas import average, log_volume
-from ..._core.formulas import log_density as log_density_from_volume
-from ..._core.neighbours import nearest
+from ..._core import formulas
+from ..._core.formulas import average
 from ..._core.whitening import whiten_space
 from ..._run import Run
+from .._volumes import Volumes
 from ._counts import Problem, count_information
 from ._twin import gaussian_twin
 
@@ -27,14 +26,11 @@ def log_density(points: np.ndarray, k: int, run: Run, *, twin: bool = True) -> n
     # Away from alpha = 1, the entropies add up only if the columns are independent.
     if run.order and among.value > _NEARLY_INDEPENDENT + 3 * problem.noise:
         return _in_balls(white, k, run) - shrinkage
-    parts = np.array([among.pointwise, *(_in_balls(column, k, run) for column in columns)])
-    pointwise = parts.sum(axis=0)
-    return pointwise - average(pointwise, run.order) + average(parts, run.order).sum() - shrinkage
+    terms = np.array([among.pointwise, *(_in_balls(column, k, run) for column in columns)])
+    pointwise = terms.sum(axis=0)
+    return pointwise - average(pointwise, run.order) + average(terms, run.order).sum() - shrinkage
 
 
 def _in_balls(points: np.ndarray, k: int, run: Run) -> np.ndarray:
-    radius = nearest(points, k, n_jobs=run.n_jobs)[0][:, -1]
-    check_apart(radius, k)
-    return log_density_from_volume(
-        log_volume(radius, points.shape[1], len(points) - 1), k, run.order
-    )
+    log_volumes = Volumes(k, run, split=False, whiten=False).within(points)
+    return formulas.log_density(log_volumes, k, run.order)

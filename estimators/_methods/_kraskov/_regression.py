@@ -1,4 +1,8 @@
-"""Sparse nonlinear regression: a linear fit, and the products and bumps that clearly help it."""
+"""Sparse nonlinear regression: a linear fit, and the products and bumps that clearly help it.
+
+It finds the few columns that matter among many, and scales to millions of rows. But it leaves out
+weak effects, which would raise false alarms in a test, so tests regress by kernel ridge.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +33,7 @@ class Regression:
         self._linear = np.c_[np.ones(len(inputs)), self._white]
         self._basis = np.linalg.qr(self._linear[rows])[0].T
         self._terms = list(_terms(plain, grid_scores(inputs, rng), rows))
-        self._values = self._novel_parts(self._terms)
+        self._values = self._nonlinear_values(self._terms)
 
     def residual(self, target: np.ndarray) -> np.ndarray:
         """Return the error of the prediction for each row from all the other rows."""
@@ -37,7 +41,7 @@ class Regression:
         if self._white.shape[1] > 1:
             index = self._white @ _ridge_direction(self._white[self._rows], target[self._rows])
             ridge = list(_bumps(index, _WIDTHS[:2]))
-            terms, values = terms + ridge, np.vstack([values, self._novel_parts(ridge)])
+            terms, values = terms + ridge, np.vstack([values, self._nonlinear_values(ridge)])
         fitted = target[self._rows]
         chosen = _select(values, fitted - self._basis @ fitted @ self._basis, len(self._basis))
         design = np.column_stack([self._linear, *(terms[j](slice(None)) for j in chosen)])
@@ -45,7 +49,7 @@ class Regression:
         leverage = np.einsum("ni,ni->n", basis, basis)
         return (target - basis @ (target @ basis)) / np.maximum(1 - leverage, 1e-3)
 
-    def _novel_parts(self, terms: list[Term]) -> np.ndarray:
+    def _nonlinear_values(self, terms: list[Term]) -> np.ndarray:
         """Scale each term to unit length, and remove its linear part."""
         values = np.array([term(self._rows) for term in terms])
         values /= np.sqrt(np.einsum("pn,pn->p", values, values) + 1e-300)[:, None]
