@@ -23,12 +23,12 @@ def test_units_never_matter(scale, estimator):
 
 @pytest.mark.parametrize("estimator", [None, "knn"])
 def test_one_wild_value_changes_little(estimator):
-    wild = np.r_[1e6, X[1:]]
-    found = est.mutual_information(wild, Y, estimator=estimator)
+    outlier = np.r_[1e6, X[1:]]
+    found = est.mutual_information(outlier, Y, estimator=estimator)
     assert found == pytest.approx(INFORMATION, abs=0.08)
-    found = est.divergence(np.c_[wild + 1, E[::-1]], np.c_[E, X[::-1]], estimator=estimator)
+    found = est.divergence(np.c_[outlier + 1, E[::-1]], np.c_[E, X[::-1]], estimator=estimator)
     assert found == pytest.approx(DIVERGENCE, abs=0.15)
-    assert est.entropy(np.c_[wild, E], estimator=estimator) == pytest.approx(2.84, abs=0.12)
+    assert est.entropy(np.c_[outlier, E], estimator=estimator) == pytest.approx(2.84, abs=0.12)
 
 
 @pytest.mark.parametrize("function", [est.mutual_information, est.divergence])

@@ -10,7 +10,7 @@ from ._smooth import Expansion, Truncation
 
 # Fainter principal components would magnify the noise between a discrete source's levels.
 _LEAST_VARIANCE = 1e-5
-_FUNCTIONS_PER_DIMENSION = 12  # about as many as stand above that variance on a line
+_FUNCTIONS_PER_DIMENSION = 12  # 8 to 20 stand above that variance on a line
 _MOST_FUNCTIONS = 48  # a test's cost, and its degrees of freedom, grow as the square
 _ROWS_PER_FUNCTION = 20  # with fewer, the means of products are far from normal
 _BULK = 0.95  # the quantile of a column's deviations that is stretched to at least 1

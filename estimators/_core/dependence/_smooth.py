@@ -109,11 +109,16 @@ def _test(sides: tuple[Sequence[Expansion], Sequence[Expansion]]) -> np.ndarray:
         # Bartlett's formula: functions that vary slowly in time agree more often by chance.
         variances *= np.maximum(inner_products("spectra") / spectra.shape[1], 1)
 
-    excess = _block_sums(squared_sums - variances, a.starts, a.sizes, b.starts, b.sizes)
+    def sums(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Sum each pair's block of `table`, over the rows and columns that a truncation takes."""
+        by_owner = (rows[..., None, :] & (a.owners == a.owners[a.starts, None])).astype(table.dtype)
+        return np.add.reduceat(by_owner @ table * columns[..., None, :], b.starts, axis=-1)
+
+    excess = sums(squared_sums - variances, *(np.ones(len(side.owners), bool) for side in (a, b)))
     # The floor bounds how far below zero the noise of many functions can push a strength.
     strengths = np.log1p(np.maximum(excess / n_shared**2, -1 / 2)) / 2
     squared_t = squared_sums / (variances + _TINY)
-    chi_squares = _block_sums(squared_t, a.starts, a.as_first, b.starts, b.as_second).clip(0)
+    chi_squares = sums(squared_t, a.taken(a.as_first), b.taken(b.as_second)).astype(float)
     freedom = a.as_first[:, :, None] * b.as_second[:, None]
     scores = _normal_score(chi_squares, freedom).max(axis=0)
     pvalues = np.min(chdtrc(freedom, chi_squares) / a.shares[:, :, None], axis=0)
@@ -124,7 +129,6 @@ class _Positions(NamedTuple):
     """Where the functions of several expansions lie, once they are stacked."""
 
     starts: np.ndarray  # (n_expansions,)
-    sizes: np.ndarray
     owners: np.ndarray  # (n_functions,)
     as_first: np.ndarray  # (n_truncations, n_expansions)
     as_second: np.ndarray
@@ -136,18 +140,11 @@ class _Positions(NamedTuple):
         owners = np.repeat(np.arange(len(sizes)), sizes)
         truncations = np.array([expansion.truncations for expansion in expansions]).T
         as_first, as_second = np.minimum(truncations[:2].astype(int), sizes)
-        return cls(sizes.cumsum() - sizes, sizes, owners, as_first, as_second, truncations[2])
+        return cls(sizes.cumsum() - sizes, owners, as_first, as_second, truncations[2])
 
-
-def _block_sums(
-    table: np.ndarray, tops: np.ndarray, heights: np.ndarray, lefts: np.ndarray, widths: np.ndarray
-) -> np.ndarray:
-    """Sum the block at each top with each left, from a summed-area table."""
-    areas = np.zeros((table.shape[0] + 1, table.shape[1] + 1))
-    areas[1:, 1:] = table.cumsum(axis=0, dtype=float).cumsum(axis=1)
-    top, bottom = tops[:, None], (tops + heights)[..., None]
-    left, right = lefts, (lefts + widths)[..., None, :]
-    return areas[bottom, right] - areas[top, right] - areas[bottom, left] + areas[top, left]
+    def taken(self, counts: np.ndarray) -> np.ndarray:
+        """Mark the first `counts` functions of each expansion: (n_truncations, n_functions)."""
+        return np.arange(len(self.owners)) < (self.starts + counts)[:, self.owners]
 
 
 def _normal_score(chi_square: np.ndarray, freedom: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Sparse nonlinear regression: a linear fit, and the products and bumps that clearly help it.
 
-It finds the few columns that matter among many, and scales to millions of rows. But it leaves out
-weak effects, which would raise false alarms in a test, so tests regress by kernel ridge.
+It finds the few columns that matter among many, and is quick on long samples. But what it misses is
+shared by two variables' residuals and raises false alarms, so tests regress by kernel ridge.
 """
 
 import math
