@@ -1,5 +1,6 @@
 """Remove subspaces from an MNE recording."""
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -41,8 +42,19 @@ def clean_raw(raw: "BaseRaw", model: "ISA", exclude: Sequence[int]) -> "BaseRaw"
             f"The model has {model.n_features_in_} channels, but the recording has {len(names)} "
             "good data channels. Fit on a data frame whose columns are the channels' names."
         )
+    warn_of_bad_channels(raw, names)
     picks = [raw.ch_names.index(name) for name in names]
     samples = cleaned.get_data(picks).T
     kept = model.remove(pd.DataFrame(samples, columns=names) if named else samples, exclude)
     cleaned[picks, :] = kept.T
     return cleaned
+
+
+def warn_of_bad_channels(raw: "BaseRaw", names: Sequence[str]) -> None:
+    """Warn if some of the channels that a model is about to use are marked as bad."""
+    if bad := [name for name in names if name in raw.info["bads"]]:
+        warnings.warn(
+            f"The model uses {bad}, marked as bad here, so their noise spreads to the other "
+            "channels. Interpolate them first, or fit again without them.",
+            stacklevel=3,
+        )

@@ -5,16 +5,13 @@ from typing import TYPE_CHECKING
 import isa
 
 from .._files import Recording
-from .._files._columns import doubt, listed, named_column, quoted
-from ._channels import (
-    SIGNAL_FILES,
-    chosen_names,
-    take_channels,
-    unknown_subspace,
-    write_at_sensors,
-    write_sources,
-)
+from .._files._columns import listed, named_column, quoted
+from .._files._kinds import doubt
+from .._raw import warn_of_bad_channels
+from ._channels import Channels, take_channels
+from ._folder import results
 from ._job import Job, Outcome
+from ._signals import unknown_subspace, write_at_sensors, write_sources
 
 if TYPE_CHECKING:
     from .._model import ISA
@@ -29,8 +26,10 @@ def run(job: Job) -> Outcome:
     if problem := unknown_subspace(job, model):
         raise ValueError(problem)
     recording = job.read(args.files)
-    channels = take_channels(job, recording, _matching_names(job, recording, model))
-    with job.results(SIGNAL_FILES) as folder:
+    channels = _matching_channels(job, recording, model)
+    if recording._raw is not None:
+        warn_of_bad_channels(recording._raw, channels.names)
+    with results(args) as folder:
         write_sources(job, folder, model, channels)
         write_at_sensors(job, folder, model, channels)
         files = sorted(file.name for file in folder.iterdir())
@@ -44,7 +43,7 @@ def run(job: Job) -> Outcome:
     return f"Wrote {listed(files)} in {args.out}", result
 
 
-def _matching_names(job: Job, recording: Recording, model: "ISA") -> list[str]:
+def _matching_channels(job: Job, recording: Recording, model: "ISA") -> Channels:
     """Find the model's channels by name or, where names settle nothing, by position."""
     table, known = recording.table, getattr(model, "feature_names_in_", [])
     wanted = [named_column(recording, name) or name for name in known]
@@ -55,13 +54,14 @@ def _matching_names(job: Job, recording: Recording, model: "ISA") -> list[str]:
     if wanted and trusted and not (job.args.columns or absent):
         if extra:
             job.note(f"The model does not use {quoted(extra)}.")
-        return wanted
+        return take_channels(job, recording, wanted, named=True)
     if absent and recording._named and not job.args.columns:
         raise ValueError(
             f"{recording._origin} lacks the model's {quoted(absent)}. If the channels "
             "have other names here, list them in the model's order with --columns."
         )
-    names = chosen_names(job, recording)
+    names = job.columns(recording, job.args.columns, wide=True)
+    channels = take_channels(job, recording, names, named=bool(job.args.columns))
     if len(names) != model.n_features_in_:
         raise ValueError(
             f"The model has {model.n_features_in_} channels, but {recording._origin} gives "
@@ -69,4 +69,4 @@ def _matching_names(job: Job, recording: Recording, model: "ISA") -> list[str]:
         )
     if names != wanted:
         job.note(f"Took {quoted(names)} as the model's channels, in that order.")
-    return names
+    return channels

@@ -6,8 +6,10 @@ from matplotlib.figure import Figure
 
 import isa
 
+from .._files import writing
 from .._report import separation_page
 from ..datasets import Mixture
+from ._folder import results
 from ._job import Job, Outcome
 from ._separate import summary
 
@@ -15,7 +17,7 @@ from ._separate import summary
 def run(job: Job) -> Outcome:
     """Run the demonstration, and leave its mixture as a file to try `isa separate` on."""
     args = job.args
-    with job.results(r"demo\.png|mixture\.csv|report\.html") as folder:
+    with results(args) as folder:
         mixture = isa.datasets.letters("ABC", n_samples=3000, random_state=args.random_state)
         table = pd.DataFrame(mixture.X, columns=[f"channel {i}" for i in range(1, 7)])
         options = job.given("random_state", "n_jobs", "verbose")
@@ -23,12 +25,15 @@ def run(job: Job) -> Outcome:
         product = model.components_ @ mixture.mixing
         error = isa.metrics.amari_index(product, model.subspace_dims_, mixture.subspace_dims)
         figure = _picture(mixture, model.transform(table), product, error)
-        figure.savefig(folder / "demo.png", dpi=110)
-        table.to_csv(folder / "mixture.csv", index=False)
+        with writing(folder / "demo.png"):
+            figure.savefig(folder / "demo.png", dpi=110)
+        with writing(folder / "mixture.csv"):
+            table.to_csv(folder / "mixture.csv", index=False)
         page = separation_page("three mixed letters", model, table)
         caption = "A letter may come back turned or mirrored: the basis inside a subspace is free."
         page.add_figure("From letters to mixtures and back", caption, figure, first=True)
-        page.write(folder, job.warnings, job.notes)
+        with writing(folder / "report.html"):
+            page.write(folder, job.warnings, job.notes)
     text, result = summary(model)
     text = (
         f"Mixed three 2-D letters into six channels, and separated them.\n{text}\n"

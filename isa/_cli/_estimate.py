@@ -1,16 +1,25 @@
 """`isa estimate`: one quantity, from columns of a file."""
 
+from collections.abc import Callable
+
 import estimators as est
 
 from ._job import Job, Outcome
-from ._variables import describe, estimator_options, one_variable, paired_variables, two_samples
+from ._variables import (
+    Variables,
+    describe,
+    estimator_options,
+    one_variable,
+    paired_variables,
+    two_samples,
+)
 
 # How each quantity reads its variables, the word that joins them, and its default estimator.
-_QUANTITIES = {
-    "entropy": (one_variable, "", "ksg"),
-    "total-correlation": (one_variable, "", "ksg"),
-    "mutual-information": (paired_variables, "and", "ksg"),
-    "divergence": (two_samples, "from", "knn"),
+_QUANTITIES: dict[str, tuple[Callable[[Job], Variables], str, est.KSG | est.KNN]] = {
+    "entropy": (one_variable, "", est.KSG()),
+    "total-correlation": (one_variable, "", est.KSG(k=3)),
+    "mutual-information": (paired_variables, "and", est.KSG()),
+    "divergence": (two_samples, "from", est.KNN(twin=True)),
 }
 
 

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 
-import pandas as pd
-
 import isa
 
-from .._files import Recording
-from .._files._columns import CLOCK, complete_rows, doubt, quoted
-from .._files._write import write
+from .._files import Recording, writing
+from .._files._columns import quoted
+from .._files._kinds import CLOCK, doubt, with_times
+from .._files._write import write_rows
+from ._folder import results
 from ._job import Job, Outcome, printable
 
 MAX_COLUMNS = 2000
@@ -19,17 +19,18 @@ def run(job: Job) -> Outcome:
     """Print the groups by name, and write them with a report."""
     args = job.args
     recording = job.read(args.files)
-    table = recording.table[_names(job, recording)]
-    with job.results(r"groups\.csv|report\.html") as folder:
+    table = with_times(recording.table[_names(job, recording)])
+    with results(args) as folder:
         from .._report import ABOUT_CLUSTERS, finer_cut, groups_page
 
         options = job.given("n_groups", "level", "repeats", "random_state", "n_jobs", "verbose")
         grouper = isa.FeatureGrouper(**options).fit(table)
         job.note(*_gathered(grouper.notes_))
-        members = pd.DataFrame({"column": table.columns, "group": grouper.labels_})
-        write(folder / "groups.csv", [members[grouper.labels_ >= 0]], recording)
+        members = [row for row in zip(table, grouper.labels_, strict=True) if row[1] >= 0]
+        write_rows(folder / "groups.csv", [("column", "group"), *members])
         page = groups_page(", ".join(path.name for path in args.files), grouper, len(table))
-        page.write(folder, job.warnings, job.notes)
+        with writing(folder / "report.html"):
+            page.write(folder, job.warnings, job.notes)
     lines = [page.verdict, *_lines("Group", grouper.groups_)]
     if clusters := finer_cut(grouper):
         lines += ["", ABOUT_CLUSTERS, *_lines("Cluster", clusters)]
@@ -51,7 +52,7 @@ def _names(job: Job, recording: Recording) -> list[str]:
             f"{recording._origin}: grouping takes 2 to {MAX_COLUMNS:,} columns, not "
             f"{len(names):,}. Choose them with --columns."
         )
-    complete_rows(recording, names, remedy=None)
+    job.complete_rows(recording, names, gaps=None, naming_flag=None)
     return names
 
 

@@ -3,16 +3,13 @@
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, fields
-from itertools import count
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._files import staged_folder
-
 if TYPE_CHECKING:
+    import numpy as np
+
     from .._files import Recording
 
 Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for --json
@@ -31,6 +28,7 @@ class Job:
     args: Namespace
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)  # what only a flag can settle about a file
 
     def say(self, kind: str, message: str) -> None:
         """Print one line, without the control characters that a file's text may hold."""
@@ -38,7 +36,7 @@ class Job:
 
     def note(self, *messages: str) -> None:
         """Tell what was done with the input."""
-        for message in messages:
+        for message in [] if self.questions else messages:  # They would rest on a guess.
             self.notes.append(message)
             self.say("note", message)
 
@@ -54,61 +52,52 @@ class Job:
         return {name: value for name in names if (value := getattr(self.args, name)) is not None}
 
     def read(self, paths: list[Path]) -> "Recording":
-        """Read files with the reading options."""
+        """Read files with the reading options.
+
+        An ambiguous file is read in its likelier way, but only to find what else to ask:
+        `complete_rows` then fails, and the one error names all the flags that are needed.
+        """
         from .._files._read import read_files
-        from .._files._recording import Options
+        from .._files._recording import AmbiguityError, Options
 
         options = Options(**self.given(*(option.name for option in fields(Options))))
-        recording = read_files(paths, options)
-        self.note(*recording.notes)
-        return recording
+        while True:
+            try:
+                recording = read_files(paths, options)
+            except AmbiguityError as question:
+                if str(question) in self.questions:
+                    raise ValueError from question
+                self.questions.append(str(question))
+                options = replace(options, **question.guess)
+            else:
+                self.note(*recording.notes)
+                return recording
 
-    def columns(self, recording: "Recording", wanted: list[str] | None) -> list[str]:
+    def columns(
+        self, recording: "Recording", wanted: list[str] | None, *, wide: bool = False
+    ) -> list[str]:
         """Take the `wanted` columns, or else all, less those in --drop."""
         from .._files._columns import choose
 
-        names, notes = choose(recording, wanted, self.args.drop)
+        names, notes = choose(recording, wanted, self.args.drop, wide)
         self.note(*notes)
         return names
 
-    @contextmanager
-    def results(self, names: str) -> Iterator[Path]:
-        """Yield a scratch folder whose files become the results, all together, at the end.
+    def complete_rows(
+        self, recording: "Recording", names: list[str], gaps: str | None, naming_flag: str | None
+    ) -> "np.ndarray":
+        """Mark the rows with no gap, once nothing about these columns is wrong or in question."""
+        from .._files._columns import complete_rows
 
-        `names` is a pattern for every file that the command can write. Earlier files that match
-        it are an error or, with --overwrite, give way, so that two runs are never mixed.
-        """
-        folder = self.args.out = self.args.out or _unused_folder(f"isa-{self.args.command}")
-        earlier = sorted(file for file in folder.glob("*") if re.fullmatch(names, file.name))
-        self._check_replaceable(earlier)
-        created = not folder.exists()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise OSError(
-                f"Cannot make the folder {folder} ({error.strerror}). Pass another --out."
-            ) from error
-        try:
-            with staged_folder(folder) as scratch:
-                yield scratch
-                stale = [file for file in earlier if not (scratch / file.name).exists()]
-        except BaseException:
-            if created:
-                with suppress(OSError):
-                    folder.rmdir()
-            raise
-        for file in stale:
-            file.unlink()
+        complete = complete_rows(recording, names, gaps, naming_flag)
+        if self.questions:
+            raise ValueError
+        return complete
 
-    def _check_replaceable(self, earlier: list[Path]) -> None:
-        inputs = {path.resolve() for path in getattr(self.args, "files", [])}
-        for file in earlier:
-            if file.resolve() in inputs:
-                raise FileExistsError(
-                    f"{file} is an input, and would be replaced. Pass another --out."
-                )
-        if earlier and not self.args.overwrite:
-            raise FileExistsError(f"{earlier[0]} exists. Pass another --out, or --overwrite.")
+    def fail(self, error: Exception) -> None:
+        """Tell why there is no result, after any questions about the files."""
+        message = " ".join([*self.questions, as_flags(str(error))]).strip()
+        self.say("error", message or "there is not enough memory.")
 
 
 def as_flags(message: str) -> str:
@@ -124,8 +113,3 @@ def as_flags(message: str) -> str:
 def printable(text: str) -> str:
     """Make text one line that cannot steer a terminal."""
     return "".join(filter(str.isprintable, " ".join(text.split())))
-
-
-def _unused_folder(stem: str) -> Path:
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(Path(name) for name in names if not Path(name).exists())

@@ -6,10 +6,12 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 
-from ._job import Job, as_flags
+from ._cache import cache_compilations, healed
+from ._job import Job
 from ._parser import build_parser
 
 _INTERRUPTED = 130
@@ -28,15 +30,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a name's letters.
     if argv is None:
-        _cache_compilations()
+        cache_compilations()
     job = Job(args)
     try:
         with warnings.catch_warnings(), _cluster(getattr(args, "scheduler", None)):
-            warnings.showwarning = lambda message, *_, **__: job.warn(str(message))
+            warnings.showwarning = partial(_show_warning, job)
             warnings.simplefilter("always", UserWarning)
             text, result = import_module(f"._{args.command}", __package__).run(job)
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        job.say("error", as_flags(str(error)) or "there is not enough memory.")
+        job.fail(error)
         return 1
     except KeyboardInterrupt:
         job.say("error", "interrupted. No file was left half-written.")
@@ -48,15 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _cache_compilations() -> None:
-    """Let JAX keep compiled steps between runs. It is a global setting, so only we may make it."""
-    from platformdirs import user_cache_path
-
-    with suppress(OSError):
-        folder = user_cache_path("renyi-isa", ensure_exists=True)
-        if os.access(folder, os.W_OK):
-            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder / "jax"))
-            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+def _show_warning(job: Job, message: Warning | str, *_: object, **__: object) -> None:
+    if not healed(str(message)):
+        job.warn(str(message))
 
 
 @contextmanager

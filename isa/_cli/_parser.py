@@ -1,11 +1,12 @@
 """The commands and their flags. One that is not given is None, for the library's default."""
 
 import argparse
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-FORMATS = ["csv", "xlsx", "parquet", "npy", "wav", "flac", "edf", "fif"]
+FORMATS = ["csv", "xlsx", "parquet", "npy", "wav", "flac", "edf", "bdf", "fif"]
 _QUANTITIES = ["entropy", "mutual-information", "total-correlation", "divergence"]
 _MEASURES = ["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"]
 _COLS: dict[str, Any] = {"action": "append", "metavar": "COLS"}
@@ -21,9 +22,16 @@ class _Parser(argparse.ArgumentParser):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version
+        from importlib.metadata import PackageNotFoundError, version
 
-        print(f"renyi-isa {version('renyi-isa')}")
+        try:
+            number = version("renyi-isa")
+        except PackageNotFoundError:  # a checkout that has not been installed
+            project = Path(__file__).parents[2] / "pyproject.toml"
+            number = "(version unknown)"
+            if project.is_file():
+                number = tomllib.loads(project.read_text("utf-8"))["project"]["version"]
+        print(f"renyi-isa {number}")
         parser.exit()
 
 
@@ -47,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
         for add in groups:
             add(sub)
         sub.add_argument("--json", action="store_true", help="print the result as one object")
+        sub.add_argument("--quiet", action="store_false", dest="verbose", help="show no progress")
 
     command("demo", "mix three letters, separate them, and draw the result", _folder, _running)
     command(
@@ -83,7 +92,7 @@ def _files(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="text, Excel, Parquet, NPY, WAV, FLAC, EDF or FIF; several are joined as channels",
+        help="text, Excel, Parquet, NPY, MAT, sound, EDF, FIF and more; several join as channels",
     )
 
 
@@ -157,7 +166,7 @@ def _quantity(parser: argparse.ArgumentParser) -> None:
 
 def _variables(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("variables").add_argument
-    add("-x", **_COLS, help="the first variable (default for one variable: every column)")
+    add("-x", **_COLS, help="the first variable (default, alone or with --versus: every column)")
     add("-y", **_COLS, help="the second variable")
     add("--given", **_COLS, help="the condition")
     add(
@@ -219,6 +228,7 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     add("--skip-rows", type=_whole, metavar="N", help="pass over the first N rows")
     add("--encoding", metavar="NAME", help="of a text file (default: utf-8)")
     add("--sheet", metavar="NAME", help="of a workbook")
+    add("--variable", metavar="NAME", help="of an NPZ or MAT file")
     add("--transpose", action="store_true", help="the file's rows are channels")
     add("--n-channels", type=_count, metavar="N", help="of a bare EEGLAB FDT file")
 
@@ -228,7 +238,6 @@ def _running(parser: argparse.ArgumentParser) -> None:
     add("--random-state", type=_whole, default=0, metavar="SEED", help="default: 0")
     add("--n-jobs", type=_count, metavar="N", help="threads (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
-    add("--quiet", action="store_false", dest="verbose", help="show no progress")
 
 
 def _whole(text: str, least: int = 0) -> int:

@@ -5,15 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import isa
 
-from ._channels import (
-    SIGNAL_FILES,
-    chosen_names,
-    take_channels,
-    unknown_subspace,
-    write_at_sensors,
-    write_sources,
-)
+from .._files import writing
+from ._channels import take_channels
+from ._folder import results
 from ._job import Job, Outcome
+from ._signals import rehearse, unknown_subspace, write_at_sensors, write_sources
 
 if TYPE_CHECKING:
     from .._model import ISA
@@ -26,10 +22,12 @@ def run(job: Job) -> Outcome:
     """Separate the recording. Every check that needs no model comes before the fit."""
     args = job.args
     recording = job.read(args.files)
-    channels = take_channels(job, recording, chosen_names(job, recording))
-    with job.results(rf"{SIGNAL_FILES}|model\.npz|report\.html") as folder:
+    names = job.columns(recording, args.columns, wide=args.n_components is not None)
+    channels = take_channels(job, recording, names, named=bool(args.columns))
+    with results(args) as folder:
         from .._report import separation_page
 
+        rehearse(job, folder, channels, args.n_components)
         samples = channels.samples()
         model = _model(job).fit(samples)
         stability = model.stability(samples) if args.stability else None
@@ -41,7 +39,8 @@ def run(job: Job) -> Outcome:
         page = separation_page(
             title, model, samples, recording.rate, bool(recording._subtype), stability
         )
-        page.write(folder, job.warnings, job.notes)
+        with writing(folder / "report.html"):
+            page.write(folder, job.warnings, job.notes)
         files = sorted(file.name for file in folder.iterdir())
     if problem:
         raise ValueError(f"{problem} The fit is kept: use 'isa apply {args.out / 'model.npz'}'.")

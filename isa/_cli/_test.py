@@ -17,10 +17,11 @@ def run(job: Job) -> Outcome:
         if surrogates:
             raise ValueError("--surrogates and --block-length belong to tests of independence.")
         subject, finding, variables = "Equal distribution", "a difference", two_samples(job)
-        test = est.two_sample_test(**variables, **estimator_options(job, "knn"), **options)
+        options |= estimator_options(job, est.KNN(twin=True))
+        test = est.two_sample_test(**variables, **options)
     else:
         subject, finding, variables = "Independence", "dependence", paired_variables(job)
-        options |= surrogates | estimator_options(job, "ksg")
+        options |= surrogates | estimator_options(job, est.KSG(twin=False))
         test = est.independence_test(**variables, **options)
     columns, rows, result = describe(variables, "and")
     evidence = "evidence" if test.pvalue <= _LEVEL else "no evidence"

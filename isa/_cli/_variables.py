@@ -1,5 +1,6 @@
 """What `estimate` and `test` share: variables from columns, and an estimator from flags."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -7,15 +8,13 @@ import pandas as pd
 import estimators as est
 
 from .._files import Recording
-from .._files._columns import (
-    complete_rows,
-    doubt,
-    quoted,
-    refuse_doubtful,
-)
+from .._files._columns import named_column, quoted
+from .._files._kinds import doubt, kind, with_times
 from ._job import Job
 
 Variables = dict[str, pd.DataFrame]  # the library's argument -> its columns
+
+EVERY: list[str] = []  # in place of a list of columns: all those that are measurements
 
 
 def one_variable(job: Job) -> Variables:
@@ -23,12 +22,7 @@ def one_variable(job: Job) -> Variables:
     args = job.args
     if args.y or args.given or args.versus:
         raise ValueError(f"{args.quantity} takes one variable: put all its columns in -x.")
-    recording = job.read(args.files)
-    if args.x:
-        return _paired(job, recording, x=args.x)
-    names = job.columns(recording, None)
-    refuse_doubtful(recording, names, "-x")
-    return _paired(job, recording, x=names)
+    return _paired(job, job.read(args.files), x=args.x or EVERY)
 
 
 def paired_variables(job: Job) -> Variables:
@@ -43,26 +37,34 @@ def paired_variables(job: Job) -> Variables:
 def two_samples(job: Job) -> Variables:
     """Read -x and -y as samples to compare: from two files, or from columns of one."""
     args = job.args
-    _require(args.x and (args.y or args.versus), "Name both samples: -x, and -y or --versus.")
+    _require(args.versus or (args.x and args.y), "Name both samples: -x and -y, or --versus.")
     first = job.read(args.files)
     if args.given and not args.versus:
         return _paired(job, first, x=args.x, y=args.y, given=args.given)
     second = job.read([args.versus]) if args.versus else first
-    samples = _paired(job, first, x=args.x, given=args.given)
-    return samples | _paired(job, second, y=args.y or args.x, given_y=args.given)
+    samples = _paired(job, first, x=args.x or EVERY, given=args.given)
+    wanted = args.y or args.x
+    if not wanted:
+        wanted = list(samples["x"]) if first._named and second._named else EVERY
+        absent = [name for name in wanted if not named_column(second, name)]
+        _require(not absent, f"{args.versus} lacks {quoted(absent)}. Name its columns with -y.")
+    return samples | _paired(job, second, y=wanted, given_y=args.given)
 
 
-def estimator_options(job: Job, default: str) -> dict[str, Any]:
-    """Build the keywords that every estimate and test takes. -k alone tunes the `default`."""
+def estimator_options(job: Job, default: est.KSG | est.KNN) -> dict[str, Any]:
+    """Build the keywords that every estimate and test takes.
+
+    Flags change the library's `default` estimator, so that naming what it is changes nothing.
+    """
     args, options = job.args, job.given("measure", "alpha", "repeats", "random_state", "n_jobs")
+    if args.measure == "euclidean":
+        default = est.KNN(k=10)
     settings = job.given("k", "graph")
-    name = args.estimator or ("rego" if args.graph else default)
+    name = args.estimator or ("rego" if args.graph else None)
     _require(name == "rego" or not args.graph, "--graph belongs to --estimator rego.")
-    if args.measure == "euclidean" and not args.estimator:
-        name = "knn"
-    if args.estimator or settings:
-        options["estimator"] = getattr(est, name.upper())(**settings)
-    return options
+    family = getattr(est, name.upper()) if name else type(default)
+    estimator = replace(default, **settings) if family is type(default) else family(**settings)
+    return options if estimator == default else options | {"estimator": estimator}
 
 
 def describe(variables: Variables, relation: str) -> tuple[str, str, dict[str, Any]]:
@@ -84,17 +86,21 @@ def _require(condition: object, message: str) -> None:
 
 
 def _paired(job: Job, recording: Recording, **specs: list[str] | None) -> Variables:
-    roles = {role: job.columns(recording, spec) for role, spec in specs.items() if spec}
-    names = list(dict.fromkeys(name for columns in roles.values() for name in columns))
+    roles = {role: job.columns(recording, spec) for role, spec in specs.items() if spec is not None}
+    condition = [*roles.get("given", []), *roles.get("given_y", [])]
     remedy = None if job.args.drop_missing else "Pass --drop-missing to leave out such rows."
-    complete = complete_rows(recording, names, remedy)
+    for role in (role for role, spec in specs.items() if spec is EVERY):
+        roles[role] = [name for name in roles[role] if name not in condition]
+        job.complete_rows(recording, roles[role], remedy, naming_flag=f"-{role}")
+    names = list(dict.fromkeys(name for columns in roles.values() for name in columns))
+    complete = job.complete_rows(recording, names, remedy, naming_flag=None)
     _require(complete.any(), f"{recording._origin}: every row has a gap in {quoted(names)}.")
     if not complete.all():
         job.note(f"Left out {(~complete).sum():,} of {len(complete):,} rows, which have a gap.")
-    table = recording.table.loc[complete, names]
+    table = with_times(recording.table.loc[complete, names])
     for name in names:
-        if (kind := doubt(table[name])) == "text":
+        if kind(table[name]) == "category":
             job.note(f"{name!r} is used as categories: {quoted(table[name].unique(), 4)}.")
-        elif kind:
-            job.note(f"{name!r} looks like {kind}, and is used as asked.")
+        elif seems := doubt(table[name]):
+            job.note(f"{name!r} looks like {seems}, and is used as asked.")
     return {role: table[columns].reset_index(drop=True) for role, columns in roles.items()}

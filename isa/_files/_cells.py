@@ -8,17 +8,27 @@ from itertools import zip_longest
 
 import pandas as pd
 
+from ._formulas import unguarded
+from ._recording import AmbiguityError, Fault
+
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>")
-NUMBER = re.compile(r"[$€£¥]?[-+]?(\d+([.,' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)? ?[%€]?")
+_AMOUNT = r"(\d+([.,' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)? ?[%€]?"
+# Accountants put a negative amount in brackets, or its sign last.
+NUMBER = re.compile(rf"([$€£¥]?[-+]?|-[$€£¥]){_AMOUNT}|[$€£¥]? ?\([$€£¥]?{_AMOUNT}\)|{_AMOUNT}-")
+LARGEST_EXACT = 2**53  # beyond this, floats skip whole numbers
 
 # 1,234 may be a thousand or a one, so it is no evidence of the decimal mark. 0,234 and 1,23 are.
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*\D*")
-_TWO_WAYS = "could be read in two ways. Pass --decimal , or --decimal . to say which."
+_TWO_WAYS = "could be read in two ways."
+_MARKS = "--decimal , or --decimal ."
+_CODES_SHOWN = 3
 
 
 def tidy(cell: object) -> str:
-    """Give one spelling to text that differs in spacing, width or the way accents are stored."""
+    """Give one spelling to text that differs in spacing, width, quoting or its accents' storage."""
     text = unicodedata.normalize("NFKC", str(cell)).replace("\N{MINUS SIGN}", "-")
+    if text.startswith("'"):
+        text = text[1:-1] if len(text) > 1 and text.endswith("'") else unguarded(text)
     return " ".join(text.split())
 
 
@@ -37,31 +47,43 @@ def decimal_mark(rows: list[list[str]]) -> str | None:
         # Whoever writes three decimals writes them for whole numbers too.
         pointed = [cell for cell in cells if "." in cell]
         if 0 < len(pointed) < len(cells):
-            raise ValueError(f"{pointed[0]!r} {_TWO_WAYS}")
+            message = f"{pointed[0]!r} {_TWO_WAYS} Pass {_MARKS} to say which."
+            raise AmbiguityError(message, decimal=".")
     return None
 
 
 def typed(
     column: pd.Series, decimal: str | None, missing: Sequence[str]
-) -> tuple[pd.Series, str | None]:
-    """Read a column as numbers or as text. If it mixes them, also describe its first bad cell."""
+) -> tuple[pd.Series, Fault | None]:
+    """Read a column as numbers or as text. If it mixes them, also describe its bad cells."""
     if pd.api.types.is_numeric_dtype(column):
         codes = _as_numbers(tuple(missing), decimal)
         return (column.mask(column.isin(codes)) if codes else column), None
-    text = column.dropna().astype(str)
-    numbers = _numbers(text, decimal)
-    rest = text[numbers.isna()]
+    cells = column.dropna().astype(str)
+    numbers = _numbers(cells, decimal)
+    rest = cells[numbers.isna()]
     rest = rest.map({cell: tidy(cell) for cell in rest.unique()}).astype(str)
-    text[rest.index] = rest
+    cells[rest.index] = rest
     numbers[rest.index] = _numbers(rest, decimal)
-    text = text[~text.isin([*MISSING, *missing])]
+    text = cells[~cells.isin([*MISSING, *missing])]
     bad = text[numbers.isna()[text.index]]
     if bad.empty:
+        if numbers.abs().max() >= LARGEST_EXACT and text.str.fullmatch(r"-?\d+").all():
+            return text.map(int).astype(object).reindex(column.index), None
         return typed(numbers.reindex(column.index), decimal, missing)
     words = bad[~bad.str.fullmatch(NUMBER.pattern)]
     # One word among numbers, however often it comes, is more likely a code for a gap.
     is_text = len(words) == len(text) or (2 * len(words) > len(text) and words.nunique() > 1)
-    return text.reindex(column.index), None if is_text else _describe(bad, str(column.name))
+    if not is_text:
+        return text.reindex(column.index), _describe(bad, str(column.name))
+    if "NA" not in missing and _admit_na(text.drop_duplicates()):
+        text = cells[cells.index.isin(text.index) | (cells == "NA")]
+    return text.reindex(column.index), None
+
+
+def _admit_na(categories: pd.Series) -> bool:
+    """Whether NA is one of these categories: they are codes like it, or there is only one."""
+    return len(categories) == 1 or bool(categories.str.fullmatch("[A-Z]{2,5}").all())
 
 
 @cache
@@ -69,18 +91,24 @@ def _as_numbers(codes: tuple[str, ...], decimal: str | None) -> list[float]:
     return _numbers(pd.Series(codes, dtype=str), decimal).dropna().tolist()
 
 
-def _describe(bad: pd.Series, name: str) -> str:
-    cell = short(bad.iloc[0])
-    if NUMBER.fullmatch(cell):
-        problem = _TWO_WAYS
-    else:
-        problem = f"is not a number. Correct it, or pass --missing {cell!r} if it marks a gap."
-    return f"row {bad.index[0]}, column {name!r}: {cell!r} {problem}"
+def _describe(bad: pd.Series, name: str) -> Fault:
+    cells = [short(cell) for cell in bad.unique()[:_CODES_SHOWN]]
+    problem = _TWO_WAYS if NUMBER.fullmatch(cells[0]) else "is not a number."
+    flags = tuple(_MARKS if NUMBER.fullmatch(cell) else _missing_flag(cell) for cell in cells)
+    return Fault(f"row {bad.index[0]}, column {name!r}: {cells[0]!r} {problem}", flags)
+
+
+def _missing_flag(code: str) -> str:
+    # After a space, the command line would take a code such as -- for a flag.
+    return f"--missing{'=' if re.match('-.', code) else ' '}{code!r}"
 
 
 def _numbers(text: pd.Series, decimal: str | None) -> pd.Series:
     """Parse what can be parsed. Digit grouping is accepted only once the decimal mark is known."""
-    text = text.str.replace(r"^[$€£¥]| ?[%€]$", "", regex=True)
+    text = text.str.replace(r"^[$€£¥]? ?\((.+)\)$", r"-\1", regex=True)
+    text = text.str.replace(r"^([\d.,' ]+)-$", r"-\1", regex=True)
+    text = text.str.replace(r"^(-?)[$€£¥]", r"\1", regex=True)
+    text = text.str.replace(r" ?[%€]$", "", regex=True)
     group = {".": "[,' ]", ",": "[.' ]", None: "[' ]"}[decimal]
     grouped = text.str.fullmatch(
         rf"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:[{decimal or '.'}]\d*)?"

@@ -8,17 +8,21 @@ import numpy as np
 import pandas as pd
 
 from ._cells import short, tidy
-from ._recording import Recording, check_shape
+from ._kinds import doubt
+from ._recording import TRANSPOSE, Recording
 
-_COUNTER = re.compile(r"time|date|stamp|index|sample|frame|^t$|\b(id|no|nr|row|sec|ms)\b", re.I)
-CLOCK = "a time or an index"
 _CHUNK = 2**16
+_CODES_SHOWN = 6
+_MOST_COLUMNS_A_ROW = 3
 
 
 def choose(
-    recording: Recording, wanted: Sequence[str] | None, drop: Sequence[str] | None
+    recording: Recording, wanted: Sequence[str] | None, drop: Sequence[str] | None, wide: bool
 ) -> tuple[list[str], list[str]]:
-    """List the `wanted` columns, or else all that are not set aside, with notes on the latter."""
+    """List the `wanted` columns, or else all that are not set aside, with notes on the latter.
+
+    Unless the table may be `wide`, far more columns than rows are taken for a transposed one.
+    """
     dropped = set(_find(recording, drop or []))
     pool = _find(recording, wanted) if wanted else list(recording.table)
     kept = [name for name in pool if name not in dropped]
@@ -27,10 +31,11 @@ def choose(
     names = [name for name in kept if name not in aside]
     if not names:
         raise ValueError(f"{recording._origin}: no columns are left to use.")
-    try:
-        check_shape(len(recording.table), len(names), harmless=0)
-    except ValueError as error:
-        raise ValueError(f"{recording._origin}: {error}") from None
+    if not wide and len(names) > _MOST_COLUMNS_A_ROW * len(recording.table):
+        raise ValueError(
+            f"{recording._origin}: it has {len(names):,} columns and far fewer rows. {TRANSPOSE} "
+            "To separate rows that are spectra or images, pass --n-components."
+        )
     return names, notes
 
 
@@ -42,55 +47,67 @@ def named_column(recording: Recording, text: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def refuse_doubtful(recording: Recording, names: list[str], flag: str) -> None:
-    """Raise if a column that the user did not name is text, time or an index."""
-    check_cells(recording, names)
-    doubts = {name: kind for name in names if (kind := doubt(recording.table[name]))}
-    if doubts:
-        kinds = listed(f"{name!r} is {kind}" for name, kind in doubts.items())
-        numbers = ",".join(_spelling(recording, name) for name in doubts)
-        raise ValueError(
-            f"{recording._origin}: {kinds}. Pass --drop {numbers} to leave "
-            f"{'it' if len(doubts) == 1 else 'them'} out, or name the columns to use with {flag}."
-        )
+def complete_rows(
+    recording: Recording, names: list[str], gaps: str | None, naming_flag: str | None = None
+) -> np.ndarray:
+    """Mark the rows with no gap, or raise one error for all that is wrong with these columns.
 
-
-def doubt(column: pd.Series) -> str | None:
-    """Say what a column seems to be, if not a measurement."""
-    if not pd.api.types.is_numeric_dtype(column):
-        return "text"
-    if pd.isna(column.iloc[0]) and column.isna().all():
-        return "empty"
-    steps = np.diff(column.iloc[:_CHUNK].dropna().to_numpy(float))
-    if len(steps) < 4 or not steps.any():
-        return None
-    # Rounding, gaps and restarts disturb some of a clock's steps, but sorting gives no steady ones.
-    step = np.median(steps)
-    steady = np.mean(np.abs(steps - step) < step / 2) > 0.9
-    rising = (steps >= 0).all()
-    if _COUNTER.search(str(column.name).replace("_", " ")):
-        return CLOCK if steady or rising else None
-    return CLOCK if steady and (rising or step == 1) else None
-
-
-def check_cells(recording: Recording, names: Iterable[str]) -> None:
-    """Raise at the first cell of these columns that should be a number and is not."""
-    for name in names:
-        if name in recording._faults:
-            raise ValueError(recording._faults[name])
-
-
-def complete_rows(recording: Recording, names: list[str], remedy: str | None) -> np.ndarray:
-    """Mark the rows with no gap. If there is a `remedy`, a gap is an error that offers it."""
-    check_cells(recording, names)
+    Parameters
+    ----------
+    gaps : str or None
+        The remedy to offer for a gap, or None if gaps are allowed.
+    naming_flag : str, optional
+        The flag that names columns, if the user did not. Text and time are then not allowed.
+    """
+    problems = []
+    if faulty := [name for name in names if name in recording._faults]:
+        problems.append(describe_faults(recording, faulty))
+    names = [name for name in names if name not in faulty]
+    if naming_flag and (doubts := {n: d for n in names if (d := doubt(recording.table[n]))}):
+        problems.append(_describe_doubts(recording, doubts, naming_flag))
+        names = [name for name in names if name not in doubts]
     complete = []
+    first: dict[str, str] = {}  # a flaw -> where it first occurs
     for start in range(0, len(recording.table), _CHUNK):
         chunk = recording.table.iloc[start : start + _CHUNK][names]
-        _refuse(recording, np.isinf(chunk.select_dtypes("floating")), "is infinite. Correct it.")
-        if remedy is not None:
-            _refuse(recording, chunk.isna(), f"is missing. {remedy}")
-        complete.append(chunk.notna().all(axis=1).to_numpy())
+        absent = chunk.isna()
+        flaws = {"is infinite. Correct it.": np.isinf(chunk.select_dtypes("floating"))}
+        for flaw, bad in (flaws | ({f"is missing. {gaps}": absent} if gaps else {})).items():
+            for row, column in np.argwhere(bad.to_numpy(bool))[:1]:
+                first.setdefault(flaw, f"row {bad.index[row]}, column {bad.columns[column]!r}")
+        complete.append(~absent.to_numpy(bool).any(axis=1))
+    problems += [f"{recording._origin}, {place}: the value {flaw}" for flaw, place in first.items()]
+    if gaps and not first and any("--missing" in problem for problem in problems):
+        problems.insert(1, f"There will then be gaps. {gaps}")
+    if problems:
+        raise ValueError(" ".join(problems))
     return np.concatenate(complete)
+
+
+def describe_faults(recording: Recording, names: list[str]) -> str:
+    """Point at the first bad cell, and give the flags that would have all of them read."""
+    faults = [recording._faults[name] for name in names]
+    flags = dict.fromkeys(flag for fault in faults for flag in fault.flags)
+    text = faults[0].first
+    if codes := [flag for flag in flags if flag.startswith("--missing")][:_CODES_SHOWN]:
+        meaning = "it marks a gap" if len(codes) == 1 else "these mark gaps"
+        text += f" Correct it, or pass {' '.join(codes)} if {meaning}."
+    for flag in flags:
+        if flag == "--header":
+            text += " If the first row holds names, pass --header."
+        elif flag.startswith("--decimal"):
+            text += f" Pass {flag} to say which is the decimal mark."
+    return text
+
+
+def _describe_doubts(recording: Recording, doubts: dict[str, str], naming_flag: str) -> str:
+    kinds = listed(f"{name!r} is {kind}" for name, kind in doubts.items())
+    numbers = ",".join(_spelling(recording, name) for name in doubts)
+    them = "it" if len(doubts) == 1 else "them"
+    return (
+        f"{recording._origin}: {kinds}. Pass --drop {numbers} to leave {them} out, "
+        f"or name the columns to use with {naming_flag}."
+    )
 
 
 def subtable(recording: Recording, names: list[str]) -> pd.DataFrame:
@@ -110,12 +127,6 @@ def listed(items: Iterable[str], limit: int = 6) -> str:
     every = list(items)
     more = f" and {len(every) - limit} more" if len(every) > limit else ""
     return ", ".join(every[:limit]) + more
-
-
-def _refuse(recording: Recording, bad: pd.DataFrame, problem: str) -> None:
-    for row, column in np.argwhere(bad.to_numpy(bool))[:1]:
-        where = f"row {bad.index[row]}, column {bad.columns[column]!r}"
-        raise ValueError(f"{recording._origin}, {where}: the value {problem}")
 
 
 def _spelling(recording: Recording, name: str) -> str:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from ._cells import MISSING, NUMBER, decimal_mark, short, tidy
-from ._recording import Options
+from ._recording import AmbiguityError, Options
 
 Rows = dict[int, list[str]]  # row number, from 1 -> cells; empty rows are left out
 
 HEAD = 200  # rows that are looked at
+_LEAST_AXIS = 10  # fewer measurements could step evenly by chance
 _UNIT = re.compile(
     r"[\[(].*[\])]|[-1%]|.*[/°].*|[kcmnμ]?(s|m|g|V|A|Hz|Pa|l|L|N|W|T|S)|sec|min|h|deg|dB|a\.?u\.?"
 )
@@ -21,13 +22,14 @@ class Layout:
     """Where the data start, and what their columns are called."""
 
     first_row: int
-    names: list[str] | None
+    headings: list[str] | None  # the header's cells, as the file spells them
     width: int
     decimal: str | None
     notes: list[str]
+    row_names: bool = False  # whether the first column is R's, for which the header has no cell
 
 
-def filled_rows(grid: list[list[str]], skip_rows: int) -> Rows:
+def _filled_rows(grid: list[list[str]], skip_rows: int) -> Rows:
     """Number and tidy the rows that hold anything."""
     rows = {
         number: list(map(tidy, row)) for number, row in enumerate(grid, 1) if number > skip_rows
@@ -35,8 +37,9 @@ def filled_rows(grid: list[list[str]], skip_rows: int) -> Rows:
     return {number: row for number, row in rows.items() if any(row)}
 
 
-def find_layout(rows: Rows, options: Options) -> Layout:
+def find_layout(grid: list[list[str]], options: Options) -> Layout:
     """Work out the layout from the first rows, or raise where they could be read in two ways."""
+    rows = _filled_rows(grid[: options.skip_rows + HEAD], options.skip_rows)
     if not rows:
         raise ValueError("there is no data in it.")
     sheet = _Sheet(rows, {*MISSING, *options.missing})
@@ -51,9 +54,12 @@ def find_layout(rows: Rows, options: Options) -> Layout:
     if len(notes) > 3:
         notes = [f"Skipped {len(notes)} rows that are not data, above row {first}."]
     data = [row for number, row in rows.items() if number >= first]
-    names = rows[header] if header else None
     decimal = options.decimal or decimal_mark(data)
-    return Layout(first, names, len(names) if names else sheet.width, decimal, notes)
+    if not header:
+        return Layout(first, None, sheet.width, decimal, notes)
+    row_names = _has_row_names(rows[header], data)
+    headings = [""] * row_names + grid[header - 1]
+    return Layout(first, headings, len(headings), decimal, notes, row_names)
 
 
 class _Sheet:
@@ -83,9 +89,10 @@ class _Sheet:
         best = max(map(self._merit, labels))
         header, *rivals = (number for number in labels if self._merit(number) == best)
         if rivals and not insist and not _is_units(self.rows[rivals[0]]):
-            raise ValueError(
+            raise AmbiguityError(
                 f"row {header} ({_quote(self.rows[header])}) and row {rivals[0]} could both be the "
-                f"header. Pass --header for the first, or --skip-rows {header} for the second."
+                f"header. Pass --header for the first, or --skip-rows {header} for the second.",
+                header=True,
             )
         return header
 
@@ -104,15 +111,17 @@ class _Sheet:
             first -= 1
         above = self.rows.get(first - 1)
         if above and not above[0].startswith(("#", "%", "`", "sep=")):
-            raise ValueError(
+            raise AmbiguityError(
                 f"row {first - 1} ({_quote(above)}) does not match the columns below it. If it is "
                 f"a title, pass --skip-rows {first - 1}. If it holds names, pass --header, and "
-                "check --separator and --decimal."
+                "check --separator and --decimal.",
+                skip_rows=first - 1,
             )
         if _may_be_names(*(self._at_numbers(number) for number in self.rows if number >= first)):
-            raise ValueError(
+            raise AmbiguityError(
                 f"row {first} ({_quote(self.rows[first])}) could be names or data. "
-                "Pass --header or --no-header."
+                "Pass --header or --no-header.",
+                header=True,
             )
         return first
 
@@ -141,8 +150,28 @@ class _Sheet:
         return not any(row[self.width :]), len(words), number + 1 in self.rows
 
 
+def _has_row_names(header: list[str], data: list[list[str]]) -> bool:
+    """Whether each row has a name or number of its own before the cells that the header names."""
+    if len(header) < 2 or any(len(row) != len(header) + 1 for row in data):
+        return False
+    names = [row[0] for row in data]
+    measured = any(NUMBER.fullmatch(name) and not name.isdecimal() for name in names)
+    return len(set(names)) == len(names) and not measured and any(row[-1] for row in data)
+
+
+def _is_axis(cells: list[str]) -> bool:
+    """Whether many numbers move in nearly even steps, as the wavelengths of a spectrum do."""
+    if len(cells) < _LEAST_AXIS or not all(re.fullmatch(r"\d+([.,]\d+)?", c) for c in cells):
+        return False
+    steps = [b - a for a, b in pairwise(float(cell.replace(",", ".")) for cell in cells)]
+    return all(steps) and all(0.5 < b / a < 2 for a, b in pairwise(steps))
+
+
 def _may_be_names(top: list[str], *rest: list[str]) -> bool:
-    """Whether whole numbers count upwards, as years do, unlike the rows below them."""
+    """Whether numbers count upwards, as years and wavelengths do, unlike the rows below them."""
+    if _is_axis(top) and not any(map(_is_axis, rest)):
+        return True
+    top = [cell.strip("()") for cell in top]  # (1), (2), (3) number the columns of many tables
     if len(top) < 2 or not all(map(str.isdecimal, top)):
         return False
     rising = all(int(a) < int(b) for a, b in pairwise(top))

@@ -1,25 +1,37 @@
 """The one reader: pick a format by the file's extension, and join several files side by side."""
 
-from collections.abc import Callable, Sequence
+import zipfile
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pandas as pd
 
-from ._recording import Options, Recording
-from ._signals import read_array, read_floats, read_raw, read_sound
-from ._tables import read_parquet, read_sheet, unique_names
-from ._text import read_text
+from ._columns import describe_faults
+from ._formats._foreign import refuse_foreign
+from ._formats._text import COMPRESSED, only_member, read_text
+from ._recording import TRANSPOSE, AmbiguityError, Options, Recording, Stored
+from ._tables import unique_names
 
-_READERS: dict[str, Callable[[Path, Options], Recording]] = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_sheet),
-    **dict.fromkeys([".parquet", ".pq"], read_parquet),
-    **dict.fromkeys([".wav", ".flac", ".aif", ".aiff", ".ogg", ".mp3"], read_sound),
-    **dict.fromkeys([".edf", ".bdf", ".fif", ".fif.gz", ".set", ".vhdr"], read_raw),
-    ".npy": read_array,
-    ".fdt": read_floats,
+# Each is imported when it is needed, as some libraries are slow to load.
+_EXTENSIONS = {
+    "_sheets:read_sheet": ".xlsx .xlsm .xlsb .xls .ods",
+    "_typed:read_parquet": ".parquet .pq",
+    "_typed:read_feather": ".feather .arrow",
+    "_typed:read_stata": ".dta",
+    "_typed:read_arff": ".arff",
+    "_arrays:read_array": ".npy",
+    "_arrays:read_archive": ".npz",
+    "_arrays:read_matlab": ".mat",
+    "_arrays:read_floats": ".fdt",
+    "_sound:read_sound": ".wav .w64 .rf64 .flac .aif .aiff .aifc .au .caf .ogg .opus .mp3",
+    "_edf:read_edf": ".edf .bdf",
+    "_mne:read_raw": ".fif .set .vhdr .gdf",
 }
+_READERS = {suffix: reader for reader, some in _EXTENSIONS.items() for suffix in some.split()}
+_MOST_COLUMNS_A_ROW = 500  # far more than a set of spectra has
 
 
 def read(
@@ -33,11 +45,13 @@ def read(
     sheet: str | None = None,
     transpose: bool = False,
     n_channels: int | None = None,
+    variable: str | None = None,
 ) -> Recording:
     """Read a table or a recording, as the command line does.
 
-    The extension gives the format: Excel, Parquet, NPY, sound, or EDF and FIF through MNE.
-    Anything else is text. Several files are joined side by side, as channels.
+    The extension gives the format: Excel, Parquet, Stata, ARFF, NPY, NPZ, MAT, sound, or EDF and
+    FIF through MNE. An unknown one is text, which may be compressed. Several files are joined
+    side by side, as channels.
 
     Parameters
     ----------
@@ -61,6 +75,8 @@ def read(
         Whether the file's rows are channels.
     n_channels : int, optional
         The number of channels in a bare FDT file.
+    variable : str, optional
+        The array of an NPZ or MAT file that has several.
 
     Raises
     ------
@@ -70,11 +86,25 @@ def read(
     """
     codes = [missing] if isinstance(missing, str) else list(map(str, missing))
     options = Options(
-        separator, decimal, header, skip_rows, codes, encoding, sheet, transpose, n_channels
+        separator,
+        decimal,
+        header,
+        skip_rows,
+        codes,
+        encoding,
+        sheet,
+        transpose,
+        n_channels,
+        variable,
     )
     recording = read_files([Path(path) for path in paths], options)
-    for fault in recording._faults.values():
-        raise ValueError(fault)
+    if recording._faults:
+        raise ValueError(describe_faults(recording, list(recording._faults)))
+    n_rows, n_columns = recording.table.shape
+    if n_columns > _MOST_COLUMNS_A_ROW * max(n_rows, 2):
+        raise ValueError(
+            f"{recording._origin}: it has {n_columns:,} columns and {n_rows} rows. {TRANSPOSE}"
+        )
     return recording
 
 
@@ -88,31 +118,44 @@ def read_files(paths: list[Path], options: Options) -> Recording:
     return parts[0] if len(parts) == 1 else _join(parts)
 
 
-def extension(path: Path) -> str:
-    """The part of a file's name that gives its format, in lower case."""
-    return ".fif.gz" if path.name.lower().endswith(".fif.gz") else path.suffix.lower()
-
-
 def _read_file(path: Path, options: Options) -> Recording:
     if not path.is_file():
         raise FileNotFoundError(
             f"{path}: {'it is not a file' if path.exists() else 'no such file'}."
         )
     try:
-        recording = _READERS.get(extension(path), read_text)(path, options)
+        recording = _dispatch(path, options)
     except UnicodeError:
         raise ValueError(
             f"{path}: it is not {options.encoding.removesuffix('-sig')} text. If it is text, name "
             "its encoding, such as --encoding cp1252 or --encoding utf-16."
         ) from None
-    except ImportError:
+    except AmbiguityError as error:
+        raise AmbiguityError(f"{path}: {error}", **error.guess) from None
+    except (ImportError, Warning):
         raise
     except Exception as error:  # Each format's library has its own errors for a damaged file.
         raise ValueError(f"{path}: {error}") from error
     if recording.table.empty:
         raise ValueError(f"{path}: there is no data in it.")
-    faults = {name: f"{path}, {fault}" for name, fault in recording._faults.items()}
+    faults = {n: replace(f, first=f"{path}, {f.first}") for n, f in recording._faults.items()}
     return replace(recording, _paths=(path,), _faults=faults)
+
+
+def _dispatch(path: Path, options: Options) -> Recording:
+    """Pick the reader by the extension, which for a compressed file is that of its content."""
+    extension = outer = path.suffix.lower()
+    if outer == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            extension = Path(only_member(archive)).suffix.lower()
+    elif outer in COMPRESSED:
+        extension = Path(path.stem).suffix.lower()
+    if extension not in _READERS:
+        refuse_foreign(path, extension)
+        return read_text(path, options)
+    if outer != extension and extension != ".arff" and (extension, outer) != (".fif", ".gz"):
+        raise ValueError(f"it is a compressed {extension[1:].upper()} file. Unpack it.")
+    return resolve_name(f"{__package__}._formats.{_READERS[extension]}")(path, options)
 
 
 def _join(parts: list[Recording]) -> Recording:
@@ -123,25 +166,40 @@ def _join(parts: list[Recording]) -> Recording:
                 f"{_describe(first)}, but {_describe(part)}. Files are joined side by side, "
                 "as channels, so they need the same length and rate."
             )
-    columns = [(part, name) for part in parts for name in part.table]
+    columns = [(part, name) for part in parts for name in part._original.headings]
     names = unique_names([_joined_name(part, name) for part, name in columns])
-    renamed = list(zip(names, columns, strict=True))
-    table = pd.DataFrame({new: part.table[old].array for new, (part, old) in renamed})
-    return Recording(
-        table.set_axis(first.table.index),
+    pairs = list(zip(names, columns, strict=True))
+
+    def side_by_side(arrays: dict[str, pd.Series]) -> pd.DataFrame:
+        return pd.DataFrame({n: c.array for n, c in arrays.items()}).set_axis(first.table.index)
+
+    def load() -> pd.DataFrame:
+        return side_by_side({new: p._original.cells[old] for new, (p, old) in pairs})
+
+    headings = {new: p._original.headings[old] if new == old else new for new, (p, old) in pairs}
+    joined = Recording(
+        side_by_side({new: p.table[old] for new, (p, old) in pairs if old in p.table}),
         first.rate,
         [f"{part._origin}: {note}" for part in parts for note in part.notes],
         _paths=tuple(part._paths[0] for part in parts),
         _named=all(part._named for part in parts),
-        _faults={new: part._faults[old] for new, (part, old) in renamed if old in part._faults},
-        _aside={new: part._aside[old] for new, (part, old) in renamed if old in part._aside},
-        _subtype=max((part._subtype or "" for part in parts), key=_precision) or None,
+        _faults={new: part._faults[old] for new, (part, old) in pairs if old in part._faults},
+        _aside={new: part._aside[old] for new, (part, old) in pairs if old in part._aside},
+        _stored=Stored(
+            headings, load, [new for new, (p, old) in pairs if old in p._original.index]
+        ),
+        _format=first._format,
     )
+    if all(part._raw is not None for part in parts):
+        from ._formats._mne import joined_raw
 
+        return replace(joined, _raw=joined_raw([part._raw for part in parts], names))
+    if any(part._subtype for part in parts):
+        from ._formats._sound import FLAC_CHANNELS, finest
 
-def _precision(subtype: str) -> int:
-    order = ["PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"]
-    return order.index(subtype) if subtype in order else -1
+        container = "wav" if len(names) > FLAC_CHANNELS else first._format
+        return replace(joined, _format=container, _subtype=finest([p._subtype for p in parts]))
+    return joined
 
 
 def _joined_name(part: Recording, name: str) -> str:

@@ -1,7 +1,9 @@
 """What the reader returns, what it may be told, and how much it takes."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import pandas as pd
 
 MAX_COLUMNS = 16_384
 MAX_VALUES = 2**31
+TRANSPOSE = "Rows must be samples: if each row is a channel, pass --transpose."
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,37 @@ class Options:
     sheet: str | None = None
     transpose: bool = False
     n_channels: int | None = None
+    variable: str | None = None
+
+
+class AmbiguityError(ValueError):
+    """A file could be read in two ways. `guess` holds the options of the likelier one."""
+
+    def __init__(self, message: str, **guess: Any) -> None:
+        super().__init__(message)
+        self.guess = guess
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Cells that are not numbers, in a column of numbers."""
+
+    first: str  # where the first one is, and what is wrong with it
+    flags: tuple[str, ...]  # what would have them all read
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file's columns as it holds them, for carrying through. Nothing is computed from these."""
+
+    headings: dict[str, Any]  # our name for each column -> its header cell, in the file's order
+    load: Callable[[], pd.DataFrame]  # called only if some column is carried
+    index: Sequence[str] = ()  # the columns that the file itself keeps as its index
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The recording's rows, under our names. Unparsed text has the dtype "string"."""
+        return self.load()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,34 +79,37 @@ class Recording:
     notes: list[str] = field(default_factory=list)
     _paths: tuple[Path, ...] = field(default=(), repr=False)
     _named: bool = field(default=True, repr=False)  # whether the file itself names its columns
-    _faults: dict[str, str] = field(default_factory=dict, repr=False)  # column -> its bad cell
+    _faults: dict[str, Fault] = field(default_factory=dict, repr=False)
     _aside: dict[str, str] = field(default_factory=dict, repr=False)  # column -> why it is unused
+    _stored: Stored | None = field(default=None, repr=False)  # None if `table` is just that
+    _format: str = field(default="csv", repr=False)  # the nearest one that we write
     _subtype: str | None = field(default=None, repr=False)  # a sound file's sample format
     _raw: Any = field(default=None, repr=False)  # the MNE Raw
+    _arrow: Any = field(default=None, repr=False)  # the Arrow table of a file with typed columns
 
     @property
     def _origin(self) -> str:
         return ", ".join(map(str, self._paths))
 
+    @cached_property
+    def _original(self) -> Stored:
+        return self._stored or Stored({name: name for name in self.table}, lambda: self.table)
+
 
 def numbered(values: Any, prefix: str) -> pd.DataFrame:
     """Wrap a 2-D array without copying it, numbering its rows and columns from 1."""
     n_rows, n_columns = values.shape
-    check_shape(n_rows, n_columns)
+    check_width(n_columns)
     names = [f"{prefix} {number}" for number in range(1, n_columns + 1)]
     return pd.DataFrame(values, index=pd.RangeIndex(1, n_rows + 1), columns=names, copy=False)
 
 
-def check_shape(n_rows: int, n_columns: int, harmless: int = 1000) -> None:
-    """Refuse a table that is too wide, or whose rows are probably channels.
-
-    Up to `harmless` columns pass in any shape, since only a few of them may be wanted.
-    """
-    hint = "Rows must be samples: if each row is a channel, pass --transpose."
+def check_width(n_columns: int) -> None:
+    """Refuse a table that is too wide."""
     if n_columns > MAX_COLUMNS:
-        raise ValueError(f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. {hint}")
-    if n_columns > max(harmless, 3 * n_rows):
-        raise ValueError(f"it has {n_columns:,} columns and far fewer rows. {hint}")
+        raise ValueError(
+            f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. {TRANSPOSE}"
+        )
 
 
 def check_size(n_values: int) -> None:
@@ -81,4 +118,14 @@ def check_size(n_values: int) -> None:
         raise ValueError(
             f"{n_values:,} values, and the limit is {MAX_VALUES:,}. "
             "Save it as NPY, which is read in place and has no limit."
+        )
+
+
+def warn_if_truncated(path: Path, promised: int, found: int) -> None:
+    """Warn of a file that has fewer samples than its header says."""
+    if found < promised:
+        warnings.warn(
+            f"{path} is truncated: its header promises {promised:,} samples, and only the first "
+            f"{found:,} are there.",
+            stacklevel=1,
         )

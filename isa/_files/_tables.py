@@ -1,57 +1,23 @@
-"""Make a recording from rows of cells, such as those of a spreadsheet or a Parquet file."""
+"""Make a recording from rows of cells, such as those of a text file or a spreadsheet."""
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import zip_longest
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ._cells import NUMBER, short, tidy, typed
-from ._layout import HEAD, Layout, filled_rows, find_layout
-from ._recording import Options, Recording, check_shape, check_size
+from ._formulas import unguarded
+from ._layout import Layout, find_layout
+from ._recording import Fault, Options, Recording, Stored, check_width
 
+ROW_NAMES = "it holds the rows' names"
 
-def read_sheet(path: Path, options: Options) -> Recording:
-    """Read one sheet of a workbook."""
-    with pd.ExcelFile(path, engine="calamine") as book:
-        names = [str(name) for name in book.sheet_names]
-        if options.sheet is not None and options.sheet not in names:
-            raise ValueError(f"there is no sheet {options.sheet!r}. Choose from {names}.")
-        wanted = names if options.sheet is None else [options.sheet]
-        sheets = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False)
-    with_numbers = [name for name in wanted if any(map(_is_number, sheets[name].to_numpy().flat))]
-    name, *others = with_numbers or wanted
-    if others:
-        raise ValueError(f"it has the sheets {[name, *others]}. Choose one with --sheet.")
-
-    def spell(cell: object) -> str:
-        return str(cell).replace(".", options.decimal or ".") if _is_number(cell) else str(cell)
-
-    recording = from_grid([list(map(spell, row)) for row in sheets[name].to_numpy()], options)
-    if len(wanted) > 1:
-        recording.notes.insert(0, f"Read the sheet {name!r}, the only one with numbers.")
-    return recording
-
-
-def _is_number(cell: object) -> bool:
-    return isinstance(cell, int | float)
-
-
-def read_parquet(path: Path, options: Options) -> Recording:
-    """Read a Parquet file. An index that was saved with it becomes a column."""
-    from pyarrow import parquet
-
-    size = parquet.read_metadata(path)
-    check_size(size.num_rows * size.num_columns)
-    body = pd.read_parquet(path)
-    body = body.reset_index(drop=body.index.names == [None]).set_axis(range(1, len(body) + 1))
-    if options.transpose:
-        return from_grid(body.astype(str).to_numpy().tolist(), options)
-    check_shape(*body.shape)
-    return from_body(body, Layout(1, list(map(tidy, body)), body.shape[1], None, []), options)
+Grid = list[list[Any]]
 
 
 def too_many_cells(row: int, width: int) -> ValueError:
@@ -62,20 +28,36 @@ def too_many_cells(row: int, width: int) -> ValueError:
     )
 
 
-def from_grid(grid: list[list[str]], options: Options) -> Recording:
-    """Find the table in a whole sheet of text."""
-    if options.transpose:
-        filled = (row for row in grid[options.skip_rows :] if any(row))
-        grid = [list(column) for column in zip_longest(*filled, fillvalue="")]
-        options = replace(options, skip_rows=0)
-    check_shape(len(grid), max(map(len, grid), default=0))
-    layout = find_layout(filled_rows(grid[: options.skip_rows + HEAD], options.skip_rows), options)
-    body = pd.DataFrame(grid, index=range(1, len(grid) + 1)).loc[layout.first_row :]
-    return from_body(body.mask(body == ""), layout, options)
+def from_grid(grid: Grid, options: Options, cells: Callable[[], Grid] | None = None) -> Recording:
+    """Find the table in a whole sheet of text. If its cells have types, `cells` gives them."""
+    skipped = options.skip_rows
+    filled = [number for number in range(skipped, len(grid)) if any(grid[number])]
+
+    def upright(rows: Grid) -> Grid:
+        if not options.transpose:
+            return rows
+        return list(map(list, zip_longest(*(rows[number] for number in filled), fillvalue="")))
+
+    def framed(rows: Grid, dtype: Any) -> pd.DataFrame:
+        return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=dtype)
+
+    def load() -> pd.DataFrame:
+        return framed(upright(cells()), object) if cells else framed(text, "string")
+
+    text = upright(grid)
+    check_width(max(map(len, text), default=0))
+    layout = find_layout(text, replace(options, skip_rows=0 if options.transpose else skipped))
+    body = framed(text, None).loc[layout.first_row :]
+    return from_body(body.mask(body == ""), layout, options, load)
 
 
-def from_body(body: pd.DataFrame, layout: Layout, options: Options) -> Recording:
-    """Name and type the columns, and leave out what is not a sample."""
+def from_body(
+    body: pd.DataFrame, layout: Layout, options: Options, load: Callable[[], pd.DataFrame]
+) -> Recording:
+    """Name and type the columns, and leave out what is not a sample.
+
+    `load` gives the same cells unparsed, with the same row numbers and column positions.
+    """
     body = body.dropna(how="all")
     if (surplus := body.iloc[:, layout.width :].notna().any(axis=1)).any():
         raise too_many_cells(surplus.idxmax(), layout.width)
@@ -85,19 +67,57 @@ def from_body(body: pd.DataFrame, layout: Layout, options: Options) -> Recording
             f"hold spaces in quotes, or pass --skip-rows {layout.first_row - 1}."
         )
     body, footer = _without_footer(body)
-    given = layout.names or [""] * layout.width
+    given = layout.headings or [""] * layout.width
     filled = body.notna().any().to_numpy()
-    kept = [i for i, name in enumerate(given) if name or filled[i]]
-    columns, faults = {}, {}
-    for position, name in zip(kept, unique_names([given[i] for i in kept]), strict=True):
-        column = body.iloc[:, position].rename(name)
-        columns[name], fault = typed(column, layout.decimal, options.missing)
+    kept = [i for i, heading in enumerate(given) if tidy(heading) or filled[i]]
+    names = unique_names([tidy(given[i]) for i in kept])
+    columns = {name: body.iloc[:, i] for name, i in zip(names, kept, strict=True)}
+    table, faults, notes = parse_columns(columns, layout.decimal, options)
+    for name, fault in faults.items():
+        if layout.headings is None and fault.first.startswith(f"row {layout.first_row},"):
+            faults[name] = replace(fault, flags=("--header", *fault.flags))
+
+    def stored() -> pd.DataFrame:
+        cells = load().reindex(index=table.index, columns=kept).set_axis(names, axis=1)
+        for name in cells.select_dtypes("string"):
+            cells[name] = _respelt(cells[name], table[name], layout.decimal)
+        return cells
+
+    headings = [unguarded(given[i]) for i in kept] if layout.headings else names
+    # pandas and R write their index first, under an empty heading.
+    index = names[:1] if headings[:1] == [""] else []
+    return Recording(
+        table,
+        notes=[*layout.notes, *footer, *notes],
+        _named=layout.headings is not None,
+        _faults=faults,
+        _aside={names[0]: ROW_NAMES} if layout.row_names else {},
+        _stored=Stored(dict(zip(names, headings, strict=True)), stored, index),
+    )
+
+
+def parse_columns(
+    columns: dict[str, pd.Series], decimal: str | None, options: Options
+) -> tuple[pd.DataFrame, dict[str, Fault], list[str]]:
+    """Read columns of numbers or text. Return the table, its bad cells, and notes."""
+    table, faults, notes = {}, {}, []
+    for name, column in columns.items():
+        table[name], fault = typed(column.rename(name), decimal, options.missing)
         if fault:
-            at_top = layout.names is None and fault.startswith(f"row {layout.first_row},")
-            faults[name] = fault + " If that row holds names, pass --header." * at_top
-    table = pd.DataFrame(columns)
-    notes = [*layout.notes, *footer]
-    return Recording(table, notes=notes, _named=layout.names is not None, _faults=faults)
+            faults[name] = fault
+        elif not pd.api.types.is_numeric_dtype(table[name]) and (table[name] == "NA").any():
+            notes.append(f"In {name!r}, NA is a category. If it marks a gap, pass --missing NA.")
+    return pd.DataFrame(table), faults, notes
+
+
+def _respelt(text: pd.Series, parsed: pd.Series, decimal: str | None) -> pd.Series:
+    """Take off what belongs to the file's dialect: the guards of formulas, and decimal commas."""
+    text = text.fillna("")
+    if decimal == "," and pd.api.types.is_numeric_dtype(parsed):
+        has_comma = text.str.contains(",", regex=False).any()
+        return text.str.translate(str.maketrans(",.", ".,")) if has_comma else text
+    marked = text.str.startswith("'")
+    return text.mask(marked, text[marked].map(unguarded)) if marked.any() else text
 
 
 def _without_footer(body: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

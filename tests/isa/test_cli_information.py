@@ -1,8 +1,12 @@
 """`isa estimate`, `isa test` and `isa groups`."""
 
 import json
+import shlex
 import subprocess
 import sys
+from decimal import Decimal
+from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -93,6 +97,53 @@ def test_a_mistake_gets_one_line(run, arguments, message):
     assert message in run(*arguments.split())
 
 
+@pytest.mark.parametrize(
+    ("command", "defaults"),
+    [
+        ("estimate entropy table.csv -x z", "--estimator ksg -k 5"),
+        ("estimate total-correlation table.csv --drop 1,2", "--estimator ksg"),
+        ("estimate divergence table.csv -x z -y b", "-k 5"),
+        ("estimate divergence table.csv -x z -y b --measure euclidean", "--estimator knn"),
+        ("test table.csv -x z -y alone --n-permutations 19", "-k 5"),
+        ("test table.csv -x z -y alone --n-permutations 19 --two-sample", "-k 5"),
+    ],
+)
+def test_naming_a_default_changes_nothing(run, command, defaults):
+    assert run(*command.split(), *defaults.split()) == run(*command.split()) != ""
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda ticks: [Decimal(int(tick)) / 1000 for tick in ticks],
+        lambda ticks: pd.to_timedelta(ticks, unit="ms"),
+        lambda ticks: pd.to_datetime(ticks, unit="s", utc=True).tz_convert("Asia/Tokyo"),
+        lambda ticks: pd.to_datetime(ticks, unit="s").astype(str),
+    ],
+    ids=["decimals", "durations", "zoned times", "times as text"],
+)
+def test_typed_columns_are_measurements_and_not_categories(run, convert):
+    TABLE.assign(z=convert((z * 1e6).astype(int))).to_parquet("typed.parquet")
+    value = run("estimate", "mutual-information", "typed.parquet", "-x", "z", "-y", "b")["value"]
+    assert value == pytest.approx(est.mutual_information(z, TABLE.b), abs=0.01)
+
+
+def test_one_message_names_every_flag_that_a_file_needs(run):
+    lines = [f"{i / 8},{'-' if i == 3 else z[i]},{'?' if i == 5 else b[i]}" for i in range(400)]
+    Path("needy.csv").write_text("\n".join(["'time','I','II'", "'at','lead','chest'", *lines]))
+    message = run("estimate", "entropy", "needy.csv")
+    flags = ["--header", "--missing '-' --missing '?'", "--drop-missing", "--drop 1"]
+    assert [flag for flag in flags if flag not in message] == []
+    result = run("estimate", "entropy", "needy.csv", *shlex.split(" ".join(flags)))
+    assert (result["x"], result["n_samples"]) == (["I", "II"], 398)
+
+
+def test_a_question_about_a_file_is_asked_even_if_a_guess_would_work(run):
+    Path("title.csv").write_text("Run 1,left,x,y\n" + TABLE.to_csv(index=False))
+    for command in ("groups title.csv", "estimate entropy title.csv -x z"):
+        assert "could both be the header" in run(*command.split())
+
+
 def test_a_gap_is_an_error_until_its_rows_are_dropped(run):
     TABLE.assign(b=TABLE.b.mask(TABLE.index == 5, -999)).to_csv("gap.csv", index=False)
     arguments = ["estimate", "entropy", "gap.csv", "-x", "b", "--missing", "-999"]
@@ -132,6 +183,9 @@ def test_two_files_are_compared_as_samples(run):
     versus = ["table.csv", "-x", "z", "--versus", "other.csv"]
     assert run("test", *versus, "--n-permutations", "99")["pvalue"] == 0.01
     assert run("estimate", "divergence", *versus)["value"] == pytest.approx(0.5, abs=0.2)
+    TABLE[::-1].iloc[:300, ::-1].add(1).to_csv("reordered.csv", index=False)
+    whole = run("test", "table.csv", "--versus", "reordered.csv", "--n-permutations", "19")
+    assert (whole["x"], whole["y"], whole["pvalue"]) == (list(TABLE), list(TABLE), 0.05)
 
 
 def test_groups_are_printed_by_name_and_an_index_is_reported(run, tmp_path):
@@ -159,6 +213,11 @@ def test_columns_that_are_all_linked_are_also_cut_into_clusters(run):
         ("a", np.arange(400) % 100, True),
         ("time", np.arange(400) % 100 / 250, True),
         ("trial_id", np.arange(400) // 30, True),
+        ("", np.exp(alone).cumsum(), True),
+        ("a", 1.7e9 + np.abs(alone).cumsum(), True),
+        ("a", [f"9:{i // 60:02}:{i % 60:02}" for i in range(400)], True),
+        ("a", pd.date_range("2024-03-31", periods=400, freq="h", tz="Europe/Paris"), True),
+        ("", np.arange(400) // 150, False),
         ("a", np.sort(z), False),
         ("a", np.arange(400) % 100 / 250, False),
         ("reaction time", np.exp(alone), False),
@@ -205,9 +264,37 @@ def test_the_command_line_alone_turns_on_the_compilation_cache(run, tmp_path, mo
     assert folder == str(tmp_path / "renyi-isa" / "jax")
 
 
+@pytest.mark.slow
+def test_an_emptied_file_in_the_compilation_cache_is_compiled_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path / "cache"))
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).laplace(size=(300, 2)))
+    command = [sys.executable, "-m", "isa", "separate", "x.npy", "--dims", "1", "--max-iter", "1"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    entries = list((tmp_path / "cache").glob("*-cache"))
+    for entry in entries:
+        entry.write_bytes(b"")
+    again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "cache" not in again.stderr
+    assert entries
+    assert all(entry.stat().st_size for entry in entries)
+
+
 def test_a_users_own_estimators_module_is_named(tmp_path):
     (tmp_path / "estimators.py").write_text("")
     command = [sys.executable, "-m", "isa", "demo"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
     assert f"{tmp_path / 'estimators.py'} hides" in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_the_version_of_a_checkout_that_is_not_installed(monkeypatch, capsys):
+    installed = metadata.version("renyi-isa")
+
+    def absent(name):
+        raise metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(metadata, "version", absent)
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"renyi-isa {installed}\n"

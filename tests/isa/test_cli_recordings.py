@@ -41,7 +41,8 @@ def apply(fitted, tmp_path, monkeypatch, capsys):
 
 
 def values(path):
-    return isa.read(path).table.to_numpy()
+    """The signals in a file, without their time."""
+    return isa.read(path).table.drop(columns="time", errors="ignore").to_numpy()
 
 
 def test_the_manuals_first_run_works_from_the_demo_onwards(tmp_path, monkeypatch, capsys):
@@ -61,7 +62,7 @@ def test_the_manuals_first_run_works_from_the_demo_onwards(tmp_path, monkeypatch
 
 
 def test_the_written_sources_are_the_true_ones_up_to_a_basis_in_each_block(fitted):
-    sources = pd.read_csv(fitted / "sources.csv").to_numpy()
+    sources = pd.read_csv(fitted / "sources.csv", index_col="time").to_numpy()
     product = np.linalg.lstsq(MIXTURE.sources, sources, rcond=None)[0].T
     assert isa.metrics.amari_index(product, (2, 2, 2)) < 0.03
 
@@ -69,9 +70,7 @@ def test_the_written_sources_are_the_true_ones_up_to_a_basis_in_each_block(fitte
 def test_the_subspaces_at_the_sensors_add_up_to_the_recording(fitted):
     parts = [values(fitted / f"subspace-{number}.csv") for number in range(3)]
     np.testing.assert_allclose(sum(parts), TABLE - TABLE.mean(), atol=1e-9)
-    cleaned = values(fitted / "cleaned.csv")
-    np.testing.assert_allclose(cleaned[:, 0], TABLE.index / 250)
-    np.testing.assert_allclose(cleaned[:, 1:], TABLE - parts[1], atol=1e-9)
+    np.testing.assert_allclose(values(fitted / "cleaned.csv"), TABLE - parts[1], atol=1e-9)
 
 
 def test_a_time_column_is_refused_before_anything_is_written(fitted, tmp_path, capsys):
@@ -84,6 +83,21 @@ def test_transposed_channels_are_refused(tmp_path, capsys):
     np.save(tmp_path / "x.npy", MIXTURE.X.T)
     assert main(["separate", str(tmp_path / "x.npy"), "--out", str(tmp_path)]) == 1
     assert "--transpose" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_spectra_with_more_wavelengths_than_rows_are_separated_once_reduced(tmp_path):
+    rng = np.random.default_rng(0)
+    amounts = rng.exponential(size=(300, 3))
+    peaks = np.exp(-(((np.arange(1500) - np.c_[[500, 700, 900]]) / 150) ** 2))
+    np.save(tmp_path / "x.npy", amounts @ peaks + rng.normal(0, 0.001, (300, 1500)))
+    flags = ["--n-components", "3", "--dims", "1", "--out", str(tmp_path / "fit")]
+    assert main(["separate", str(tmp_path / "x.npy"), *flags]) == 0
+    assert (
+        main(["apply", str(tmp_path / "fit"), str(tmp_path / "x.npy"), "--out", str(tmp_path)]) == 0
+    )
+    match = np.corrcoef(amounts.T, values(tmp_path / "sources.npy").T)[:3, 3:]
+    assert np.abs(match).max(axis=1).min() > 0.95
 
 
 def test_channels_are_found_by_name_in_any_order(apply, fitted):
@@ -144,6 +158,12 @@ def test_electrophysiology_keeps_its_other_channels_and_annotations(apply, fitte
     assert isa.read(f"out/sources.{suffix}").rate == 250
 
 
+def test_our_own_output_with_a_name_like_a_formula_is_read_again(apply, fitted):
+    assert apply(fitted / "cleaned.csv", "--remove", "none") is None
+    assert Path("out/cleaned.csv").read_text()[:30] == (fitted / "cleaned.csv").read_text()[:30]
+    assert list(isa.read("out/cleaned.csv").table) == ["time", *NAMES]
+
+
 def test_names_and_text_that_look_like_formulas_stay_text(apply):
     TABLE[:9].assign(remark=["@SUM(A1)", "{=1+1}", "-x"] * 3).to_csv("in.csv", index=False)
     assert apply("in.csv", "--remove", "0") is None
@@ -152,7 +172,7 @@ def test_names_and_text_that_look_like_formulas_stay_text(apply):
     assert apply("in.csv", "--remove", "0", "--format", "xlsx", "--overwrite") is None
     # A formula would be read back as its stored value, 0.
     sheet = isa.read("out/cleaned.xlsx").table
-    assert [sheet.columns[1], *sheet.remark[:2]] == ["=1+1", "@SUM(A1)", "'{=1+1}"]
+    assert [sheet.columns[1], *sheet.remark[:2]] == ["=1+1", "@SUM(A1)", "{=1+1}"]
 
 
 def test_rows_with_a_gap_keep_their_places(apply, fitted):

@@ -44,6 +44,10 @@ def test_excluding_nothing_changes_nothing_even_after_a_reduction(raw):
     np.testing.assert_array_equal(isa.clean_raw(raw, reduced, []).get_data(), raw.get_data())
     with pytest.raises(ValueError, match=r"lacks the model's channels \['a'\]"):
         isa.clean_raw(raw.copy().drop_channels("a"), reduced, [0])
+    marked = raw.copy()
+    marked.info["bads"].append("c")
+    with pytest.warns(UserWarning, match=r"uses \['c'\], marked as bad"):
+        isa.clean_raw(marked, reduced, [0])
 
 
 def test_another_number_of_channels_is_refused(raw, model):

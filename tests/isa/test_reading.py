@@ -1,3 +1,4 @@
+import re
 import sys
 
 import numpy as np
@@ -70,6 +71,13 @@ SAME = {
     "footnote": text() + "\nMeasured in May\n",
     "separate accents": text().replace("ö", "o\u0308"),
     "typographic minus": text().replace("-", "\N{MINUS SIGN}"),
+    "single quotes": with_line(text(), 1, "'mV','mV','mV'").replace(
+        "größe,left arm,z", "'größe','left arm','z'"
+    ),
+    "single quotes and spaces": text(" ").replace('größe "left arm" z', "'größe' 'left arm' 'z'"),
+    "accounting negatives": re.sub(r"-([\d.]+)", r"(\1)", text()),
+    "trailing minus": re.sub(r"-([\d.]+)", r"\1-", text()),
+    "accounting dollars": re.sub(r"-([\d.]+)", r"($\1)", text()),
     "thousands": grouped(",", ".", ","),
     "continental thousands": grouped(".", ",", ";"),
     "spaced thousands": grouped("\N{NO-BREAK SPACE}", ",", ";"),
@@ -107,6 +115,14 @@ AMBIGUOUS = {
     "title or names": ("Trial\n1.5,2,3\n4,5,6\n7,8,9\n", "--skip-rows 1", {"skip_rows": 1}, 1.5),
     "two headers": ("Run 1,left\nx,y\n1.5,2\n3,4\n5,6\n", "--skip-rows 1", {"skip_rows": 1}, 1.5),
     "mostly numeric names": ("id,1,2\n7,2,3\n4,5,6\n", "--header", {"header": True}, 7),
+    "wavelengths": (
+        pd.DataFrame(np.sin(np.arange(48)).reshape(4, 12))
+        .rename(columns=lambda i: 400.5 + 0.6 * i)
+        .to_csv(index=False),
+        "--header",
+        {"header": True},
+        0,
+    ),
     "missing code": ("a,b\n7,2\n?,3\n4,1\n", "--missing '?'", {"missing": ["?"]}, 7),
 }
 
@@ -154,6 +170,45 @@ def test_text_stays_text_and_repeated_names_are_told_apart(saved):
     table = isa.read(saved("a,a,,kind\n1,2,3,None\n4,5,6, red \n7,8,9,red\n")).table
     assert list(table) == ["a 1", "a 2", "column 3", "kind"]
     assert table["kind"].tolist() == ["None", "red", "red"]
+
+
+@pytest.mark.parametrize(
+    ("others", "is_category"),
+    [(["EU", "EU"], True), (["EU", "APAC"], True), (["male", "female"], False)],
+)
+def test_na_among_codes_like_it_is_a_category_unless_it_is_named(saved, others, is_category):
+    path = saved("x,kind\n1,{}\n2,NA\n3,{}\n".format(*others))
+    recording = isa.read(path)
+    assert recording.table.kind.notna().all() == is_category
+    assert ("--missing NA" in str(recording.notes)) == is_category
+    assert isa.read(path, missing="NA").table.kind.isna().tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_whole_numbers_that_a_float_cannot_hold_stay_apart_beside_a_gap(saved, gap):
+    table = isa.read(saved(f"x,id\n1,{2**60}\n2,{gap}\n3,{2**60 + 1}\n")).table
+    assert table.id.dropna().tolist() == [2**60, 2**60 + 1]
+
+
+@pytest.mark.parametrize(("sep", "name"), [(" ", '"{}"'), ("\t", "gene{}"), (",", "{}")])
+def test_row_names_as_r_writes_them_get_a_column(saved, sep, name):
+    table = CLEAN.set_axis([name.format(row + 1) for row in CLEAN.index]).set_axis([*"abc"], axis=1)
+    content = table.to_csv(sep=sep, index_label=False, quoting=3)
+    np.testing.assert_array_equal(isa.read(saved(content)).table[[*"abc"]], CLEAN)
+
+
+def test_a_header_that_only_lacks_a_name_is_not_taken_for_r_s(saved):
+    with pytest.raises(ValueError, match="missing name"):
+        isa.read(saved(text().replace(",z\n", "\n")))
+
+
+def test_an_error_in_a_workbook_is_a_bad_cell_and_not_a_gap(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        CLEAN.to_excel(book, index=False)
+        book.sheets["Sheet1"].write_formula(13, 1, "=1/0", None, "#DIV/0!")
+    with pytest.raises(ValueError, match="row 14, column 'left arm': '#DIV/0!' is not a number"):
+        isa.read(tmp_path / "book.xlsx")
+    assert isa.read(tmp_path / "book.xlsx", missing="#DIV/0!").table.isna().sum().sum() == 1
 
 
 def test_channels_in_rows_are_read_on_request_and_refused_past_the_limit(saved, tmp_path):
@@ -207,7 +262,25 @@ def test_mono_files_join_as_channels_if_they_match(tmp_path):
         isa.read(tmp_path / "left.wav", tmp_path / "fast.wav")
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "npy", "wav", "flac", "edf", "fif"])
+@pytest.mark.parametrize(
+    "suffix",
+    [
+        "csv",
+        "xlsx",
+        "parquet",
+        "npy",
+        "wav",
+        "flac",
+        "edf",
+        "fif",
+        "npz",
+        "mat",
+        "dta",
+        "arff",
+        "csv.gz",
+        "zip",
+    ],
+)
 @pytest.mark.parametrize("content", [b"", bytes(range(256))], ids=["empty", "junk"])
 def test_a_damaged_file_is_named(tmp_path, suffix, content):
     (tmp_path / f"bad.{suffix}").write_bytes(content)

@@ -1,0 +1,122 @@
+"""The files of signals that `separate` and `apply` write, and a trial of them before a fit."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from .._files._atomic import STAGING
+from .._files._kinds import labels_rows
+from .._files._result import Result
+from .._files._write import TABLES, write
+from .._names import component_names
+from ._channels import Channels
+from ._job import Job
+
+if TYPE_CHECKING:
+    from .._model import ISA
+
+_MAX_UNASKED_VALUES = 20_000_000
+
+Kind = Literal["sources", "subspace", "cleaned"]
+Chunks = Callable[[], Iterator[np.ndarray]]
+
+
+def unknown_subspace(job: Job, model: "ISA") -> str | None:
+    """Describe a subspace that --remove or --project names and the model lacks."""
+    last = len(model.subspace_dims_) - 1
+    asked = max([*(job.args.remove or []), *(job.args.project or [])], default=0)
+    return f"There is no subspace {asked}: they run from 0 to {last}." if asked > last else None
+
+
+def write_sources(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
+    """Write the sources, with the time and the names of the rows."""
+    names = [f"source {name}" for name in component_names(model.labels_)]
+    sources = partial(channels.mapped, model, model.transform, len(names))
+    _write(job, folder / "sources", "sources", channels, sources, names)
+
+
+def write_at_sensors(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
+    """Write subspaces as the sensors saw them, and the recording without those in --remove."""
+
+    def mapped(method: Callable[..., np.ndarray], subspaces: list[int]) -> Chunks:
+        function = partial(method, subspaces=subspaces)
+        return partial(channels.mapped, model, function, len(channels.names))
+
+    subspaces = job.args.project
+    if subspaces is None:
+        subspaces = list(range(len(model.subspace_dims_)))
+        if len(subspaces) * channels.size > _MAX_UNASKED_VALUES:
+            job.note(
+                "The subspaces at the sensors would be large. To write some, pass --project 0,1."
+            )
+            subspaces = []
+    for n in subspaces:
+        _write(job, folder / f"subspace-{n}", "subspace", channels, mapped(model.project, [n]))
+    if job.args.remove is not None:
+        _write(job, folder / "cleaned", "cleaned", channels, mapped(model.remove, job.args.remove))
+
+
+def rehearse(job: Job, folder: Path, channels: Channels, n_sources: int | None) -> None:
+    """Write each kind of file with the channels for signals, so that no fit is lost at the write.
+
+    Only a real write meets every limit of a format, of its library and of the disk.
+    """
+    args = job.args
+    width = min(n_sources or len(channels.names), len(channels.names))
+
+    def sources() -> Iterator[np.ndarray]:
+        for chunk in channels.chunks():
+            yield chunk[:, :width] / (np.nanmax(np.abs(chunk), initial=0) or 1)
+
+    is_small = channels.size <= _MAX_UNASKED_VALUES
+    with (
+        TemporaryDirectory(prefix=STAGING, dir=folder.parent) as name,
+        warnings.catch_warnings(action="ignore"),
+    ):
+        trial, names = (
+            folder.with_name(Path(name).name),
+            [f"source {number}" for number in range(width)],
+        )
+        _write(job, trial / "sources", "sources", channels, sources, names)
+        if args.remove is not None:
+            _write(job, trial / "cleaned", "cleaned", channels, channels.chunks)
+        elif args.project or (args.project is None and is_small):
+            _write(job, trial / "subspace-0", "subspace", channels, channels.chunks)
+
+
+def _write(
+    job: Job,
+    stem: Path,
+    kind: Kind,
+    channels: Channels,
+    chunks: Chunks,
+    names: list[str] | None = None,
+) -> None:
+    recording, names = channels.recording, names or channels.names
+    used = set(channels.names)
+    unused = [name for name in recording._original.headings if name not in used]
+    for suffix in _formats(job, kind, channels, len(names)):
+        carried = unused if kind == "cleaned" else []
+        if kind == "sources" and suffix in TABLES and recording.rate is None:
+            carried = [name for name in unused if labels_rows(recording, name)]
+        result = Result(kind, recording, channels.names, names, chunks, carried)
+        write(stem.with_suffix(f".{suffix}"), result)
+
+
+def _formats(job: Job, kind: Kind, channels: Channels, n_signals: int) -> list[str]:
+    """List the formats for one result: that of --format, or else the nearest to the input's."""
+    recording = channels.recording
+    if job.args.format:
+        return [job.args.format]
+    formats = [recording._format]
+    is_small = len(recording.table) * n_signals <= _MAX_UNASKED_VALUES
+    if kind == "sources" and is_small and not recording._subtype:
+        formats.append("csv")
+    if kind == "cleaned" and [path.suffix.lower() for path in recording._paths] == [".bdf"]:
+        formats.append("bdf")  # FIF holds the other results more finely, but not the header.
+    return list(dict.fromkeys(formats))

@@ -1,0 +1,1 @@
+"""One module for each family of formats, with its reader beside its writer."""

@@ -1,0 +1,105 @@
+"""Read and write sound, at the input's rate and bit depth."""
+
+import re
+import warnings
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from .._recording import Options, Recording, check_size, numbered, warn_if_truncated
+from .._result import Result, exact_floats
+
+FLAC_CHANNELS = 8
+SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
+SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}  # from the coarsest to the finest
+
+_BLOCK = 1024
+_WAV_BYTES = 2**32 - 2**10  # its sizes have 32 bits, and the header needs some room
+_UNKNOWN_SIZES = range(2**31 - 2**12, 2**31 + 1), range(2**32 - 2**12, 2**32)  # left by streaming
+_HEADROOM = 0.99
+# libsndfile reads what there is of a short file, and tells of the rest only in its log.
+_SHORT_CHUNK = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)")
+
+
+def read_sound(path: Path, options: Options) -> Recording:
+    """Read a sound file, with samples between -1 and 1."""
+    with soundfile.SoundFile(path) as file:
+        check_size(file.frames * file.channels)
+        promised = _promised(file)
+        try:
+            samples = file.read(always_2d=True)
+        except soundfile.LibsndfileError:
+            samples = _readable_start(path)
+        warn_if_truncated(path, promised, len(samples))
+        is_flac = file.format == "FLAC"
+        return Recording(
+            numbered(samples, "channel"),
+            file.samplerate,
+            _named=False,
+            _format="flac" if is_flac else "wav",
+            _subtype=file.subtype,
+        )
+
+
+def _readable_start(path: Path) -> np.ndarray:
+    """Decode a damaged file, block by block, as far as that goes."""
+    with soundfile.SoundFile(path) as file:
+        blocks = [file.read(_BLOCK, always_2d=True)]
+        with suppress(soundfile.LibsndfileError):
+            for block in file.blocks(_BLOCK, always_2d=True):
+                blocks.append(block)
+    return np.concatenate(blocks)
+
+
+def finest(subtypes: list[str | None]) -> str | None:
+    """Pick the sample format that holds all of these."""
+    ranks = {subtype: rank for rank, subtype in enumerate(SAMPLE_BYTES, 1)}
+    return max(filter(None, subtypes), key=lambda subtype: ranks.get(subtype, 0))
+
+
+def _promised(file: soundfile.SoundFile) -> int:
+    """Count the frames that the header promises."""
+    if file.format == "MP3":
+        return 0  # Many have no header, and their length is then only estimated.
+    for stated, present in (map(int, sizes) for sizes in _SHORT_CHUNK.findall(file.extra_info)):
+        if file.frames and not any(stated in sizes for sizes in _UNKNOWN_SIZES):
+            width = SAMPLE_BYTES.get(file.subtype, 0) * file.channels
+            return file.frames + int(np.ceil((stated - present) / (width or present / file.frames)))
+    return file.frames
+
+
+def write_sound(path: Path, result: Result) -> None:
+    """Write a result. Signals that would clip are turned down, but carried channels never are."""
+    like, container = result.like, path.suffix[1:].upper()
+    subtype = like._subtype or ""
+    if subtype not in SAMPLE_BYTES or not soundfile.check_format(container, subtype):
+        subtype = "PCM_24"
+    columns = result.columns()
+    if container == "FLAC" and len(columns) > FLAC_CHANNELS:
+        raise ValueError(f"FLAC holds {FLAC_CHANNELS} channels, not {len(columns)}. Use wav.")
+    if like.rate != round(like.rate or 0):
+        raise ValueError(f"sound has a whole rate, and this is {like.rate:g} Hz. Use fif or npy.")
+    samples = np.vstack([np.column_stack(piece) for piece in result.pieces(exact_floats)])
+    computed = np.array([isinstance(column, int) for column in columns])
+    is_pcm = subtype.startswith("PCM")
+    if is_pcm and np.isnan(samples).any():
+        raise ValueError(f"{subtype} cannot hold a gap. Use --format npy.")
+    # Floating-point input may itself pass full scale, and then keeps its level.
+    ceiling = 1 if is_pcm else max(1, like.table.abs().max().max())
+    peaks = np.fmax.reduce(np.abs(samples))
+    if (peaks[~computed] > ceiling).any():
+        raise ValueError("the channels that the model does not use would clip. Use --format npy.")
+    if (peak := peaks[computed].max()) > ceiling:
+        samples[:, computed] *= _HEADROOM / peak
+        if result.kind != "sources":  # They have no level of their own.
+            level = f"{20 * np.log10(peak / _HEADROOM):.1f} dB"
+            message = f"{path.name} was turned down by {level}, so as not to clip."
+            warnings.warn(message, stacklevel=1)
+    if container == "WAV" and samples.size * SAMPLE_BYTES[subtype] > _WAV_BYTES:
+        container = "RF64"
+    buffer = BytesIO()  # libsndfile would report a full disk as "System error".
+    soundfile.write(buffer, samples, round(like.rate or 0), subtype, format=container)
+    path.write_bytes(buffer.getvalue())

@@ -1,0 +1,150 @@
+"""Read delimited text: find its layout in the first rows, then let pandas parse the rest."""
+
+import bz2
+import csv
+import gzip
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import SEEK_END, TextIOWrapper
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+
+from .._cells import LARGEST_EXACT, NUMBER
+from .._layout import HEAD, find_layout
+from .._recording import Options, Recording, check_width
+from .._tables import from_body, from_grid, too_many_cells
+
+MAX_TEXT_BYTES = 8 * 2**30
+SPACES = " "
+COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+_IN_SINGLE_QUOTES = re.compile(r"'[^']*'([\s,;|]+'[^']*')+\s*")
+
+
+def read_text(path: Path, options: Options) -> Recording:
+    """Read text whose cells are separated by one character, or by runs of white space."""
+    with open_text(path, options.encoding) as file:
+        if file.buffer.seek(0, SEEK_END) > MAX_TEXT_BYTES:
+            raise ValueError(f"text is limited to {MAX_TEXT_BYTES >> 30} GiB. Save it as NPY.")
+        file.seek(0)
+        lines = list(islice(file, None if options.transpose else options.skip_rows + HEAD))
+    if any("\0" in line for line in lines[:1]):
+        raise UnicodeError
+    if any(line.lower().startswith("@relation ") for line in lines):
+        raise ValueError("it is an ARFF file, not a plain table. End its name with .arff.")
+    quote = "'" if any(map(_IN_SINGLE_QUOTES.fullmatch, lines)) else '"'
+    below = lines[options.skip_rows :]
+    separator = options.separator or _find_separator(below, quote, options.decimal)
+    # NumPy and others write the header as a comment.
+    grid = _split((line.removeprefix("# ") for line in lines), separator, quote)
+    if options.transpose:
+        return from_grid(grid, options)
+    check_width(max(map(len, grid), default=0))
+    layout = find_layout(grid, options)
+    width = max(map(len, grid[layout.first_row - 1 :]))
+
+    def parse(**how: Any) -> pd.DataFrame:
+        with open_text(path, options.encoding) as file, _naming_rows(layout.width):
+            body = pd.read_csv(
+                file,
+                sep=r"\s+" if separator == SPACES else separator,
+                quotechar=quote,
+                names=range(width if separator == SPACES else max(width, layout.width)),
+                index_col=False,
+                skiprows=layout.first_row - 1,
+                skip_blank_lines=False,  # so that the index holds true row numbers
+                keep_default_na=False,
+                low_memory=False,
+                **how,
+            )
+        return body.set_axis(body.index + layout.first_row)
+
+    # A row of NA is a sample, unlike an empty row.
+    parsed = {"decimal": layout.decimal or ".", "na_values": [""], "skipinitialspace": True}
+    body = parse(**parsed)
+    largest = body.select_dtypes("floating").abs().max()
+    if rounded := largest.index[largest.between(LARGEST_EXACT, float("inf"), "left")].tolist():
+        body = parse(**parsed, dtype=dict.fromkeys(rounded, str))
+    padded = _is_padded(below, separator, quote)
+    recording = from_body(
+        body, layout, options, lambda: parse(dtype="string", skipinitialspace=padded)
+    )
+    if separator == SPACES and (gaps := body.loc[recording.table.index].iloc[:, -1].isna()).any():
+        raise ValueError(f"row {gaps.idxmax()} has too few cells. Write NA where one is missing.")
+    return recording
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    """Open text, which may be compressed or the only file in a ZIP archive."""
+    with ExitStack() as stack:
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            file = archive.open(only_member(archive))
+        else:
+            file = COMPRESSED.get(path.suffix.lower(), open)(path, "rb")
+        yield stack.enter_context(TextIOWrapper(file, encoding, newline=""))
+
+
+def only_member(archive: zipfile.ZipFile) -> str:
+    """Name the one file in an archive, overlooking folders and what macOS adds."""
+    names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+    if len(names) != 1:
+        raise ValueError(f"it is a ZIP archive of {len(names)} files. Unpack the one to read.")
+    return names[0]
+
+
+def _split(lines: Iterable[str], separator: str, quote: str) -> list[list[str]]:
+    if separator == SPACES:
+        lines = (" ".join(line.split()) for line in lines)
+    return list(csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True))
+
+
+def _find_separator(lines: list[str], quote: str, decimal: str | None) -> str:
+    """Of the characters that split most rows, take the first that yields the most numbers."""
+    lines = [line[:1000] for line in lines if line.strip()][:HEAD]
+    lines = lines[len(lines) // 2 :]
+    if "\t" not in "".join(lines) and all(map(_is_spaced_numbers, lines)):
+        return SPACES
+
+    def split(separator: str) -> list[list[str]]:
+        rows = [row for row in _split(lines, separator, quote) if len(row) > 1]
+        return rows if 2 * len(rows) > len(lines) else []
+
+    def count_numbers(separator: str) -> int:
+        return sum(bool(NUMBER.fullmatch(cell.strip())) for row in split(separator) for cell in row)
+
+    found = [separator for separator in "\t;|," if separator != decimal and split(separator)]
+    return max(found, key=count_numbers, default=SPACES if split(SPACES) else "\t")
+
+
+def _is_spaced_numbers(line: str) -> bool:
+    cells = line.split()
+    return len(cells) > 1 and all(
+        NUMBER.fullmatch(cell) and cell.strip(",") == cell for cell in cells
+    )
+
+
+def _is_padded(lines: list[str], separator: str, quote: str) -> bool:
+    """Whether a space after a separator is layout, and not the start of a cell's text."""
+    text = "".join(lines)
+    mostly = 2 * text.count(f"{separator} ") > text.count(separator)
+    return mostly or bool(re.search(f"{re.escape(separator)} +{quote}[^{quote},;\r\n]", text))
+
+
+@contextmanager
+def _naming_rows(width: int) -> Iterator[None]:
+    try:
+        yield
+    except pd.errors.ParserError as error:
+        if row := re.search(r"fields in line (\d+)", str(error)):
+            raise too_many_cells(int(row[1]), width) from None
+        if row := re.search(r"string starting at row (\d+)", str(error)):
+            raise ValueError(f"a quote that opens in row {int(row[1]) + 1} never closes.") from None
+        raise

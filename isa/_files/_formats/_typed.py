@@ -1,0 +1,161 @@
+"""Read tables whose columns have types (Parquet, Feather, Stata, ARFF), and write Parquet."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import feather, parquet
+
+from estimators._core.data import encode
+
+from .._cells import tidy
+from .._kinds import kind
+from .._recording import Options, Recording, Stored, check_size, check_width
+from .._result import Result, python_values
+from .._tables import from_grid, parse_columns, unique_names
+from ._text import open_text
+
+
+def read_parquet(path: Path, options: Options) -> Recording:
+    """Read a Parquet file. A named index that was saved with it becomes a column."""
+    with parquet.ParquetFile(path) as file:
+        check_size(file.metadata.num_rows * file.metadata.num_columns)
+        return _from_arrow(file.read(), options)
+
+
+def read_feather(path: Path, options: Options) -> Recording:
+    """Read an Arrow file."""
+    return _from_arrow(feather.read_table(path), options)
+
+
+def read_stata(path: Path, options: Options) -> Recording:
+    """Read a Stata file. A column whose values all have labels becomes categories."""
+    frame = pd.read_stata(path)
+    codes = None
+    for name in frame.select_dtypes("category"):
+        if not all(isinstance(label, str) for label in frame[name].cat.categories):
+            codes = pd.read_stata(path, convert_categoricals=False) if codes is None else codes
+            frame[name] = codes[name]
+    return _from_arrow(pa.Table.from_pandas(frame, preserve_index=False), options)
+
+
+def read_arff(path: Path, options: Options) -> Recording:
+    """Read one of Weka's files."""
+    from scipy.io.arff import loadarff
+
+    with open_text(path, options.encoding) as file:
+        try:
+            rows, attributes = loadarff(file)
+        except (NotImplementedError, IndexError, StopIteration) as error:
+            raise ValueError(
+                "we read dense ARFF with numeric, nominal and date attributes. Save it as CSV."
+            ) from error
+    frame = pd.DataFrame(rows)
+    for name in frame:
+        if attributes[name][0] == "nominal":
+            labels = frame[name].str.decode("ascii")
+            frame[name] = labels.mask(labels == "?").astype("category")
+    recording = _from_arrow(pa.Table.from_pandas(frame, preserve_index=False), options)
+    return replace(recording, _format="csv")
+
+
+def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
+    check_width(arrow.num_columns)
+    index, arrow = _with_index_columns(arrow)
+    names = unique_names([tidy(heading) for heading in arrow.column_names])
+    rows = pd.RangeIndex(1, arrow.num_rows + 1)
+    plain = arrow.rename_columns(names).replace_schema_metadata()
+    shown = dict(zip(names, arrow.column_names, strict=True))
+    # An index comes first, and one with no name is only carried.
+    index = [name for name in names if shown[name] in index]
+    order = [name for name in dict.fromkeys(index + names) if not name.startswith("__index_level_")]
+    frame = plain.select(order).to_pandas(integer_object_nulls=True).set_axis(rows)
+    if options.transpose:
+        grid = frame.map(str).where(frame.notna(), "").to_numpy().tolist()
+        return replace(from_grid(grid, options), _format="parquet")
+    columns = {name: _floats_if_exact(frame[name]) for name in order}
+    simple = {
+        name: column
+        for name, column in columns.items()
+        if pd.api.types.is_numeric_dtype(column) or pd.api.types.infer_dtype(column) == "string"
+    }
+    for name in columns.keys() - simple if options.missing else []:
+        columns[name] = columns[name].mask(columns[name].map(str).isin(options.missing))
+    table, faults, notes = parse_columns(simple, None, options)
+    stored = Stored(
+        shown, lambda: plain.to_pandas(types_mapper=pd.ArrowDtype).set_axis(rows), index
+    )
+    table = pd.DataFrame(columns | dict(table.items()))
+    return Recording(
+        table, notes=notes, _faults=faults, _stored=stored, _format="parquet", _arrow=arrow
+    )
+
+
+def _with_index_columns(arrow: pa.Table) -> tuple[list[str], pa.Table]:
+    """Name the columns of pandas' index. It keeps a named range as a description: spell it out."""
+    index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
+    if any(isinstance(level, dict) and level["name"] is not None for level in index):
+        labels = arrow.select([]).to_pandas().index
+        spelt = pa.Table.from_pandas(pd.DataFrame(index=labels), preserve_index=True)
+        described = arrow.schema.pandas_metadata
+        described["index_columns"] = spelt.column_names
+        described["columns"] += spelt.schema.pandas_metadata["columns"]
+        arrow = arrow.append_column(spelt.field(0), spelt[0])
+        metadata = arrow.schema.metadata | {b"pandas": json.dumps(described)}
+        return spelt.column_names, arrow.replace_schema_metadata(metadata)
+    return [level for level in index if isinstance(level, str)], arrow
+
+
+def _floats_if_exact(column: pd.Series) -> pd.Series:
+    """Make floats of decimals and of whole numbers with gaps, unless they are too long."""
+    if column.dtype != object or kind(column) != "number":
+        return column
+    encoded = encode(column, str(column.name))
+    return pd.Series(encoded.values, column.index) if encoded.originals is None else column
+
+
+def write_parquet(path: Path, result: Result) -> None:
+    """Write a result. Columns that come from a typed file keep their Arrow fields."""
+    signals, source = result.signals(), result.like._arrow
+    positions = {name: i for i, name in enumerate(result.like._original.headings)}
+    headings = [str(heading) for heading in result.headings()]
+    if len(set(headings)) < len(headings):  # Few programs can read a name that comes twice.
+        headings = unique_names(headings)
+    fields, arrays = [], []
+    for heading, column in zip(headings, result.columns(), strict=True):
+        if isinstance(column, int):
+            array, field = pa.array(signals[:, column], from_pandas=True), None
+        elif source is None:
+            array, field = _of_one_type(python_values(result.stored(column))), None
+        else:
+            array, field = source[positions[column]], source.field(positions[column])
+        arrays.append(array)
+        fields.append(pa.field(heading, array.type) if field is None else field.with_name(heading))
+    metadata = None if source is None else _metadata(source, result)
+    parquet.write_table(pa.table(arrays, schema=pa.schema(fields, metadata)), path)
+
+
+def _of_one_type(values: list[Any]) -> pa.Array:
+    """Keep values in their type or, as a column has only one, spell mixed ones as text."""
+    types = {type(value) for value in values if value is not None}
+    if len(types) > 1 and types != {int, float}:
+        values = [None if value is None else str(value) for value in values]
+    return pa.array(values)
+
+
+def _metadata(source: pa.Table, result: Result) -> dict[bytes, bytes | str] | None:
+    """Keep the file's metadata. What pandas notes there holds only for the carried columns."""
+    described = source.schema.pandas_metadata
+    if described is None:
+        return source.schema.metadata
+    carried = {result.like._original.headings[name] for name in result.carried}
+    described["columns"] = [c for c in described["columns"] if c["field_name"] in carried]
+    described["index_columns"] = [
+        level for level in described["index_columns"] if isinstance(level, dict) or level in carried
+    ]
+    if result.kind == "sources":
+        described["column_indexes"] = []  # The type of the names, which are now text.
+    return source.schema.metadata | {b"pandas": json.dumps(described)}

@@ -1,0 +1,98 @@
+"""What a file of results holds: computed signals, and the input's columns that go with them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ._cells import MISSING
+from ._recording import Recording
+
+SHEET_DIGITS = 15  # a spreadsheet shows no more, and a float is sure to hold no more
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A spreadsheet's cell, with what its value alone does not say."""
+
+    value: Any
+    number_format: str = "General"
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """Signals computed from some channels of the recording `like`, with a row for each of its."""
+
+    kind: Literal["sources", "subspace", "cleaned"]
+    like: Recording
+    channels: list[str]
+    names: list[str]  # of the signals: the channels again, unless they are sources
+    chunks: Callable[[], Iterator[np.ndarray]]  # consecutive rows of the signals
+    carried: list[str]  # columns of the input that pass through untouched
+
+    def signals(self) -> np.ndarray:
+        """All the computed values, shape (n_rows, n_signals)."""
+        return np.concatenate(list(self.chunks()))
+
+    def columns(self) -> list[str | int]:
+        """List the file's columns: a carried one by its name, and a signal by its position."""
+        positions = {name: position for position, name in enumerate(self.names)}
+        if self.kind == "cleaned":
+            return [positions.get(name, name) for name in self.like._original.headings]
+        return [*self.carried, *positions.values()]
+
+    def headings(self) -> list[Any]:
+        """The header's cells. Those of the input keep its spelling."""
+        spelt = self.like._original.headings
+        own = self.names if self.kind == "sources" else [spelt[name] for name in self.names]
+        return [spelt[c] if isinstance(c, str) else own[c] for c in self.columns()]
+
+    def stored(self, name: str) -> pd.Series:
+        """A carried column, as its file holds it."""
+        return self.like._original.cells[name]
+
+    def pieces(self, convert: Callable[[pd.Series], Any]) -> Iterator[list[Any]]:
+        """Yield the file's columns by chunks of rows. `convert` adapts each carried column."""
+        columns, start = self.columns(), 0
+        carried = {name: convert(self.stored(name)) for name in self.carried}
+        for chunk in self.chunks():
+            rows = slice(start, start := start + len(chunk))
+            yield [carried[c][rows] if isinstance(c, str) else chunk[:, c] for c in columns]
+
+
+def python_values(column: pd.Series) -> list[Any]:
+    """List a stored column's values for a format that has types, with None for a gap."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return _from_text(column)
+    pairs = zip(column.tolist(), column.isna(), strict=True)
+    return [None if gap else v.value if isinstance(v, Cell) else v for v, gap in pairs]
+
+
+def exact_floats(column: pd.Series) -> np.ndarray:
+    """Give a stored column to a format that holds only numbers, if that loses nothing."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "bf":
+        return column.to_numpy()
+    values = python_values(column)
+    for value in values:
+        if value is not None and not (isinstance(value, int | float) and float(value) == value):
+            raise ValueError(
+                f"it holds only floats, and {column.name!r} has {str(value)!r}. Use --format csv."
+            )
+    return np.array(values, float)
+
+
+def _from_text(text: pd.Series) -> list[Any]:
+    """Text becomes numbers only if they say the same: 04731 and the version 1.10 do not."""
+    gaps = text.str.strip().isin(MISSING)
+    cells = text[~gaps].str.strip()
+    whole = rf"-?(?:0|[1-9]\d{{0,{SHEET_DIGITS - 1}}})"
+    if len(cells) and cells.str.fullmatch(rf"{whole}(?:\.\d+)?(?:[eE][-+]?\d+)?").all():
+        decimals = cells.str.extract(r"\.(\d+)", expand=False).fillna("")
+        padded = decimals.str.endswith("0") & (decimals != "0")
+        if not padded.any() or decimals.str.len().nunique() == 1:
+            number = int if cells.str.fullmatch(whole).all() else float
+            return [None if gap else number(cell) for cell, gap in zip(text, gaps, strict=True)]
+    return [cell or None for cell in text]

@@ -1,0 +1,92 @@
+"""The folder of results: one run at a time, whole files or none, and no litter."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from isa._cli import main
+
+MODEL = str(Path(__file__).with_name("fixtures") / "model-v1.npz")
+APPLY = ["apply", MODEL, "in.wav", "--project", "0"]
+HOLD = """
+import pathlib, sys
+from isa._files._atomic import staged_folder
+with staged_folder(pathlib.Path(sys.argv[1])) as scratch:
+    (scratch / "sources.wav").write_text("half")
+    print(flush=True)
+    input()
+"""
+LIMITED = """
+import resource, sys
+from isa._cli import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (2**12, 2**12))
+for name in sys.argv[2:]:
+    print(main(["apply", sys.argv[1], "in.wav", "--format", name, "--out", "out"]))
+"""
+
+
+@pytest.fixture(autouse=True)
+def recording(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("in.wav", np.random.default_rng(0).uniform(-0.01, 0.01, (1000, 5)), 500)
+
+
+def names(folder):
+    return sorted(file.name for file in Path(folder).iterdir())
+
+
+def test_a_live_run_keeps_its_folder_and_a_dead_ones_files_are_cleared(capsys):
+    Path("isa-apply").mkdir()
+    command = [sys.executable, "-c", HOLD, "isa-apply"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        assert main([*APPLY, "--out", "isa-apply", "--overwrite"]) == 1
+        assert "Another run is writing to isa-apply" in capsys.readouterr().err
+        assert main(APPLY) == 0
+        assert "isa-apply-2" in capsys.readouterr().out
+        other.kill()
+    assert list(Path("isa-apply").glob("*/sources.wav"))
+    assert main(APPLY) == 0
+    assert names("isa-apply") == ["sources.wav", "subspace-0.wav"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "command", "status"),
+    [
+        (["groups.csv", "report.html"], APPLY, 1),
+        (["model.npz", "report.html", "sources.csv"], APPLY, 1),
+        (["model.npz", "report.html", "sources.csv"], ["groups", "in.wav"], 1),
+        (["sources.csv", "cleaned.csv"], ["demo"], 1),
+        (["groups.csv", "mixture.csv", "model.npz"], APPLY, 0),  # the user's own
+    ],
+)
+def test_another_commands_results_are_neither_joined_nor_replaced(earlier, command, status):
+    Path("out").mkdir()
+    for name in earlier:
+        Path("out", name).write_text("earlier")
+    assert main([*command, "--out", "out", "--overwrite"]) == status
+    assert {Path("out", name).read_text() for name in earlier} == {"earlier"}
+
+
+def test_a_model_may_be_applied_into_its_own_folder():
+    Path("out").mkdir()
+    Path("out/model.npz").write_bytes(Path(MODEL).read_bytes())
+    Path("out/report.html").touch()
+    assert main(["apply", "out", "in.wav", "--out", "out"]) == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on a file's size")
+def test_a_failed_write_is_one_line_that_names_the_file_and_leaves_nothing():
+    formats = ["csv", "xlsx", "parquet", "npy", "wav", "flac", "edf", "fif"]
+    pytest.importorskip("mne")
+    command = [sys.executable, "-B", "-c", LIMITED, MODEL, *formats]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.stdout.split() == ["1"] * len(formats)
+    lines = [line for line in run.stderr.splitlines() if not line.startswith("isa: note")]
+    starts = [f"isa: error: Cannot write {Path('out', 'sources')}.{name}" for name in formats]
+    assert [line.partition(": File too")[0].partition(": Error")[0] for line in lines] == starts
+    assert names(".") == ["in.wav"]

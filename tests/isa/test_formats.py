@@ -1,0 +1,142 @@
+"""Formats beyond plain text: those that we read, those that we name, and files cut short."""
+
+import os
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from scipy.io import savemat
+
+import isa
+
+VALUES = np.random.default_rng(0).integers(-9999, 9999, size=(20_000, 3)) / 2**15
+TABLE = pd.DataFrame(VALUES[:50], columns=["a", "b", "c"])
+ARFF = """% Iris, 150, 4
+% 1, 2, 3
+@relation 'some flowers'
+@attribute 'petal length' numeric
+@attribute class {setosa,virginica}
+@data
+1.5,setosa
+% a remark
+?,virginica
+2.5,?
+"""
+
+SAVERS = {
+    **dict.fromkeys(
+        ["csv.gz", "csv.bz2", "txt.xz", "csv.zip"], lambda path: TABLE.to_csv(path, index=False)
+    ),
+    "dta": lambda path: TABLE.to_stata(path, write_index=False),
+    "feather": TABLE.to_feather,
+    "npz": lambda path: np.savez(path, X=TABLE, rate=250, labels=np.arange(50)),
+    "vectors.npz": lambda path: np.savez_compressed(path, **TABLE),
+    "mat": lambda path: savemat(path, {"EEG": {"data": TABLE.to_numpy(), "srate": 250}}),
+    "vectors.mat": lambda path: savemat(path, {name: TABLE[name].to_numpy() for name in TABLE}),
+    **dict.fromkeys(["w64", "rf64", "caf"], lambda path: soundfile.write(path, TABLE, 8000)),
+}
+
+
+@pytest.mark.parametrize("suffix", SAVERS)
+def test_a_format_is_read_as_it_was_saved(tmp_path, suffix):
+    SAVERS[suffix](tmp_path / f"x.{suffix}")
+    np.testing.assert_allclose(isa.read(tmp_path / f"x.{suffix}").table, TABLE, rtol=1e-12)
+
+
+def test_arff_has_its_names_categories_and_gaps_and_not_its_comments(tmp_path):
+    (tmp_path / "x.arff").write_text(ARFF)
+    table = isa.read(tmp_path / "x.arff").table.astype(object).fillna("gap")
+    assert table.to_dict("list") == {
+        "petal length": [1.5, "gap", 2.5],
+        "class": ["setosa", "virginica", "gap"],
+    }
+    assert isa.read(tmp_path / "x.arff", missing="setosa").table["class"].count() == 1
+
+
+def test_stata_labels_are_categories_only_if_every_value_has_one(tmp_path):
+    labels = {"sex": {1: "male", 2: "female"}, "age": {90: "90 or over"}}
+    table = pd.DataFrame({"sex": [1, 2, 1], "age": [30, 90, 41]})
+    table.to_stata(tmp_path / "x.dta", write_index=False, value_labels=labels)
+    read = isa.read(tmp_path / "x.dta").table.to_dict("list")
+    assert read == {"sex": ["male", "female", "male"], "age": [30, 90, 41]}
+
+
+def test_one_of_several_matrices_must_be_chosen_and_nothing_is_unpickled(tmp_path):
+    np.savez(tmp_path / "x.npz", X=VALUES, A=np.eye(3), notes=np.array([{}, {}]))
+    with pytest.raises(ValueError, match=r"'X' \(20000, 3\), 'A' \(3, 3\). Choose one with --var"):
+        isa.read(tmp_path / "x.npz")
+    np.testing.assert_array_equal(isa.read(tmp_path / "x.npz", variable="A").table, np.eye(3))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("x.sav", b"$FL2@(#) SPSS", "SPSS"),
+        ("x.json", b"[[1,2],\n[3,4],\n[5,6]]", "JSON"),
+        ("x.json.gz", b"", "JSON"),
+        ("record.hea", b"100 2 360\n1 2 3\n4 5 6\n", "WFDB"),
+        ("100.dat", b"1 2\n3 4\n", "WFDB"),
+        ("x.wav.gz", b"", "compressed WAV"),
+        ("x.tar.gz", b"", "archive"),
+        ("x.dat", b"\x89HDF\r\n", "HDF5"),
+        ("x.csv", b"PK\x03\x04", "workbook"),
+        ("x.txt", ARFF.encode(), "ARFF"),
+        ("x.mat", b"MATLAB 7.3".ljust(124) + b"\x00\x02IM", "version 7.3"),
+    ],
+)
+def test_a_format_that_we_do_not_read_is_named(tmp_path, name, content, cause):
+    (tmp_path / "100.hea").touch()
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        isa.read(tmp_path / name)
+
+
+def test_an_archive_of_several_files_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "x.zip", "w") as archive:
+        for name in ("a.csv", "b.csv"):
+            archive.writestr(name, "1,2\n3,4\n")
+    with pytest.raises(ValueError, match="archive of 2 files"):
+        isa.read(tmp_path / "x.zip")
+
+
+def save_signals(path):
+    if path.suffix == ".npy":
+        np.save(path, VALUES)
+    elif path.suffix == ".fif":
+        mne = pytest.importorskip("mne")
+        mne.io.RawArray(VALUES.T, mne.create_info(3, 1000), verbose="error").save(
+            path, verbose="error"
+        )
+    elif path.suffix in (".edf", ".bdf"):
+        edfio, name = pytest.importorskip("edfio"), path.suffix[1:].title()
+        signals = [getattr(edfio, f"{name}Signal")(values, 1000) for values in VALUES.T]
+        getattr(edfio, name)(signals).write(path)
+    else:
+        soundfile.write(path, VALUES, 8000)
+
+
+@pytest.mark.parametrize(
+    "suffix", ["wav", "w64", "rf64", "aiff", "flac", "npy", "edf", "bdf", "fif"]
+)
+def test_a_file_cut_in_half_is_read_with_a_warning_that_gives_its_lengths(tmp_path, suffix):
+    path = tmp_path / f"x.{suffix}"
+    save_signals(path)
+    whole = isa.read(path).table
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.warns(UserWarning, match="is truncated") as caught:
+        half = isa.read(path).table
+    (message,) = (str(warning.message) for warning in caught)
+    assert f"{len(half):,}" in message
+    assert "20,000" in message or suffix == "fif"
+    assert 7000 <= len(half) <= 10_000
+    np.testing.assert_array_equal(half, whole[: len(half)])
+
+
+def test_a_wav_file_that_was_streamed_is_not_truncated(tmp_path):
+    save_signals(tmp_path / "x.wav")
+    content = (tmp_path / "x.wav").read_bytes()
+    size = content.index(b"data") + 4
+    (tmp_path / "x.wav").write_bytes(content[:size] + b"\xff" * 4 + content[size + 4 :])
+    assert len(isa.read(tmp_path / "x.wav").table) == len(VALUES)
