@@ -1,6 +1,7 @@
 """Tell measurements from text, time and the names of rows."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,8 @@ def kind(column: pd.Series) -> str:
         return "number"
     if pd.api.types.infer_dtype(column) == "string":  # The reader has parsed any numbers.
         return "category"
-    return encode(column.dropna().iloc[:_HEAD], str(column.name)).kind
+    with warnings.catch_warnings(action="ignore"):  # The library warns again if it is used.
+        return encode(column.dropna().iloc[:_HEAD], str(column.name)).kind
 
 
 def doubt(column: pd.Series) -> str | None:
