@@ -105,6 +105,8 @@ def _missing_flag(code: str) -> str:
 
 def _numbers(text: pd.Series, decimal: str | None) -> pd.Series:
     """Parse what can be parsed. Digit grouping is accepted only once the decimal mark is known."""
+    codes, distinct = pd.factorize(text)
+    index, text = text.index, pd.Series(distinct)
     text = text.str.replace(r"^[$€£¥]? ?\((.+)\)$", r"-\1", regex=True)
     text = text.str.replace(r"^([\d.,' ]+)-$", r"-\1", regex=True)
     text = text.str.replace(r"^(-?)[$€£¥]", r"\1", regex=True)
@@ -116,4 +118,6 @@ def _numbers(text: pd.Series, decimal: str | None) -> pd.Series:
     text = text.mask(grouped, text.str.replace(group, "", regex=True))
     if decimal == ",":
         text = text.str.replace(",", ".")
-    return pd.to_numeric(text.astype(object), errors="coerce").astype(float)
+    return pd.Series(
+        pd.to_numeric(text.astype(object), errors="coerce").to_numpy(float)[codes], index
+    )

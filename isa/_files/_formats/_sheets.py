@@ -3,15 +3,21 @@
 import datetime
 import math
 import warnings
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from .._cells import NUMBER, short
 from .._recording import Options, Recording
@@ -25,18 +31,19 @@ _FIRST_YEAR = 1900
 
 def read_sheet(path: Path, options: Options) -> Recording:
     """Read one sheet of a workbook."""
-    with pd.ExcelFile(path, engine="calamine") as book:
-        names = [str(name) for name in book.sheet_names]
-        if options.sheet is not None and options.sheet not in names:
-            raise ValueError(f"there is no sheet {options.sheet!r}. Choose from {names}.")
-        wanted = names if options.sheet is None else [options.sheet]
-        sheets = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False)
-    with_numbers = [name for name in wanted if any(map(_is_number, sheets[name].to_numpy().flat))]
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if options.sheet is not None and options.sheet not in names:
+        raise ValueError(f"there is no sheet {options.sheet!r}. Choose from {names}.")
+    wanted = names if options.sheet is None else [options.sheet]
+    sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in wanted}
+    with_numbers = [name for name in wanted if any(map(_is_number, chain(*sheets[name])))]
     name, *others = with_numbers or wanted
     if others:
         raise ValueError(f"it has the sheets {[name, *others]}. Choose one with --sheet.")
-    values = sheets[name].to_numpy().tolist()
-    cells = cache(lambda: _cells(path, name, values))
+    values = [list(map(_as_typed, row)) for row in sheets[name]]
+    cells = cache(partial(_cells, path, name, values))
     if any("" in row for row in values):  # Calamine shows an error such as #DIV/0! as empty.
         values = [["" if cell.value is None else cell.value for cell in row] for row in cells()]
     if not any(isinstance(v, str) and NUMBER.fullmatch(v) for row in values for v in row):
@@ -51,6 +58,14 @@ def read_sheet(path: Path, options: Options) -> Recording:
     return replace(recording, _format="xlsx")
 
 
+def _as_typed(value: Any) -> Any:
+    """Calamine gives 7 as 7.0, and a time at midnight as a bare date."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 10**SHEET_DIGITS:
+        return int(value)
+    is_midnight = type(value) is datetime.date
+    return datetime.datetime.combine(value, datetime.time()) if is_midnight else value
+
+
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float)
 
@@ -60,8 +75,6 @@ def _cells(path: Path, sheet: str, values: Grid) -> list[list[Cell]]:
     cells = [[Cell(None if value == "" else value) for value in row] for row in values]
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         return cells
-    from openpyxl import load_workbook
-
     with (
         warnings.catch_warnings(action="ignore"),  # about styles and extensions that we do not use
         closing(load_workbook(path, read_only=True, data_only=True)) as book,
@@ -78,8 +91,6 @@ def _cells(path: Path, sheet: str, values: Grid) -> list[list[Cell]]:
 
 def write_sheet(path: Path, result: Result) -> None:
     """Write a workbook of one sheet. Text is marked as text, so it is never run as a formula."""
-    from openpyxl import Workbook
-
     if (n_rows := len(result.like.table)) > _MAX_ROWS:
         raise ValueError(f"a sheet holds {_MAX_ROWS:,} rows, not {n_rows:,}. Use --format csv.")
     book, buffer = Workbook(write_only=True), BytesIO()
@@ -87,8 +98,8 @@ def write_sheet(path: Path, result: Result) -> None:
     try:
         sheet.append([_written(sheet, heading) for heading in result.headings()])
         for columns in result.pieces(_carried):
-            for row in zip(*columns, strict=True):
-                sheet.append([_written(sheet, value) for value in row])
+            for row in zip(*map(partial(_column, sheet), columns), strict=True):
+                sheet.append(row)
         sheet.close()
     except BaseException:
         with suppress(Exception):  # Left open, it would print a traceback when it is collected.
@@ -119,9 +130,13 @@ def _fits(value: Any) -> bool:
     return value is None or isinstance(value, str | float)
 
 
-def _written(sheet: Any, content: Any) -> Any:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+def _column(sheet: Any, values: np.ndarray | list[Any]) -> Iterable[Any]:
+    if isinstance(values, np.ndarray):  # a computed signal, for which 16 digits are plenty
+        return np.where(np.isnan(values), None, values).tolist()
+    return (_written(sheet, value) for value in values)
 
+
+def _written(sheet: Any, content: Any) -> Any:
     source = content if isinstance(content, Cell) else Cell(content)
     value = source.value
     if value is None or (isinstance(value, float) and math.isnan(value)):
