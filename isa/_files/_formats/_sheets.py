@@ -132,7 +132,7 @@ def _fits(value: Any) -> bool:
 
 def _column(sheet: Any, values: np.ndarray | list[Any]) -> Iterable[Any]:
     if isinstance(values, np.ndarray):  # a computed signal, for which 16 digits are plenty
-        return np.where(np.isnan(values), None, values).tolist()
+        return (None if math.isnan(value) else value for value in values.tolist())
     return (_written(sheet, value) for value in values)
 
 
