@@ -1,7 +1,5 @@
 """Quick entropies of one sample, by which models and maps are compared."""
 
-import math
-
 import numpy as np
 from scipy.special import digamma
 
@@ -18,9 +16,8 @@ def neighbour_entropy(points: np.ndarray, k: int) -> float:
     return float(d / 2 * np.log(squared).mean() + log_ball(d) + digamma(n) - digamma(k))
 
 
-def spacing_entropy(values: np.ndarray) -> float:
-    """Add up Vasicek's entropies of the columns, less a constant that depends only on the shape."""
+def spacing_entropy(values: np.ndarray, lag: int) -> float:
+    """Add up Vasicek's entropies of the columns, less a constant set by the shape and `lag`."""
     ordered = np.sort(values, axis=0)
-    lag = math.isqrt(len(values)) // 4 + 1  # it must grow, but more slowly than the sample
     spacings = np.maximum(ordered[lag:] - ordered[:-lag], np.finfo(float).tiny)
     return float(np.log(spacings).mean(axis=0).sum())

@@ -82,7 +82,8 @@ def _fit_best_form(column: np.ndarray, condition: Condition) -> Fit:
     fits = [condition.fit(form) for form in forms]
     if has_atoms(column):  # it has no density, and so no entropy of this kind
         return min(fits, key=lambda fit: fit.error)
-    bounds = [spacing_entropy(fit.target) - np.log(fit.error) / 2 for fit in fits]
+    lag = int(len(column) ** 0.5)  # the usual balance of bias and noise
+    bounds = [spacing_entropy(fit.target, lag) - np.log(fit.error) / 2 for fit in fits]
     return fits[np.argmax(bounds)]
 
 

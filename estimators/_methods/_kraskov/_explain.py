@@ -3,6 +3,7 @@
 If those others belong to the same variable or to the condition, no information changes.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -85,4 +86,5 @@ def _rough_entropy(points: np.ndarray) -> float:
     triangle = np.linalg.qr(points.clip(-10, 10)).R
     scales = np.where(triangle.diagonal() == 0, 1, triangle.diagonal())
     shear = np.triu(triangle / scales[:, None], 1) + np.eye(len(triangle))
-    return spacing_entropy(points @ np.linalg.inv(shear))
+    lag = math.isqrt(len(points)) // 4 + 1  # short, to follow a residual's sharp edges
+    return spacing_entropy(points @ np.linalg.inv(shear), lag)
