@@ -1,5 +1,6 @@
 """`isa apply`: use a saved model on a recording with the same channels."""
 
+import filecmp
 from typing import TYPE_CHECKING
 
 import isa
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 def run(job: Job) -> Outcome:
     """Write the sources, the subspaces at the sensors and, on request, the cleaned recording."""
     args = job.args
-    model = isa.load(args.model / "model.npz" if args.model.is_dir() else args.model)
+    saved = args.model / "model.npz" if args.model.is_dir() else args.model
+    model = isa.load(saved)
     if args.n_subspaces:
         model = model.cut(args.n_subspaces)
     if problem := unknown_subspace(job, model):
@@ -30,6 +32,8 @@ def run(job: Job) -> Outcome:
     if recording._raw is not None:
         warn_of_bad_channels(recording._raw, channels.names)
     with results(args) as folder:
+        if (beside := args.out / "model.npz").is_file() and not filecmp.cmp(beside, saved):
+            job.warn(f"{beside} is another model, from which these results do not come.")
         write_sources(job, folder, model, channels)
         write_at_sensors(job, folder, model, channels)
         files = sorted(file.name for file in folder.iterdir())

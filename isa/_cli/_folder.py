@@ -1,4 +1,4 @@
-"""The folder of results, which holds those of one run."""
+"""The folder of results, which takes one run at a time and replaces nothing unasked."""
 
 import re
 from argparse import Namespace
@@ -18,21 +18,13 @@ _RESULTS = {
     "separate": rf"{_SIGNALS}|model\.npz|report\.html",
     "apply": _SIGNALS,
 }
-# The files that, together, show that a command has been here. A user may own any one of them.
-_TRACES = {
-    "demo": [r"demo\.png", r"report\.html"],
-    "groups": [r"groups\.csv", r"report\.html"],
-    "separate": [r"model\.npz", r"report\.html"],
-    "apply": [r"sources\.\w+", r"(cleaned|subspace-0)\.\w+"],
-}
 
 
 @contextmanager
 def results(args: Namespace) -> Iterator[Path]:
     """Yield a scratch folder whose files become the results, all together, at the end.
 
-    The command's earlier results are an error or, with --overwrite, give way. Those of another
-    command are always an error: they would mix with the new ones, and are not ours to delete.
+    Earlier files that the command could have written are an error or, with --overwrite, give way.
     """
     with ExitStack() as stack:
         scratch = stack.enter_context(_claimed(args.out)) if args.out else _claim_new(args, stack)
@@ -79,10 +71,8 @@ def _claim_new(args: Namespace, stack: ExitStack) -> Path:
 
 def _earlier_results(args: Namespace) -> list[Path]:
     """List the files that this run replaces, or raise if it may not."""
-    files = sorted(args.out.iterdir())
-    if other := _other_command(args, [file.name for file in files]):
-        raise FileExistsError(f"{args.out} holds the results of 'isa {other}'. Pass another --out.")
-    earlier = [file for file in files if re.fullmatch(_RESULTS[args.command], file.name)]
+    ours = _RESULTS[args.command]
+    earlier = sorted(file for file in args.out.iterdir() if re.fullmatch(ours, file.name))
     inputs = {path.resolve() for path in getattr(args, "files", [])}
     for file in earlier:
         if file.resolve() in inputs:
@@ -92,19 +82,3 @@ def _earlier_results(args: Namespace) -> list[Path]:
     if earlier and not args.overwrite:
         raise FileExistsError(f"{earlier[0]} exists. Pass another --out, or --overwrite.")
     return earlier
-
-
-def _other_command(args: Namespace, names: list[str]) -> str | None:
-    """Name a command whose results are among these files, and would stay beside this run's."""
-    allowed = {args.command}
-    if args.command == "separate":
-        allowed.add("apply")  # It replaces all of those.
-    elif args.command == "apply":
-        out = args.out.resolve()
-        if args.model.resolve() in (out, out / "model.npz"):
-            allowed.add("separate")  # The model and its report go with the new signals too.
-    for command, traces in _TRACES.items():
-        found = all(any(re.fullmatch(trace, name) for name in names) for trace in traces)
-        if found and command not in allowed:
-            return command
-    return None

@@ -54,29 +54,34 @@ def test_a_live_run_keeps_its_folder_and_a_dead_ones_files_are_cleared(capsys):
     assert names("isa-apply") == ["sources.wav", "subspace-0.wav"]
 
 
-@pytest.mark.parametrize(
-    ("earlier", "command", "status"),
-    [
-        (["groups.csv", "report.html"], APPLY, 1),
-        (["model.npz", "report.html", "sources.csv"], APPLY, 1),
-        (["model.npz", "report.html", "sources.csv"], ["groups", "in.wav"], 1),
-        (["sources.csv", "cleaned.csv"], ["demo"], 1),
-        (["groups.csv", "mixture.csv", "model.npz"], APPLY, 0),  # the user's own
-    ],
-)
-def test_another_commands_results_are_neither_joined_nor_replaced(earlier, command, status):
+def folder_of(*earlier):
     Path("out").mkdir()
     for name in earlier:
         Path("out", name).write_text("earlier")
-    assert main([*command, "--out", "out", "--overwrite"]) == status
-    assert {Path("out", name).read_text() for name in earlier} == {"earlier"}
 
 
-def test_a_model_may_be_applied_into_its_own_folder():
-    Path("out").mkdir()
+def test_commands_whose_files_do_not_clash_share_a_folder():
+    folder_of("groups.csv", "report.html")
+    assert main([*APPLY, "--out", "out"]) == 0
+    assert names("out") == ["groups.csv", "report.html", "sources.wav", "subspace-0.wav"]
+    assert Path("out/report.html").read_text() == "earlier"
+
+
+def test_another_commands_file_is_replaced_only_on_request(capsys):
+    folder_of("model.npz", "report.html", "sources.csv")
+    for command in (APPLY, ["groups", "in.wav"]):
+        assert main([*command, "--out", "out"]) == 1
+    assert {file.read_text() for file in Path("out").iterdir()} == {"earlier"}
+    assert main([*APPLY, "--out", "out", "--overwrite"]) == 0
+    assert "model.npz is another model" in capsys.readouterr().err
+    assert names("out") == ["model.npz", "report.html", "sources.wav", "subspace-0.wav"]
+
+
+def test_a_model_may_be_applied_into_its_own_folder(capsys):
+    folder_of("report.html")
     Path("out/model.npz").write_bytes(Path(MODEL).read_bytes())
-    Path("out/report.html").touch()
     assert main(["apply", "out", "in.wav", "--out", "out"]) == 0
+    assert "another model" not in capsys.readouterr().err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on a file's size")
