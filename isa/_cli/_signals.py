@@ -68,6 +68,7 @@ def rehearse(job: Job, folder: Path, channels: Channels, n_sources: int | None) 
     """
     args = job.args
     width = min(n_sources or len(channels.names), len(channels.names))
+    names = [f"source {number}" for number in range(width)]
 
     def sources() -> Iterator[np.ndarray]:
         for chunk in channels.chunks():
@@ -78,10 +79,7 @@ def rehearse(job: Job, folder: Path, channels: Channels, n_sources: int | None) 
         TemporaryDirectory(prefix=STAGING, dir=folder.parent) as name,
         warnings.catch_warnings(action="ignore"),
     ):
-        trial, names = (
-            folder.with_name(Path(name).name),
-            [f"source {number}" for number in range(width)],
-        )
+        trial = folder.with_name(Path(name).name)
         _write(job, trial / "sources", "sources", channels, sources, names)
         if args.remove is not None:
             _write(job, trial / "cleaned", "cleaned", channels, channels.chunks)

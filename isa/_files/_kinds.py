@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ CLOCK = "a time or an index"
 _HEAD = 2**16  # rows that are looked at
 _COUNTER = re.compile(r"time|date|stamp|index|sample|frame|^t$|\b(id|no|nr|row|sec|ms)\b", re.I)
 _NAMELESS = re.compile(r"column \d+|Unnamed: \d+")
+_SOURCE = re.compile(r"source \d+(\.\d+)?")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
@@ -73,10 +75,18 @@ def labels_rows(recording: Recording, name: str) -> bool:
     column = recording.table[name]
     if (seems := doubt(column)) == CLOCK:
         return True
-    is_first = name == recording.table.columns[0]
+    is_first = name == next(filterfalse(_SOURCE.fullmatch, recording.table), None)
     is_whole = kind(column) == "number" and not (column.iloc[:_HEAD].astype(float) % 1).any()
     may_name = seems == "text" or (is_whole and (is_first or _is_counter_name(name)))
     return may_name and name not in recording._faults and column.map(str).is_unique
+
+
+def labels_of_sources(recording: Recording) -> dict[str, str]:
+    """In one of our own files of sources, set aside the time and row names that follow them."""
+    if not _SOURCE.fullmatch(recording.table.columns[0]):
+        return {}
+    others = filterfalse(_SOURCE.fullmatch, recording.table)
+    return {name: "it labels the rows" for name in others if labels_rows(recording, name)}
 
 
 def _spells_times(text: pd.Series) -> bool:
@@ -91,6 +101,8 @@ def _is_counter_name(name: str) -> bool:
 def _is_clock(values: np.ndarray, name: str) -> bool:
     if len(values) < 5 or not np.isfinite(values).all() or not (steps := np.diff(values)).any():
         return False
+    if np.median(steps) < 0:  # The newest row comes first.
+        values, steps = values[::-1], -steps[::-1]
     # Rounding, gaps and restarts disturb some of a clock's steps, but sorting gives no steady ones.
     step = np.median(steps)
     steady = np.mean(np.abs(steps - step) < step / 2) > 0.9

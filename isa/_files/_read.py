@@ -12,6 +12,7 @@ import pandas as pd
 from ._columns import describe_faults
 from ._formats._foreign import refuse_foreign
 from ._formats._text import COMPRESSED, only_member, read_text
+from ._kinds import labels_of_sources
 from ._recording import TRANSPOSE, AmbiguityError, Options, Recording, Stored
 from ._tables import unique_names
 
@@ -139,7 +140,8 @@ def _read_file(path: Path, options: Options) -> Recording:
     if recording.table.empty:
         raise ValueError(f"{path}: there is no data in it.")
     faults = {n: replace(f, first=f"{path}, {f.first}") for n, f in recording._faults.items()}
-    return replace(recording, _paths=(path,), _faults=faults)
+    aside = recording._aside | labels_of_sources(recording)
+    return replace(recording, _paths=(path,), _faults=faults, _aside=aside)
 
 
 def _dispatch(path: Path, options: Options) -> Recording:

@@ -42,7 +42,8 @@ class Result:
         positions = {name: position for position, name in enumerate(self.names)}
         if self.kind == "cleaned":
             return [positions.get(name, name) for name in self.like._original.headings]
-        return [*self.carried, *positions.values()]
+        # Sources come first, so that their positions do not depend on the input's other columns.
+        return [*positions.values(), *self.carried]
 
     def headings(self) -> list[Any]:
         """The header's cells. Those of the input keep its spelling."""

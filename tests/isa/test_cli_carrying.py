@@ -243,8 +243,26 @@ def test_time_and_row_names_reach_the_sources_and_other_columns_do_not(apply):
     table.assign(**labels, side=["left", "right"] * (N // 2)).to_csv("in.csv")
     apply("in.csv")
     header, *rows = rows_of("out/sources.csv")
-    assert header == ["", "t", "who", "source 0", "source 1", "source 2"]
-    assert rows[5][:3] == ["5", "0.100", "p5"]
+    assert header == ["source 0", "source 1", "source 2", "", "t", "who"]
+    assert rows[5][3:] == ["5", "0.100", "p5"]
+
+
+def test_commands_take_only_the_sources_from_a_file_of_sources(apply, capsys):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(N, 3)), rng.permutation(N), CHANNELS)
+    table.rename_axis("subject").assign(t=np.arange(N) / 50).to_csv("in.csv")
+    apply("in.csv")
+    assert rows_of("out/sources.csv")[0][3:] == ["subject", "t"]
+    assert main(["estimate", "total-correlation", "out/sources.csv", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["x"] == ["source 0", "source 1", "source 2"]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_nameless_uneven_times_are_no_channel_in_either_direction(apply, direction):
+    rng = np.random.default_rng(0)
+    times = 1.7e9 + direction * rng.exponential(size=N).cumsum()
+    np.savetxt("in.csv", np.c_[times, rng.normal(size=(N, 2))], delimiter=",")
+    assert "'column 1' is a time or an index" in apply("in.csv")
 
 
 def test_columns_are_carried_from_joined_and_transposed_files(apply):
