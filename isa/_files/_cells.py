@@ -19,6 +19,7 @@ LARGEST_EXACT = 2**53  # beyond this, floats skip whole numbers
 
 # 1,234 may be a thousand or a one, so it is no evidence of the decimal mark. 0,234 and 1,23 are.
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*\D*")
+_FLOAT = r" *[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?) *"
 _TWO_WAYS = "could be read in two ways."
 _MARKS = "--decimal , or --decimal ."
 _CODES_SHOWN = 3
@@ -57,8 +58,7 @@ def typed(
 ) -> tuple[pd.Series, Fault | None]:
     """Read a column as numbers or as text. If it mixes them, also describe its bad cells."""
     if pd.api.types.is_numeric_dtype(column):
-        codes = _as_numbers(tuple(missing), decimal)
-        return (column.mask(column.isin(codes)) if codes else column), None
+        return with_gaps(column, missing, decimal), None
     cells = column.dropna().astype(str)
     numbers = _numbers(cells, decimal)
     rest = cells[numbers.isna()]
@@ -70,7 +70,7 @@ def typed(
     if bad.empty:
         if numbers.abs().max() >= LARGEST_EXACT and text.str.fullmatch(r"-?\d+").all():
             return text.map(int).astype(object).reindex(column.index), None
-        return typed(numbers.reindex(column.index), decimal, missing)
+        return with_gaps(numbers.reindex(column.index), missing, decimal), None
     words = bad[~bad.str.fullmatch(NUMBER.pattern)]
     # One word among numbers, however often it comes, is more likely a code for a gap.
     is_text = len(words) == len(text) or (2 * len(words) > len(text) and words.nunique() > 1)
@@ -79,6 +79,13 @@ def typed(
     if "NA" not in missing and _admit_na(text.drop_duplicates()):
         text = cells[cells.index.isin(text.index) | (cells == "NA")]
     return text.reindex(column.index), None
+
+
+def with_gaps(column: pd.Series, missing: Sequence[str], decimal: str | None) -> pd.Series:
+    """Blank the numbers that are codes for a gap, as the column's own precision holds them."""
+    for code in _as_numbers(tuple(missing), decimal):
+        column = column.mask(column == code)
+    return column
 
 
 def _admit_na(categories: pd.Series) -> bool:
@@ -118,6 +125,6 @@ def _numbers(text: pd.Series, decimal: str | None) -> pd.Series:
     text = text.mask(grouped, text.str.replace(group, "", regex=True))
     if decimal == ",":
         text = text.str.replace(",", ".")
-    return pd.Series(
-        pd.to_numeric(text.astype(object), errors="coerce").to_numpy(float)[codes], index
-    )
+    # Python reads every digit, where pandas 2 stops at about 13.
+    plain = text.where(text.str.fullmatch(_FLOAT, case=False)).to_numpy(object, na_value="nan")
+    return pd.Series(plain.astype(float)[codes], index)

@@ -140,3 +140,19 @@ def test_a_wav_file_that_was_streamed_is_not_truncated(tmp_path):
     size = content.index(b"data") + 4
     (tmp_path / "x.wav").write_bytes(content[:size] + b"\xff" * 4 + content[size + 4 :])
     assert len(isa.read(tmp_path / "x.wav").table) == len(VALUES)
+
+
+def test_numbers_that_are_parsed_from_cells_keep_every_digit(tmp_path):
+    values = 1e-4 * np.random.default_rng(0).normal(size=(2, 50))
+    lines = [",".join(map(np.format_float_positional, row)) for row in values]
+    (tmp_path / "x.csv").write_text("\n".join(lines))
+    np.testing.assert_array_equal(isa.read(tmp_path / "x.csv", transpose=True).table, values.T)
+
+
+@pytest.mark.parametrize("suffix", ["npy", "parquet"])
+def test_a_code_for_a_gap_is_found_in_single_precision(tmp_path, suffix):
+    table = TABLE.mask(TABLE > 0.2, -999.9).astype("float32")
+    np.save(tmp_path / "x.npy", table)
+    table.to_parquet(tmp_path / "x.parquet")
+    read = isa.read(tmp_path / f"x.{suffix}", missing="-999.9").table
+    np.testing.assert_array_equal(read.isna(), TABLE > 0.2)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._cells import with_gaps
 from .._recording import Options, Recording, Stored, numbered, warn_if_truncated
 from .._result import Result, exact_floats
 
@@ -119,8 +120,8 @@ def _from_matrix(values: np.ndarray, options: Options) -> Recording:
 def _from_frame(table: pd.DataFrame, options: Options) -> Recording:
     if not options.missing:
         return Recording(table)
-    gaps = table.isin(pd.to_numeric(list(options.missing), errors="coerce"))
-    return Recording(table.mask(gaps), _stored=Stored({n: n for n in table}, lambda: table))
+    gapped = table.apply(with_gaps, args=(options.missing, "."))
+    return Recording(gapped, _stored=Stored({name: name for name in table}, lambda: table))
 
 
 def write_array(path: Path, result: Result) -> None:
