@@ -22,7 +22,7 @@ _EXTENSIONS = {
     "_typed:read_parquet": ".parquet .pq",
     "_typed:read_feather": ".feather .arrow",
     "_typed:read_stata": ".dta",
-    "_typed:read_arff": ".arff",
+    "_arff:read_arff": ".arff",
     "_arrays:read_array": ".npy",
     "_arrays:read_archive": ".npz",
     "_arrays:read_matlab": ".mat",

@@ -1,4 +1,4 @@
-"""Read tables whose columns have types (Parquet, Feather, Stata, ARFF), and write Parquet."""
+"""Read tables whose columns have types (Parquet, Feather, Stata), and write Parquet."""
 
 import json
 from dataclasses import replace
@@ -16,7 +16,6 @@ from .._kinds import kind
 from .._recording import Options, Recording, Stored, check_size, check_width
 from .._result import Result, python_values
 from .._tables import from_grid, parse_columns, unique_names
-from ._text import open_text
 
 
 def read_parquet(path: Path, options: Options) -> Recording:
@@ -40,26 +39,6 @@ def read_stata(path: Path, options: Options) -> Recording:
             codes = pd.read_stata(path, convert_categoricals=False) if codes is None else codes
             frame[name] = codes[name]
     return _from_arrow(pa.Table.from_pandas(frame, preserve_index=False), options)
-
-
-def read_arff(path: Path, options: Options) -> Recording:
-    """Read one of Weka's files."""
-    from scipy.io.arff import loadarff
-
-    with open_text(path, options.encoding) as file:
-        try:
-            rows, attributes = loadarff(file)
-        except (NotImplementedError, IndexError, StopIteration) as error:
-            raise ValueError(
-                "we read dense ARFF with numeric, nominal and date attributes. Save it as CSV."
-            ) from error
-    frame = pd.DataFrame(rows)
-    for name in frame:
-        if attributes[name][0] == "nominal":
-            labels = frame[name].str.decode("ascii")
-            frame[name] = labels.mask(labels == "?").astype("category")
-    recording = _from_arrow(pa.Table.from_pandas(frame, preserve_index=False), options)
-    return replace(recording, _format="csv")
 
 
 def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
