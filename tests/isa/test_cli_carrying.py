@@ -14,6 +14,7 @@ import pytest
 import soundfile
 import xlsxwriter
 from pyarrow import parquet
+from scipy.io import savemat
 
 import isa
 from isa._cli import main
@@ -141,8 +142,9 @@ def test_parquet_columns_keep_their_values_and_types(apply, model, seed):
         pd.Index(np.arange(N)[::-1] ** 2),
         pd.date_range(START, periods=N, freq="h", tz="Europe/Paris", name="when"),
         pd.MultiIndex.from_product([["a", "b"], range(N // 2)], names=["who", None]),
+        pd.MultiIndex.from_arrays([["a", "b"] * (N // 2), pd.RangeIndex(N)], names=["who", "k"]),
     ],
-    ids=["named range", "range", "unnamed", "zoned", "two levels"],
+    ids=["named range", "range", "unnamed", "zoned", "two levels", "range as a level"],
 )
 def test_a_parquet_index_and_an_empty_row_reach_the_results(apply, index):
     table = pd.DataFrame(np.random.default_rng(0).integers(9, size=(N, 4)), index, [*CHANNELS, "n"])
@@ -474,3 +476,22 @@ def test_arff_cells_keep_their_spelling(apply):
     apply("in.arff")
     cleaned = [row[3:] for row in rows_of("out/cleaned.csv")]
     assert cleaned == [["my code", "s", "n", "d"], *[*cells.values()] * N]
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat"])
+def test_vectors_of_text_are_carried_beside_vectors_of_numbers(apply, suffix):
+    channels = dict(zip(CHANNELS, np.random.default_rng(0).normal(size=(3, N)), strict=True))
+    codes = ["04731", "NA"] * (N // 2)
+    np.savez("in.npz", zip=codes, **channels, rate=250)
+    savemat("in.mat", {"zip": np.array(codes, object), **channels, "rate": 250})
+    apply(f"in.{suffix}")
+    assert [row[0] for row in rows_of("out/cleaned.csv")] == ["zip", *codes]
+
+
+def test_a_lossy_files_unused_channel_is_exact_though_it_passes_full_scale(apply):
+    noise = np.random.default_rng(0).uniform(-1, 1, (2000, 4))
+    soundfile.write("in.ogg", noise * [0.1, 0.1, 0.1, 1], 8000)
+    decoded = soundfile.read("in.ogg")[0][:, 3]
+    assert np.abs(decoded).max() > 1
+    apply("in.ogg", "--columns", "1-3")
+    np.testing.assert_array_equal(soundfile.read("out/cleaned.wav")[0][:, 3], decoded)

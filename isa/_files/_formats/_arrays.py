@@ -91,7 +91,9 @@ def _from_variables(variables: dict[str, Any], options: Options) -> Recording:
     if options.variable is None and not matrices and len(set(map(len, arrays.values()))) == 1:
         for value in arrays.values():
             _check_real(value.dtype, value.shape)
-        columns = pd.DataFrame(arrays)
+        (shape,) = {value.shape for value in arrays.values()}
+        labels = {name for name, value in variables.items() if _are_labels(value, shape)}
+        columns = pd.DataFrame({n: v for n, v in variables.items() if n in arrays or n in labels})
         return _from_frame(columns.set_axis(columns.index + 1), options)
     name = options.variable or (matrices[0] if len(matrices) == 1 else None)
     if name not in arrays:
@@ -101,6 +103,13 @@ def _from_variables(variables: dict[str, Any], options: Options) -> Recording:
     if len(arrays) > 1 and options.variable is None:
         recording.notes.append(f"Read {name!r}, the only matrix among {shapes}.")
     return recording
+
+
+def _are_labels(value: Any, shape: tuple[int, ...]) -> bool:
+    """Whether a variable holds a text or a time for each row."""
+    if not isinstance(value, np.ndarray) or value.shape != shape:
+        return False
+    return value.dtype.kind in "Mm" or all(isinstance(item, str) for item in value)
 
 
 def _check_real(dtype: np.dtype, shape: tuple[int, ...]) -> None:

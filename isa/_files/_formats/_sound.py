@@ -76,7 +76,8 @@ def write_sound(path: Path, result: Result) -> None:
     like, container = result.like, path.suffix[1:].upper()
     subtype = like._subtype or ""
     if subtype not in SAMPLE_BYTES or not soundfile.check_format(container, subtype):
-        subtype = "PCM_24"
+        # A carried channel, even one decoded from a lossy file, may pass full scale.
+        subtype = "FLOAT" if result.carried and container == "WAV" else "PCM_24"
     columns = result.columns()
     if container == "FLAC" and len(columns) > FLAC_CHANNELS:
         raise ValueError(f"FLAC holds {FLAC_CHANNELS} channels, not {len(columns)}. Use wav.")

@@ -75,16 +75,18 @@ def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
 
 def _with_index_columns(arrow: pa.Table) -> tuple[list[str], pa.Table]:
     """Name the columns of pandas' index. It keeps a named range as a description: spell it out."""
-    index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
-    if any(isinstance(level, dict) and level["name"] is not None for level in index):
-        labels = arrow.select([]).to_pandas().index
-        spelt = pa.Table.from_pandas(pd.DataFrame(index=labels), preserve_index=True)
-        described = arrow.schema.pandas_metadata
-        described["index_columns"] = spelt.column_names
-        described["columns"] += spelt.schema.pandas_metadata["columns"]
-        arrow = arrow.append_column(spelt.field(0), spelt[0])
-        metadata = arrow.schema.metadata | {b"pandas": json.dumps(described)}
-        return spelt.column_names, arrow.replace_schema_metadata(metadata)
+    described = arrow.schema.pandas_metadata or {}
+    index = described.get("index_columns", [])
+    for position, level in enumerate(index):
+        if isinstance(level, str) or level["name"] is None:
+            continue
+        labels = pd.RangeIndex(level["start"], level["stop"], level["step"], name=level["name"])
+        if len(labels) == arrow.num_rows:  # A slice of a table keeps the whole one's description.
+            spelt = pa.Table.from_pandas(pd.DataFrame(index=labels), preserve_index=True)
+            index[position] = spelt.column_names[0]
+            described["columns"] += spelt.schema.pandas_metadata["columns"]
+            metadata = arrow.schema.metadata | {b"pandas": json.dumps(described)}
+            arrow = arrow.append_column(spelt.field(0), spelt[0]).replace_schema_metadata(metadata)
     return [level for level in index if isinstance(level, str)], arrow
 
 
