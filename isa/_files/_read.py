@@ -133,10 +133,14 @@ def _read_file(path: Path, options: Options) -> Recording:
         ) from None
     except AmbiguityError as error:
         raise AmbiguityError(f"{path}: {error}", **error.guess) from None
-    except (ImportError, Warning):
+    except (ImportError, MemoryError, Warning):
         raise
-    except Exception as error:  # Each format's library has its own errors for a damaged file.
+    except (ValueError, PermissionError) as error:
         raise ValueError(f"{path}: {error}") from error
+    except Exception as error:  # Each format's library has its own errors for a damaged file.
+        raise ValueError(
+            f"{path}: it is damaged, cut short, or not what its extension says ({error})."
+        ) from error
     if recording.table.empty:
         raise ValueError(f"{path}: there is no data in it.")
     faults = {n: replace(f, first=f"{path}, {f.first}") for n, f in recording._faults.items()}

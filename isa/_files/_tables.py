@@ -67,6 +67,7 @@ def from_body(
             f"hold spaces in quotes, or pass --skip-rows {layout.first_row - 1}."
         )
     body, footer = _without_footer(body)
+    empty = _empty_rows(body.index)
     given = layout.headings or [""] * layout.width
     filled = body.notna().any().to_numpy()
     kept = [i for i, heading in enumerate(given) if tidy(heading) or filled[i]]
@@ -88,7 +89,7 @@ def from_body(
     index = names[:1] if headings[:1] == [""] else []
     return Recording(
         table,
-        notes=[*layout.notes, *footer, *notes],
+        notes=[*layout.notes, *empty, *footer, *notes],
         _named=layout.headings is not None,
         _faults=faults,
         _aside={names[0]: ROW_NAMES} if layout.row_names else {},
@@ -118,6 +119,14 @@ def _respelt(text: pd.Series, parsed: pd.Series, decimal: str | None) -> pd.Seri
         return text.str.translate(str.maketrans(",.", ".,")) if has_comma else text
     marked = text.str.startswith("'")
     return text.mask(marked, text[marked].map(unguarded)) if marked.any() else text
+
+
+def _empty_rows(rows: pd.Index) -> list[str]:
+    """Tell of empty rows among these, as the later rows of the results then move up."""
+    steps = np.diff(rows)
+    if not (count := (steps - 1).sum()):
+        return []
+    return [f"Skipped empty rows: {count:,}, from row {rows[np.argmax(steps > 1)] + 1}."]
 
 
 def _without_footer(body: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -82,6 +82,8 @@ def test_one_of_several_matrices_must_be_chosen_and_nothing_is_unpickled(tmp_pat
         ("x.tar.gz", b"", "archive"),
         ("x.dat", b"\x89HDF\r\n", "HDF5"),
         ("x.csv", b"PK\x03\x04", "workbook"),
+        ("x.txt", b'{"a":1,"b":2}\n{"a":3,"b":4}', "JSON"),
+        ("x.csv", b"<!DOCTYPE html>", "HTML"),
         ("x.txt", ARFF.encode(), "ARFF"),
         ("x.mat", b"MATLAB 7.3".ljust(124) + b"\x00\x02IM", "version 7.3"),
     ],
@@ -156,3 +158,26 @@ def test_a_code_for_a_gap_is_found_in_single_precision(tmp_path, suffix):
     table.to_parquet(tmp_path / "x.parquet")
     read = isa.read(tmp_path / f"x.{suffix}", missing="-999.9").table
     np.testing.assert_array_equal(read.isna(), TABLE > 0.2)
+
+
+def test_text_that_ends_inside_a_row_warns_and_a_last_gap_does_not(tmp_path):
+    path, start = tmp_path / "x.csv", TABLE.to_csv(index=False)
+    for ending in ("0.1,0.2,", "0.1,0.2\n", "0.1,0.2,0.3"):
+        path.write_text(start + ending)
+        assert len(isa.read(path).table) == 51
+    path.write_text(start + "0.1,0.2")
+    with pytest.warns(UserWarning, match="seems truncated: it ends inside row 52"):
+        isa.read(path)
+
+
+def test_empty_rows_among_the_data_get_a_note(tmp_path):
+    TABLE.drop([3, 9]).reindex(range(52)).to_csv(tmp_path / "x.csv", index=False)
+    assert isa.read(tmp_path / "x.csv").notes == ["Skipped empty rows: 2, from row 5."]
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "csv.zip", "dta", "npz", "mat"])
+def test_the_stump_of_a_file_is_called_damaged(tmp_path, suffix):
+    SAVERS[suffix](path := tmp_path / f"x.{suffix}")
+    os.truncate(path, 20)
+    with pytest.raises(ValueError, match="it is damaged, cut short"):
+        isa.read(path)

@@ -30,7 +30,8 @@ _BY_SIGNATURE = {
     b"$FL2": ("an SPSS file", _AS_TABLE),
     b"SQLite format": ("a database", _AS_TABLE),
     b"%PDF": ("a document", _AS_TABLE),
-    b"<?xml": ("an XML file", _AS_TABLE),
+    **dict.fromkeys([b"<?xml", b"<!DOCTYPE", b"<html"], ("an XML or HTML file", _AS_TABLE)),
+    **dict.fromkeys([b'{"', b"[{", b"{\n", b"[\n"], ("a JSON file", _AS_TABLE)),
     b"PK\x03\x04": ("a workbook or a ZIP archive", "Give it its extension, such as .xlsx."),
     b"\xd0\xcf\x11\xe0": ("an old Office file", "Give it its extension, such as .xls."),
     b"\x1f\x8b": ("a gzip file", "End its name with .gz."),
@@ -51,4 +52,4 @@ def refuse_foreign(path: Path, extension: str) -> None:
         start = file.read(max(map(len, _BY_SIGNATURE)))
     for signature, (name, remedy) in _BY_SIGNATURE.items():
         if start.startswith(signature) and path.suffix.lower() not in (".gz", ".zip"):
-            raise ValueError(f"it is {name}, not text. {remedy}")
+            raise ValueError(f"it is {name}, not a table in text. {remedy}")

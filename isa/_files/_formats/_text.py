@@ -5,7 +5,9 @@ import csv
 import gzip
 import lzma
 import re
+import warnings
 import zipfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from io import SEEK_END, TextIOWrapper
@@ -77,6 +79,11 @@ def read_text(path: Path, options: Options) -> Recording:
     )
     if separator == SPACES and (gaps := body.loc[recording.table.index].iloc[:, -1].isna()).any():
         raise ValueError(f"row {gaps.idxmax()} has too few cells. Write NA where one is missing.")
+    if (last := body.index[-1]) in recording.table.index and pd.isna(body.iloc[-1, -1]):
+        with open_text(path, options.encoding) as file:
+            (line,) = deque(file, maxlen=1)
+        if not line.endswith(("\n", "\r")) and len(_split([line], separator, quote)[0]) < width:
+            warnings.warn(f"{path} seems truncated: it ends inside row {last}.", stacklevel=1)
     return recording
 
 
