@@ -139,11 +139,23 @@ def test_indexes_in_another_order_warn_but_lags_do_not():
         lambda: est.mutual_information(FRAME["a"], shuffled),
         lambda: est.mutual_information("a", "c", given=shuffled, data=FRAME),
         lambda: est.information_scores(FRAME[["a"]], shuffled),
+        lambda: est.mutual_information(FRAME["a"].drop(0), shuffled.drop(1)),
     ):
         with pytest.warns(est.EstimationWarning, match="different orders"):
             call()
     est.mutual_information(FRAME["a"][1:], FRAME["b"][:-1])
     est.divergence(FRAME["a"], shuffled)
+
+
+def test_a_multiindex_is_read_as_its_levels():
+    levels = pd.MultiIndex.from_arrays([X, Z])
+    assert est.mutual_information(levels, Y) == est.mutual_information(np.c_[X, Z], Y)
+
+
+def test_ordered_categories_of_bytes_are_read_as_those_of_text():
+    labels = np.where(X > 0, "high", "low")
+    text, raw = (pd.Categorical(labels.astype(kind), ordered=True) for kind in "US")
+    assert est.mutual_information(raw, Y) == est.mutual_information(text, Y)
 
 
 @pytest.mark.parametrize("table", [pa.table, pl.DataFrame, pd.DataFrame.to_records])

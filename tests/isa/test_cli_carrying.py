@@ -465,12 +465,20 @@ def test_what_a_format_cannot_hold_is_refused_before_the_fit(
 def test_arff_cells_keep_their_spelling(apply):
     cells = {
         r"""04731, 'it\'s, 5%', 1152921504606846977, 2024-01-02""": [
-            "04731", "it's, 5%", "1152921504606846977", "2024-01-02"],
+            "04731",
+            "it's, 5%",
+            "1152921504606846977",
+            "2024-01-02",
+        ],
         """'é ö',"{a}",1.10,? % a remark""": ["é ö", "{a}", "1.10", ""],
     }
     types = dict.fromkeys(CHANNELS, "real")
     types |= {"'my code'": "{04731,'é ö'}", "s": "string", "n": "numeric", "d": "date yyyy-MM-dd"}
-    header = ["@RELATION r", *(f"@ATTRIBUTE {name} {kind}" for name, kind in types.items()), "@DATA"]
+    header = [
+        "@RELATION r",
+        *(f"@ATTRIBUTE {name} {kind}" for name, kind in types.items()),
+        "@DATA",
+    ]
     rows = [f"{i},{i % 3},{i % 7},{text}" for i, text in enumerate([*cells] * N)]
     Path("in.arff").write_text("\n".join(header + rows), encoding="utf-8")
     apply("in.arff")

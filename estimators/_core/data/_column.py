@@ -96,7 +96,7 @@ def _from_objects(known: np.ndarray, dtype: Any, name: str) -> Column:
         )
     labels, codes = np.unique([_as_text(value) for value in known], return_inverse=True)
     if getattr(dtype, "ordered", False):
-        position = {str(label): i for i, label in enumerate(dtype.categories)}
+        position = {_as_text(label): i for i, label in enumerate(dtype.categories)}
         order = np.argsort([position[label] for label in labels])
         labels, codes = labels[order], np.argsort(order)[codes]
     elif not hasattr(dtype, "categories") and _are_numbers(labels, name):

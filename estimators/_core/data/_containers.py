@@ -17,6 +17,8 @@ def as_numpy_or_pandas(value: Any) -> Any:
         return np.ma.masked_array(data, value.mask) if np.ma.is_masked(value) else data
     if isinstance(value, np.matrix):
         return np.asarray(value)
+    if hasattr(value, "levels") and hasattr(value, "to_frame"):  # a MultiIndex
+        return value.to_frame(index=False, allow_duplicates=True)
     if type(value).__module__.startswith("polars."):
         return _from_polars(value)
     speaks_arrow = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
@@ -45,13 +47,13 @@ def columns_of(value: Any, name: str, data: Any = None) -> list[tuple[Any, Any]]
 
 
 def warn_if_reordered(arguments: Mapping[str, Any], data: Any = None) -> None:
-    """Warn if two pandas arguments have the same row labels in different orders."""
+    """Warn if two pandas arguments hold the row labels that they share in different orders."""
     tables = {
         name: data if _is_selection(value, data) else value for name, value in arguments.items()
     }
     indexes = {name: table.index for name, table in tables.items() if hasattr(table, "iloc")}
     for (first, ours), (second, theirs) in combinations(indexes.items(), 2):
-        if not ours.equals(theirs) and set(ours) == set(theirs):
+        if not ours.equals(theirs) and _shared(ours, theirs) != _shared(theirs, ours):
             warn(
                 f"The indexes of {first} and {second} hold the same labels in different orders, "
                 "but rows are paired by position. Reindex one to pair them by label, or reset "
@@ -59,6 +61,12 @@ def warn_if_reordered(arguments: Mapping[str, Any], data: Any = None) -> None:
                 EstimationWarning,
             )
             return
+
+
+def _shared(index: Any, other: Any) -> list[Any]:
+    """List, in their order, the labels that `other` has too. A lag leaves that order alone."""
+    known = set(other)
+    return [label for label in index if label in known]
 
 
 def _from_arrow(value: Any) -> Any:
