@@ -96,14 +96,21 @@ def _write(
     names: list[str] | None = None,
 ) -> None:
     recording, names = channels.recording, names or channels.names
-    used = set(channels.names)
-    unused = [name for name in recording._original.headings if name not in used]
     for suffix in _formats(job, kind, channels, len(names)):
-        carried = unused if kind == "cleaned" else []
-        if kind == "sources" and suffix in TABLES and recording.rate is None:
-            carried = [name for name in unused if labels_rows(recording, name)]
+        carried = _carried(kind, channels, is_table=suffix in TABLES)
         result = Result(kind, recording, channels.names, names, chunks, carried)
         write(stem.with_suffix(f".{suffix}"), result)
+
+
+def _carried(kind: Kind, channels: Channels, *, is_table: bool) -> list[str]:
+    """List the input's columns that go with a result. A nameless index needs a table."""
+    recording, used = channels.recording, set(channels.names)
+    unused = [name for name in recording._original.headings if name not in used]
+    if kind == "cleaned":
+        return [name for name in unused if is_table or name in recording.table]
+    if kind == "sources" and is_table and recording.rate is None:
+        return [name for name in unused if labels_rows(recording, name)]
+    return []
 
 
 def _formats(job: Job, kind: Kind, channels: Channels, n_signals: int) -> list[str]:

@@ -11,6 +11,9 @@ from ._cells import MISSING
 from ._recording import Recording
 
 SHEET_DIGITS = 15  # a spreadsheet shows no more, and a float is sure to hold no more
+_WHOLE = rf"(?:0|[1-9]\d{{0,{SHEET_DIGITS - 1}}})"  # neither a code, as 04731 is, nor too long
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+_DECIMAL = rf"[-+]?(?:{_WHOLE}(?:\.\d*)?|\.\d+){_EXPONENT}"
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Result:
         """List the file's columns: a carried one by its name, and a signal by its position."""
         positions = {name: position for position, name in enumerate(self.names)}
         if self.kind == "cleaned":
-            return [positions.get(name, name) for name in self.like._original.headings]
+            kept = {*self.names, *self.carried}
+            return [positions.get(n, n) for n in self.like._original.headings if n in kept]
         # Sources come first, so that their positions do not depend on the input's other columns.
         return [*positions.values(), *self.carried]
 
@@ -76,6 +80,11 @@ def exact_floats(column: pd.Series) -> np.ndarray:
     """Give a stored column to a format that holds only numbers, if that loses nothing."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "bf":
         return column.to_numpy()
+    if isinstance(column.dtype, pd.StringDtype):
+        text = column.str.strip()
+        gaps = text.isin(MISSING)
+        if text[~gaps].str.fullmatch(_DECIMAL).all():
+            return text.mask(gaps).to_numpy(object, na_value="nan").astype(float)
     values = python_values(column)
     for value in values:
         if value is not None and not (isinstance(value, int | float) and float(value) == value):
@@ -89,11 +98,10 @@ def _from_text(text: pd.Series) -> list[Any]:
     """Text becomes numbers only if they say the same: 04731 and the version 1.10 do not."""
     gaps = text.str.strip().isin(MISSING)
     cells = text[~gaps].str.strip()
-    whole = rf"-?(?:0|[1-9]\d{{0,{SHEET_DIGITS - 1}}})"
-    if len(cells) and cells.str.fullmatch(rf"{whole}(?:\.\d+)?(?:[eE][-+]?\d+)?").all():
+    if len(cells) and cells.str.fullmatch(rf"-?{_WHOLE}(?:\.\d+)?{_EXPONENT}").all():
         decimals = cells.str.extract(r"\.(\d+)", expand=False).fillna("")
         padded = decimals.str.endswith("0") & (decimals != "0")
         if not padded.any() or decimals.str.len().nunique() == 1:
-            number = int if cells.str.fullmatch(whole).all() else float
+            number = int if cells.str.fullmatch(f"-?{_WHOLE}").all() else float
             return [None if gap else number(cell) for cell, gap in zip(text, gaps, strict=True)]
     return [cell or None for cell in text]

@@ -446,7 +446,6 @@ def test_another_format_becomes_edf_with_its_codes_and_times(apply, model, rate,
         ({"name": "MEG 0111", "kind": "mag", "scale": 1e-13}, "edf", "would come out flat"),
         ({"name": "a very long label indeed"}, "edf", "up to 16 ASCII characters"),
         ({"rate": 600.614990234375}, "edf", "cannot state a rate"),
-        ({"rate": 1000 / 3}, "wav", "a whole rate"),
         ({}, "flac", "would clip"),
     ],
 )
@@ -503,3 +502,34 @@ def test_a_lossy_files_unused_channel_is_exact_though_it_passes_full_scale(apply
     assert np.abs(decoded).max() > 1
     apply("in.ogg", "--columns", "1-3")
     np.testing.assert_array_equal(soundfile.read("out/cleaned.wav")[0][:, 3], decoded)
+
+
+def test_a_named_index_comes_first_in_csv_and_a_nameless_one_stays_out_of_npy(apply):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(N, 3)), [f"p{i}" for i in range(N)], CHANNELS)
+    table.to_parquet("in.parquet")
+    apply("in.parquet", "--format", "npy")
+    assert np.load("out/cleaned.npy").shape == (N, 3)
+    table.rename_axis("who").to_parquet("in.parquet")
+    apply("in.parquet", "--format", "csv")
+    assert rows_of("out/cleaned.csv")[0] == ["who", *CHANNELS]
+    apply("in.parquet")
+    assert parquet.read_schema("out/cleaned.parquet").names == [*CHANNELS, "who"]
+
+
+def test_numbers_in_any_plain_spelling_go_to_npy_and_codes_do_not(apply):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(N, 3)), columns=CHANNELS)
+    table.assign(v=["+1.5", ".5", "1.50", "NA"] * (N // 4)).to_csv("in.csv", index=False)
+    apply("in.csv", "--format", "npy")
+    np.testing.assert_array_equal(np.load("out/cleaned.npy")[:4, 3], [1.5, 0.5, 1.5, np.nan])
+    table.assign(v="04731").to_csv("in.csv", index=False)
+    assert "'v' has '04731'" in apply("in.csv", "--format", "npy")
+
+
+def test_a_rate_is_rounded_for_sound_with_a_warning(apply):
+    mne = pytest.importorskip("mne")
+    samples = 1e-5 * np.random.default_rng(0).normal(size=(3, N))
+    raw = mne.io.RawArray(samples, mne.create_info(CHANNELS, 333.33, "eeg"), verbose="error")
+    raw.save("in_raw.fif", verbose="error")
+    assert "333.33 Hz becomes 333" in str(apply("in_raw.fif", "--format", "wav")["warnings"])
+    assert soundfile.info("out/sources.wav").samplerate == 333

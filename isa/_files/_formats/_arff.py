@@ -39,7 +39,8 @@ def read_arff(path: Path, options: Options) -> Recording:
 
 def _attributes(lines: Lines) -> tuple[list[str], list[bool]]:
     """Read the header: each attribute's name, and whether it is nominal."""
-    headings, is_nominal = [], []
+    headings: list[str] = []
+    is_nominal: list[bool] = []
     for _, (keyword, *rest) in lines:
         if keyword.lower() == "@data":
             return headings, is_nominal

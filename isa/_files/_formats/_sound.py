@@ -81,8 +81,8 @@ def write_sound(path: Path, result: Result) -> None:
     columns = result.columns()
     if container == "FLAC" and len(columns) > FLAC_CHANNELS:
         raise ValueError(f"FLAC holds {FLAC_CHANNELS} channels, not {len(columns)}. Use wav.")
-    if like.rate != round(like.rate or 0):
-        raise ValueError(f"sound has a whole rate, and this is {like.rate:g} Hz. Use fif or npy.")
+    if (rate := round(like.rate or 0)) != like.rate:
+        warnings.warn(f"Sound has a whole rate, so {like.rate:g} Hz becomes {rate}.", stacklevel=1)
     samples = np.vstack([np.column_stack(piece) for piece in result.pieces(exact_floats)])
     computed = np.array([isinstance(column, int) for column in columns])
     is_pcm = subtype.startswith("PCM")
@@ -102,5 +102,5 @@ def write_sound(path: Path, result: Result) -> None:
     if container == "WAV" and samples.size * SAMPLE_BYTES[subtype] > _WAV_BYTES:
         container = "RF64"
     buffer = BytesIO()  # libsndfile would report a full disk as "System error".
-    soundfile.write(buffer, samples, round(like.rate or 0), subtype, format=container)
+    soundfile.write(buffer, samples, rate, subtype, format=container)
     path.write_bytes(buffer.getvalue())

@@ -44,7 +44,7 @@ def read_stata(path: Path, options: Options) -> Recording:
 def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
     check_width(arrow.num_columns)
     index, arrow = _with_index_columns(arrow)
-    names = unique_names([tidy(heading) for heading in arrow.column_names])
+    names = _our_names(arrow)
     rows = pd.RangeIndex(1, arrow.num_rows + 1)
     plain = arrow.rename_columns(names).replace_schema_metadata()
     shown = dict(zip(names, arrow.column_names, strict=True))
@@ -64,13 +64,18 @@ def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
     for name in columns.keys() - simple if options.missing else []:
         columns[name] = columns[name].mask(columns[name].map(str).isin(options.missing))
     table, faults, notes = parse_columns(simple, None, options)
+    headings = {name: shown[name] for name in order + names}
     stored = Stored(
-        shown, lambda: plain.to_pandas(types_mapper=pd.ArrowDtype).set_axis(rows), index
+        headings, lambda: plain.to_pandas(types_mapper=pd.ArrowDtype).set_axis(rows), index
     )
     table = pd.DataFrame(columns | dict(table.items()))
     return Recording(
         table, notes=notes, _faults=faults, _stored=stored, _format="parquet", _arrow=arrow
     )
+
+
+def _our_names(arrow: pa.Table) -> list[str]:
+    return unique_names([tidy(heading) for heading in arrow.column_names])
 
 
 def _with_index_columns(arrow: pa.Table) -> tuple[list[str], pa.Table]:
@@ -101,12 +106,16 @@ def _floats_if_exact(column: pd.Series) -> pd.Series:
 def write_parquet(path: Path, result: Result) -> None:
     """Write a result. Columns that come from a typed file keep their Arrow fields."""
     signals, source = result.signals(), result.like._arrow
-    positions = {name: i for i, name in enumerate(result.like._original.headings)}
+    positions = {} if source is None else {name: i for i, name in enumerate(_our_names(source))}
     headings = [str(heading) for heading in result.headings()]
     if len(set(headings)) < len(headings):  # Few programs can read a name that comes twice.
         headings = unique_names(headings)
+    columns = list(zip(headings, result.columns(), strict=True))
+    if positions and result.kind == "cleaned":  # The index goes back to its place in the file.
+        places = positions | {i: positions[name] for i, name in enumerate(result.names)}
+        columns.sort(key=lambda pair: places[pair[1]])
     fields, arrays = [], []
-    for heading, column in zip(headings, result.columns(), strict=True):
+    for heading, column in columns:
         if isinstance(column, int):
             array, field = pa.array(signals[:, column], from_pandas=True), None
         elif source is None:
