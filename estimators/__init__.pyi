@@ -17,7 +17,10 @@ from ._methods import KSG as KSG
 from ._methods import REGO as REGO
 from ._methods import Estimator as Estimator
 from ._methods import Sample as Sample
+from ._objectives import GMM as GMM
+from ._objectives import Blend as Blend
 from ._objectives import Contrast as Contrast
+from ._objectives import Objective as Objective
 from ._objectives import check_contrast as check_contrast
 from ._quantities import divergence as divergence
 from ._quantities import entropy as entropy

@@ -11,9 +11,9 @@ from ._core.seeds import Seed, private_rng
 from ._core.warnings import EstimationWarning, warn
 from ._measures import MEASURES, Measure, MeasureName, choose_measure
 from ._methods import KNN, KSG, REGO, ContrastEstimator, Estimator, Run, Sample
-from ._objectives import Contrast
+from ._objectives import BlockSum, Contrast, Objective
 
-EstimatorLike = Estimator | Contrast | str | None
+EstimatorLike = Estimator | Objective | Contrast | str | None
 
 _ESTIMATORS = {"ksg": KSG, "knn": KNN, "rego": REGO}
 _EUCLIDEAN_K = 10  # squared densities are noisier than their logs, so they need more neighbours
@@ -152,6 +152,8 @@ def choose_estimator(estimator: EstimatorLike, default: Estimator) -> Estimator:
         return _ESTIMATORS[estimator]()
     if isinstance(estimator, Contrast) and not isinstance(estimator, type):
         return ContrastEstimator(estimator)
+    if isinstance(estimator, Objective) and not isinstance(estimator, type):
+        return ContrastEstimator(BlockSum(estimator))
     raise ValueError(
         f"estimator={estimator!r} is unknown. Pass KSG(), KNN() or REGO(), one of the names "
         f"{', '.join(_ESTIMATORS)}, or an instance of your own subclass of estimators.Estimator."

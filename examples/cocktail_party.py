@@ -38,7 +38,7 @@ args = parser.parse_args()
 args.out.mkdir(parents=True, exist_ok=True)
 
 rng = np.random.default_rng(0)
-low, middle, high = (talker(pitch, 2 if args.quick else 6, rng) for pitch in (110, 160, 230))
+low, middle, high = (talker(pitch, 4 if args.quick else 6, rng) for pitch in (110, 160, 230))
 echo = np.roll(low, RATE // 200)
 party = isa.datasets.mix([np.c_[low, echo], middle[:, None], high[:, None]], random_state=0)
 

@@ -17,20 +17,16 @@ import isa
 
 
 @dataclass(frozen=True)
-class LocalSpread:
+class LocalSpread(est.Objective):
     k: int = 20
 
-    def search(self, y, blocks):
-        clouds = (y[:, block] for block in blocks)
-        return tuple(KDTree(c).query(c, self.k)[1].astype(np.int32) for c in clouds)
+    def refresh(self, state, y):
+        return KDTree(y).query(y, self.k)[1].astype(np.int32)
 
-    def evaluate(self, y, blocks, graph):
+    def value(self, neighbours, y):
         xp = y.__array_namespace__()
-        total = 0.0
-        for block, neighbours in zip(blocks, graph, strict=True):
-            spread = xp.var(y[:, block][neighbours], axis=1).sum(axis=1)
-            total += len(block) / 2 * xp.mean(xp.log(spread + 1e-6))
-        return total
+        spread = xp.var(y[neighbours], axis=1).sum(axis=1)
+        return y.shape[1] / 2 * xp.mean(xp.log(spread + 1e-6))
 
 
 parser = argparse.ArgumentParser(description=__doc__)

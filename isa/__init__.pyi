@@ -10,6 +10,7 @@ from ._storage import load as load
 from ._storage import save as save
 from ._structure._hierarchy import Hierarchy as Hierarchy
 from ._structure._verdict import Verdict as Verdict
+from ._warnings import BurstWarning as BurstWarning
 from ._warnings import GaussianWarning as GaussianWarning
 from ._warnings import RankWarning as RankWarning
 from ._warnings import SeparationWarning as SeparationWarning

@@ -1,36 +1,34 @@
 """The scikit-learn transformer for independent subspace analysis."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from joblib import parallel_config
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 from tqdm.auto import tqdm
 
-from estimators import Contrast
+from estimators import Contrast, Objective
+from estimators._core.checks import check_count
 from estimators._core.forks import check_not_forked
 from estimators._core.neighbours import Backend
 from estimators._core.seeds import private_rng
 from estimators._core.tasks import run_tasks
 
 from . import _options as options
-from ._data._input import as_numbers, read_samples
-from ._data._rows import SAMPLE_ROWS, chunks
-from ._data._whiten import Whitening, innovations, tame_rows, whiten
-from ._mixing._layout import Layout
-from ._solve import solve
-from ._structure._diagnosis import diagnose
+from ._data._input import as_numbers, check_finite, is_list_of_runs, read_samples
+from ._data._rows import chunks
+from ._fit import separate
+from ._stability import N_STRETCHES, agreement, stretches
 from ._structure._hierarchy import Hierarchy
-from ._structure._order import canonical
-from ._structure._stability import N_STRETCHES, agreement, stretches
 from ._structure._verdict import Verdict
 from ._warnings import RankWarning
 
@@ -40,7 +38,8 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     For rows ``x = A s``, where ``s`` stacks independent vectors, this finds ``W`` such that
     ``W A`` is a block permutation, by minimising the estimated information between the blocks of
-    ``W x``. The basis inside a block cannot be identified, and at most one block may be Gaussian.
+    ``W x``. The basis inside a block cannot be identified, and neither can Gaussian blocks with
+    the same spectrum.
 
     Parameters
     ----------
@@ -48,21 +47,32 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The sizes of the subspaces. An int means equal sizes, and 1 is ICA. "auto" finds them.
     n_subspaces : int, optional
         The number of subspaces, if only that is known.
-    n_components : int, optional
-        Reduce to this many principal components of the standardised columns first. By default
-        the numerical rank is kept.
-    estimator : "knn", "rego" or estimators.Contrast
-        What to minimise, such as ``estimators.KNN(alpha=0.8)`` or ``estimators.REGO("mst")``.
-        REGO also leaves wild rows out of the whitening and the fit.
+    n_components : int, float or "auto", optional
+        Reduce first: to this many principal components of the standardised columns, to those that
+        hold this share of their variance, or with "auto" to the sources that stand above the
+        sensors' noise, each channel weighted by its own. By default the rank is kept.
+    estimator : {"knn", "rego", "gmm"}, estimators.Objective or estimators.Contrast
+        The entropy to minimise, such as ``estimators.KNN(alpha=0.8)``. It also chooses among
+        groupings, repairs and restarts. REGO leaves every outlier out of the fit.
     adaptive : bool
-        Let the estimator choose each block's scale, by pooling neighbourhoods into a Gaussian
-        mixture as far as the block is smooth. False minimises the plain graph estimate.
+        Blend `KNN` or `REGO` with the likelihood of a Gaussian mixture, so that the default is
+        ``Blend(KNN(), GMM())``. The mixture then has the whole share of most blocks, as `shares_`
+        shows. False minimises the graph estimate alone.
+    temporal : bool or "auto"
+        Whether the rows are in order of time. If so, each block's entropy is taken given its own
+        past, which also separates by spectrum and by changes of loudness. "auto" tests the rows.
+    highpass : float, optional
+        Fit on what is faster than this frequency. `transform` filters nothing.
+    rate : float, optional
+        Rows a second, if `highpass` is in hertz and not in cycles a row.
+    missing : {"raise", "drop"}
+        What to do with rows that have a gap. With "drop" they are gaps in every result too.
     orthogonal : bool
         Stop at the best rotation, so that the outputs are exactly uncorrelated. That is less
         accurate, because a sample of independent sources is slightly correlated.
     lags : int
-        Separate the innovations of a vector autoregression of this order (independent process
-        analysis). `transform` still returns the sources, not their innovations.
+        Separate the residuals of one vector autoregression of this order (independent process
+        analysis). `transform` still returns the sources, not their residuals.
     max_iter : int
         The most steps in one descent.
     tol : float
@@ -91,21 +101,29 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     rotation_ : ndarray, shape (n_components, n_components)
         Orthogonal if ``orthogonal=True`` and ``lags=0``, and otherwise nearly so.
     rank_ : int
-        The numerical rank of the data.
+        The number of directions in the data that stand above their rounding errors.
+    temporal_ : bool
+        Whether the fit used the order of the rows.
+    objective_ : estimators.Objective or estimators.Contrast
+        What was minimised.
+    shares_ : dict of ndarray, shape (n_subspaces,)
+        Each subspace's weights on the parts of that objective, by their names.
     verdict_ : Verdict
-        The dependence left between the subspaces, and which of them look Gaussian.
+        Whether the result can be trusted, the likely cause if not, and any bursts.
     hierarchy_ : Hierarchy
         Merges of the components into the subspaces, and of those into one. See `cut`.
     dependence_ : ndarray, shape (n_components, n_components)
         The dependence between each two components, in nats.
     history_ : ndarray, shape (n_iter_,)
-        The objective at the start of the final descent, and then lowered by each step's gain.
+        One function, the objective with its final densities and filters, at the start of the final
+        descent and after each step. It is the information between the blocks plus a constant.
     n_iter_ : int
     converged_ : bool
 
     Warns
     -----
-    SeparationWarning, GaussianWarning, RankWarning, sklearn.exceptions.ConvergenceWarning
+    SeparationWarning, GaussianWarning, BurstWarning, RankWarning,
+    sklearn.exceptions.ConvergenceWarning
 
     Examples
     --------
@@ -123,9 +141,13 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         subspace_dims: Sequence[int] | int | str = "auto",
         *,
         n_subspaces: int | None = None,
-        n_components: int | None = None,
-        estimator: str | Contrast = "knn",
+        n_components: int | float | str | None = None,
+        estimator: str | Objective | Contrast = "knn",
         adaptive: bool = True,
+        temporal: bool | Literal["auto"] = "auto",
+        highpass: float | None = None,
+        rate: float | None = None,
+        missing: Literal["raise", "drop"] = "raise",
         orthogonal: bool = False,
         lags: int = 0,
         max_iter: int = 1000,
@@ -140,6 +162,10 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_components = n_components
         self.estimator = estimator
         self.adaptive = adaptive
+        self.temporal = temporal
+        self.highpass = highpass
+        self.rate = rate
+        self.missing = missing
         self.orthogonal = orthogonal
         self.lags = lags
         self.max_iter = max_iter
@@ -149,42 +175,39 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Find the subspaces of `X`, shape (n_samples, n_features), which may be memory-mapped."""
-        self._warn_of_rank(self._fit(X).scale)
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Find the subspaces of `X`, shape (n_samples, n_features), which may be memory-mapped.
+
+        `X` may also be a list of such runs with one mixing. Each may have its own offset.
+        """
+        check_not_forked()
+        params = self.get_params(deep=False)
+        options.check_settings(params)
+        runs = self._read_runs(X, reset=True)
+        workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
+        with workers, tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+            found = separate(runs, params, bar.update)
+            self.history_ = found.descent.history(found.batches)
+        white, self.mean_ = found.prepared.white, found.prepared.mean
+        self.whitening_, self.rank_ = white.matrix, white.rank
+        self.rotation_, self.subspace_dims_ = found.demixing.matrix, found.demixing.dims
+        self.components_ = self.rotation_ @ self.whitening_
+        self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
+        self.temporal_, self.converged_ = found.temporal, found.descent.converged
+        self.objective_, self._shares = found.descent.method.criterion.estimator, found.shares()
+        self._diagnosis = found.diagnosis(self.orthogonal)
+
+        self._warn_of_rank(white.scale)
         if not self.converged_:
             message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.verdict_.warn()
         return self
 
-    def _fit(self, X: ArrayLike) -> Whitening:
-        check_not_forked()
-        settings = options.choose_settings(self.get_params(deep=False))
-        data = self._check(X, reset=True)
-        options.check_shape(data, self.n_components, self.lags)
-        robust = getattr(settings.contrast, "robust", False)
-        white = whiten(data, self.n_components, tame_rows(data) if robust else None)
-        sizes = options.choose_sizes(self.get_params(deep=False), white.rank)
-        rows = innovations(white.rows, self.lags) if self.lags else white.rows
-        workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
-        with workers, tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
-            result = solve(rows, sizes, settings, private_rng(self.random_state), bar.update)
-        to_rows = rows.filters[0] @ white.inverse  # the identity, unless there are lags
-        layout = canonical(
-            Layout(result.layout.matrix @ to_rows, result.layout.dims),
-            white.rows.sample(SAMPLE_ROWS),
-            white.inverse / np.where(white.scale > 0, white.scale, 1)[:, None],
-            sizes if isinstance(sizes, tuple) else None,
-        )
-        self.mean_, self.whitening_, self.rank_ = white.rows.mean, white.matrix, white.rank
-        self.rotation_, self.subspace_dims_ = layout.matrix, layout.dims
-        self.components_ = self.rotation_ @ self.whitening_
-        self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
-        self.history_, self.converged_ = result.history, result.converged
-        on_rows = Layout(self.rotation_ @ np.linalg.inv(to_rows), layout.dims).normalised()
-        self._diagnosis = diagnose(rows, on_rows, self.orthogonal)
-        return white
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "drop"
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_diagnosis")
@@ -202,6 +225,11 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self._diagnosis.pairwise
 
     @property
+    def shares_(self) -> dict[str, np.ndarray]:
+        sizes = np.array(self.subspace_dims_)
+        return {name: np.bincount(self.labels_, s) / sizes for name, s in self._shares.items()}
+
+    @property
     def labels_(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.subspace_dims_)), self.subspace_dims_)
 
@@ -213,13 +241,17 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return the sources, shape (n_samples, n_components), each block white within itself."""
-        return self._apply(self._check(X), self.components_)
+    def transform(self, X: Any) -> Any:
+        """Return the sources, shape (n_samples, n_components), each block white within itself.
+
+        Like `project` and `remove`, it gives a list of arrays for a list of runs.
+        """
+        return self._map_runs(X, lambda run: self._apply(run, self.components_))
 
     def transform_into(self, X: ArrayLike, out: np.ndarray) -> np.ndarray:
         """Write the sources into `out`, such as a memory-mapped array, one piece at a time."""
-        data = self._check(X)
+        check_is_fitted(self)
+        data = self._read(X)
         if out.shape != (shape := (len(data), len(self.components_))) or out.dtype.kind != "f":
             raise ValueError(f"out must be floats of shape {shape}, got {out.dtype} {out.shape}.")
         return self._apply(data, self.components_, out)
@@ -227,23 +259,29 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Mix sources, shape (n_samples, n_components), back into the original columns."""
         check_is_fitted(self)
-        sources = check_array(as_numbers(X))
+        sources = check_array(
+            as_numbers(X), ensure_all_finite="allow-nan" if self.missing == "drop" else True
+        )
         if sources.shape[1] != len(self.components_):
             raise ValueError(f"Expected {len(self.components_)} sources, got {sources.shape[1]}.")
         return sources @ self.mixing_.T + self.mean_
 
-    def project(self, X: ArrayLike, subspaces: int | Sequence[int]) -> np.ndarray:
+    def project(self, X: Any, subspaces: int | Sequence[int]) -> Any:
         """Return what the numbered subspaces contribute to each column of `X`, without the mean.
 
         Unlike the sources, this does not depend on the arbitrary basis inside a block.
         """
-        return self._apply(self._check(X), self._projector(subspaces))
+        return self._map_runs(X, lambda run: self._apply(run, self._projector(subspaces)))
 
-    def remove(self, X: ArrayLike, subspaces: int | Sequence[int]) -> np.ndarray:
+    def remove(self, X: Any, subspaces: int | Sequence[int]) -> Any:
         """Return `X` less what the numbered subspaces contribute. Removing none changes nothing."""
-        data = self._check(X)
-        unwanted = self._apply(data, self._projector(subspaces))
-        return np.subtract(data, unwanted, out=unwanted)
+
+        def without(run: np.ndarray) -> np.ndarray:
+            projector = self._projector(subspaces)
+            unwanted = self._apply(run, projector) if projector.any() else np.zeros(run.shape)
+            return np.subtract(run, unwanted, out=unwanted)
+
+        return self._map_runs(X, without)
 
     def cut(self, n_subspaces: int) -> Self:
         """Return a model with the same components, grouped by another cut of `hierarchy_`."""
@@ -254,43 +292,58 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         model.subspace_dims_ = tuple(np.bincount(labels).tolist())
         model.components_, model.rotation_ = self.components_[order], self.rotation_[order]
         model.mixing_, model._diagnosis = self.mixing_[:, order], self._diagnosis.reordered(order)
+        model._shares = {name: shares[order] for name, shares in self._shares.items()}
         return model
 
-    def stability(self, X: ArrayLike, n_resamples: int = 10) -> np.ndarray:
+    def stability(self, X: Any, n_resamples: int = 10) -> np.ndarray:
         """Rate each subspace by fitting again, from scratch, on halves of the training data `X`.
 
         Returns
         -------
         ndarray, shape (n_subspaces,)
-            The mean correlation between each subspace and the closest one of a refit, along the
-            direction in which they agree least. Stable subspaces score above 0.99.
+            The mean correlation between what each subspace adds to the standardised channels, and
+            what the closest one of a refit does. Above 0.9, its `project` and `remove` can be
+            relied on. Below that, use it together with the subspaces that it depends on.
         """
-        if not options.is_count(n_resamples):
-            raise ValueError(f"n_resamples must be a positive integer, got {n_resamples!r}.")
-        data = self._check(X)
+        check_count("n_resamples", n_resamples, 1)
+        runs = self._read_runs(X)
         needed = N_STRETCHES * (2 * len(self.components_) // N_STRETCHES + 1)
-        if len(data) < needed:
-            raise ValueError(f"Refitting on halves needs at least {needed} rows, got {len(data)}.")
-        sources = self._apply(stretches(data), self.components_)
-        blank = clone(self).set_params(
-            subspace_dims=self.subspace_dims_, n_components=None, verbose=False, n_jobs=1
+        if (n := sum(map(len, runs))) < needed:
+            raise ValueError(f"Refitting on halves needs at least {needed} rows, got {n}.")
+        params = self.get_params(deep=False) | {
+            "subspace_dims": self.subspace_dims_,
+            "n_components": None,
+            "temporal": "auto" if self.temporal_ else False,
+        }
+        lengths = np.linalg.norm(self.mixing_, axis=1, keepdims=True)
+        refit = partial(
+            agreement,
+            params,
+            [self._apply(stretch, self.components_) for stretch in stretches(runs)],
+            self.mixing_ / np.where(lengths > 0, lengths, 1),
         )
-        tasks = [(clone(blank), rng) for rng in private_rng(self.random_state).spawn(n_resamples)]
+        seeds = private_rng(self.random_state).spawn(n_resamples)
         progress = "Resampling" if self.verbose else None
-        scores = run_tasks(
-            partial(agreement, sources), tasks, n_jobs=self.n_jobs, progress=progress
-        )
-        return np.mean(list(scores), axis=0)
+        return np.mean(list(run_tasks(refit, seeds, n_jobs=self.n_jobs, progress=progress)), axis=0)
 
     def _names(self) -> Sequence[Any]:
         return getattr(self, "feature_names_in_", range(self.n_features_in_))
 
-    def _check(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
+    def _read(self, X: Any, name: str = "X", reset: bool = False) -> np.ndarray:
+        data = read_samples(self, X, reset=reset)
+        check_finite(data, name, self._names(), gaps_allowed=self.missing == "drop")
+        return data
+
+    def _read_runs(self, X: Any, reset: bool = False) -> list[np.ndarray]:
         if not reset:
             check_is_fitted(self)
-        data = read_samples(self, X, reset=reset)
-        options.check_finite(data, self._names())
-        return data
+        if not is_list_of_runs(X):
+            return [self._read(X, reset=reset)]
+        return [self._read(run, f"Run {i}", reset and i == 0) for i, run in enumerate(X)]
+
+    def _map_runs(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> Any:
+        results = list(map(function, self._read_runs(X)))
+        return results if is_list_of_runs(X) else results[0]
 
     def _warn_of_rank(self, scale: np.ndarray) -> None:
         if constant := [repr(self._names()[i]) for i in np.flatnonzero(scale == 0).tolist()]:

@@ -1,40 +1,100 @@
-"""Check the settings and data of `ISA`, and translate them for the solver."""
+"""Check the settings of `ISA`, and translate them for the stages of a fit."""
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 import estimators as est
+from estimators._core.checks import check_count, check_minimisable
 from estimators._core.neighbours import uses_jax
-from estimators._objectives._check import check_methods
+from estimators._core.warnings import warn_ignored
 
-from ._data._rows import chunks
-from ._optimise._descent import Settings
+from ._data._whiten import Reduction
+from ._mixing._instantaneous import Instantaneous, Rotation
+from ._optimise._descent import Method
+from ._optimise._loss import Criterion
 from ._structure._partition import Sizes
 
-_ESTIMATORS = {"knn": est.KNN, "rego": est.REGO}
+Params = dict[str, Any]
+_ESTIMATORS = {"knn": est.KNN, "rego": est.REGO, "gmm": est.GMM}
+_STANDALONE_SETTINGS = ("split", "prepare", "twin", "calibration")
 
 
 def is_count(value: Any, least: int = 1) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
-def choose_settings(params: dict[str, Any]) -> Settings:
-    for name, least in (("n_subspaces", 1), ("n_components", 1), ("lags", 0), ("max_iter", 1)):
+def check_settings(params: Params) -> None:
+    """Check what no other function here translates."""
+    for name, least in (("lags", 0), ("max_iter", 1)):
+        check_count(name, params[name], least)
+    if params["n_subspaces"] is not None:
+        check_count("n_subspaces", params["n_subspaces"], 1)
+    for name in ("tol", "highpass", "rate"):
         value = params[name]
-        if not is_count(value, least) and not (value is None and name.startswith("n_")):
-            raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")
-    if not (isinstance(params["tol"], Real) and float(params["tol"]) > 0):
-        raise ValueError(f"tol must be a positive number, got {params['tol']!r}.")
-    plain = {name: params[name] for name in ("orthogonal", "adaptive", "max_iter", "tol")}
-    contrast = _choose_contrast(params["estimator"])
-    return Settings(contrast, on_device=uses_jax(params["backend"]), **plain)
+        if not (_is_positive(value) or (value is None and name != "tol")):
+            raise ValueError(f"{name} must be a positive number, got {value!r}.")
+    for name, valid in (("temporal", ("auto", True, False)), ("missing", ("raise", "drop"))):
+        if not np.isscalar(params[name]) or params[name] not in valid:
+            raise ValueError(f"{name}={params[name]!r} is unknown. Choose from {valid}.")
 
 
-def _choose_contrast(estimator: Any) -> est.Contrast:
+def _is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < np.inf
+
+
+def choose_cutoff(params: Params) -> float | None:
+    """Return the high-pass filter's cutoff in cycles a row."""
+    highpass, rate = params["highpass"], params["rate"]
+    if highpass is None:
+        if rate is not None:
+            warn_ignored(f"rate={rate}", "it only gives the unit of highpass")
+        return None
+    if highpass >= (rate or 1) / 2:
+        raise ValueError(
+            f"highpass={highpass} must be below half of the sampling rate, which is {rate or 1}. "
+            + ("Lower it." if rate else "Pass the rate too, or give it in cycles a row.")
+        )
+    return highpass / (rate or 1)
+
+
+def choose_reduction(n_components: Any) -> Reduction:
+    if is_count(n_components):
+        return int(n_components)
+    if n_components is None:
+        return None
+    if isinstance(n_components, str) and n_components == "auto":
+        return "auto"
+    if _is_positive(n_components) and n_components < 1:
+        return float(n_components)
+    raise ValueError(
+        "n_components must be an integer of at least 1, a share of the variance between 0 and 1, "
+        f"or 'auto', got {n_components!r}."
+    )
+
+
+def choose_method(params: Params) -> Method:
+    estimator, adaptive = _choose_estimator(params["estimator"]), params["adaptive"]
+    # A subclass of these may have changed the methods of a Contrast, and is then taken for one.
+    is_graph = type(estimator) in (est.KNN, est.REGO)
+    per_block = is_graph or not isinstance(estimator, est.Contrast)
+    if not adaptive and not hasattr(estimator, "adapt"):
+        warn_ignored("adaptive=False", f"{type(estimator).__name__} is minimised as it is anyway")
+    objective = estimator.blended() if is_graph and adaptive else estimator
+    _warn_of_unused_settings(objective, params["subspace_dims"])
+    traceable = getattr(objective, "traceable", False)
+    if params["backend"] == "jax" and not traceable:
+        warn_ignored("backend='jax'", f"{estimator!r} can search only on the host")
+    criterion = Criterion(objective, per_block, adaptive, uses_jax(params["backend"]) and traceable)
+    mixing = Rotation() if params["orthogonal"] else Instantaneous()
+    return Method(mixing, criterion, max_iter=params["max_iter"], tol=params["tol"])
+
+
+def _choose_estimator(estimator: Any) -> Any:
     if isinstance(estimator, str):
         if estimator not in _ESTIMATORS:
             raise ValueError(
@@ -42,22 +102,43 @@ def _choose_contrast(estimator: Any) -> est.Contrast:
                 f"Choose from {', '.join(map(repr, _ESTIMATORS))}, or pass an estimator object."
             )
         return _ESTIMATORS[estimator]()
-    check_methods(estimator)
+    check_minimisable(estimator)
     # Compiled code is looked up by the estimator's value, which its owner may later change.
     return deepcopy(estimator)
 
 
-def choose_sizes(params: dict[str, Any], rank: int) -> Sizes:
-    """Reconcile `subspace_dims`, `n_subspaces` and `n_components` with the rank of the data."""
-    dims, n_subspaces = params["subspace_dims"], params["n_subspaces"]
-    n_components = params["n_components"] or rank
+def _warn_of_unused_settings(objective: Any, dims: Any) -> None:
+    is_blend = isinstance(objective, est.Blend)
+    for part in (objective.first, objective.second) if is_blend else (objective,):
+        if type(part) not in (est.KNN, est.REGO):
+            continue
+        reasons = dict.fromkeys(_STANDALONE_SETTINGS, "it applies to estimates, and not to a fit")
+        if isinstance(part, est.REGO) and part.graph != "knn":
+            reasons["k"] = f"graph={part.graph!r} has no neighbours to count"
+        if np.all(np.asarray(dims, object) == 1):
+            if isinstance(part, est.REGO):
+                reasons["k"] = reasons["graph"] = "a scalar has no copula to lay a graph on"
+            elif is_blend and objective.share == "gap":
+                reasons["k"] = "the mixture alone describes scalars, unless adaptive=False"
+        for field in fields(part):
+            if field.name in reasons and (value := getattr(part, field.name)) != field.default:
+                warn_ignored(f"{type(part).__name__}({field.name}={value!r})", reasons[field.name])
+
+
+def choose_sizes(params: Params, n_components: int, rank: int) -> Sizes:
+    """Reconcile `subspace_dims` and `n_subspaces` with the components that were kept."""
+    dims, n_subspaces, asked = (
+        params["subspace_dims"],
+        params["n_subspaces"],
+        params["n_components"],
+    )
     if not rank:
         raise ValueError("Every column is constant, so there is nothing to separate.")
-    if n_components > rank:
-        raise ValueError(f"n_components={n_components} exceeds the data's rank, {rank}. Lower it.")
-    origin = (
-        f"{'n_components' if n_components < rank else 'the rank of the data'} is {n_components}"
-    )
+    if is_count(asked) and asked > rank:
+        raise ValueError(f"n_components={asked} exceeds the data's rank, {rank}. Lower it.")
+    origin = f"the rank of the data is {rank}"
+    if n_components < rank:
+        origin = f"n_components is {asked}" if is_count(asked) else f"{n_components} were kept"
     if isinstance(dims, str) and dims == "auto":
         if n_subspaces is not None and n_subspaces > n_components:
             raise ValueError(f"n_subspaces={n_subspaces} is too many: {origin}. Lower it.")
@@ -76,7 +157,7 @@ def choose_sizes(params: dict[str, Any], rank: int) -> Sizes:
         )
     sizes = tuple(map(int, dims))
     if sum(sizes) != n_components:
-        way_out = f", or set n_components={sum(sizes)}" if sum(sizes) < n_components else ""
+        way_out = f", or set n_components={sum(sizes)}" if sum(sizes) <= rank else ""
         raise ValueError(
             f"subspace_dims={sizes} sums to {sum(sizes)}, but {origin}. "
             f"Give sizes that sum to {n_components}{way_out}."
@@ -84,25 +165,3 @@ def choose_sizes(params: dict[str, Any], rank: int) -> Sizes:
     if n_subspaces not in (None, len(sizes)):
         raise ValueError(f"n_subspaces={n_subspaces} contradicts the sizes {sizes}. Give only one.")
     return sizes
-
-
-def check_finite(X: np.ndarray, names: Sequence[Any]) -> None:
-    for part in chunks(*X.shape):
-        if not (finite := np.isfinite(X[part])).all():
-            row, column = np.argwhere(~finite)[0]
-            kind = "NaN" if np.isnan(X[part][row, column]) else "infinity"
-            raise ValueError(
-                f"X contains {kind} in column {names[column]!r}, first at row {part.start + row}. "
-                "Drop or fill those rows."
-            )
-
-
-def check_shape(X: np.ndarray, n_components: int | None, lags: int) -> None:
-    n, width = X.shape
-    size = min(n_components or width, width)
-    if n <= (needed := size * (lags + 1) + lags):
-        raise ValueError(
-            f"Separating {size} components{f' with lags={lags}' if lags else ''} needs more than "
-            f"{needed} rows, got n_samples={n} and n_features={width}. Rows are samples: "
-            "transpose X if its rows are channels, or lower n_components."
-        )

@@ -1,42 +1,56 @@
-"""Start, group and descend; then regroup or restart wherever the result looks wrong."""
+"""The stages of a fit, in order: start, group, descend, and repair."""
 
 import numpy as np
 
-from ._data._rows import SAMPLE_ROWS, Rows
-from ._mixing._layout import Layout
-from ._optimise._descent import Descent, Report, Settings, descend
-from ._optimise._repair import Proposer
-from ._structure._partition import Sizes, group_recording
+from ._data._batches import Batches
+from ._mixing._demixing import Demixing
+from ._optimise._descent import Descent, Method, Report, descend
+from ._optimise._repair import Repair
+from ._optimise._score import Scorer
+from ._start._start import start
+from ._structure._partition import Sizes, joined, partitions
 
 _MOST_REPAIRS = 4
 
 
 def solve(
-    rows: Rows, sizes: Sizes, settings: Settings, rng: np.random.Generator, report: Report
+    batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generator, report: Report
 ) -> Descent:
     """Separate white rows into subspaces."""
-    z = rows.sample(SAMPLE_ROWS)
-    proposer = Proposer(z - z.mean(axis=0), exact=not rows.is_recording())
-    scalars = (1,) * rows.dim
-    if proposer.exact or sizes == scalars:
-        layout = proposer.propose(np.eye(rows.dim), sizes, ("restart", rng))
-    else:
+    sample = batches.sample()
+    temporal, scalars = sample.timing is not None, sizes == (1,) * batches.rows.dim
+    scorer = Scorer(sample, method.criterion)
+
+    def descend_from(demixing: Demixing) -> Descent:
+        return descend(batches, demixing.matrix, demixing.blocks, method, report)
+
+    matrix, links = start(sample, "ica", rng)
+    result = None
+    if temporal and not scalars:
         # The weak links between real signals show only among the cleanest components.
-        matrix = solve(rows, scalars, settings, rng, report).layout.matrix
-        now, before = (part @ matrix.T for part in rows.pairs(SAMPLE_ROWS))
-        layout = Layout.of(matrix[g] for g in group_recording(now, now - before, sizes, rng))
-    result = descend(rows, layout.orthogonal(), settings, report)
-    if not proposer.exact and (sizes == scalars or not isinstance(sizes, tuple)):
-        # Some dependence is always left in a recording, so larger blocks would always fit better,
+        result = descend_from(Demixing.grouped(matrix, joined(len(matrix), links)))
+        matrix, links = result.params, list(map(np.array, result.blocks))
+
+    groupings = partitions(sample.mapped(matrix), sizes, links, rng)
+    if result is None or sorted(map(sorted, groupings[0])) != list(map(list, result.blocks)):
+        result = descend_from(scorer.best([Demixing.grouped(matrix, g) for g in groupings]))
+    if temporal and (scalars or not isinstance(sizes, tuple)):
+        # Some dependence is always left in a recording, so larger blocks would always score better,
         # and scalars have no grouping to mend.
         return result
+
+    repair = Repair(scorer, sizes)
     for _ in range(_MOST_REPAIRS):
-        if (repaired := proposer.repair(result.layout, sizes, rng)) is None:
+        if (proposal := repair(demixing_of(result), rng)) is None:
             break
-        rival = descend(rows, repaired.orthogonal(), settings, report)
+        rival = descend_from(proposal)
         # New sizes have won already, in their own span, free of the noise of the other blocks.
-        same_sizes = rival.layout.dims == result.layout.dims
-        if same_sizes and proposer.cost(rival.layout) >= proposer.cost(result.layout):
+        same_sizes = rival.blocks == result.blocks
+        if same_sizes and scorer.gain(demixing_of(result), demixing_of(rival)) <= 0:
             break
         result = rival
     return result
+
+
+def demixing_of(descent: Descent) -> Demixing:
+    return Demixing(descent.params, tuple(map(len, descent.blocks)))

@@ -17,9 +17,9 @@ from ._files import atomic_path
 from ._model import ISA
 from ._structure._diagnosis import Diagnosis
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAYS = ("components_", "mixing_", "mean_", "whitening_", "rotation_", "history_")
-_ESTIMATORS = {"KNN": est.KNN, "REGO": est.REGO}
+_ESTIMATORS = {"KNN": est.KNN, "REGO": est.REGO, "GMM": est.GMM, "Blend": est.Blend}
 
 
 def save(model: ISA, path: str | PathLike[str]) -> None:
@@ -29,8 +29,14 @@ def save(model: ISA, path: str | PathLike[str]) -> None:
     ``repr``, with a warning: the loaded model transforms as before, but needs it to fit again.
     """
     check_is_fitted(model)
+    if not (isinstance(model.estimator, str) or _is_built_in(model.estimator)):
+        message = f"Only the name of {model.estimator!r} is saved. Set it again to refit the model."
+        warnings.warn(message, stacklevel=2)
     facts = {
         "params": model.get_params(deep=False) | {"estimator": _describe(model.estimator)},
+        "objective": _describe(model.objective_),
+        "shares": model._shares,
+        "temporal": model.temporal_,
         "subspace_dims": model.subspace_dims_,
         "rank": model.rank_,
         "converged": model.converged_,
@@ -49,7 +55,7 @@ def load(path: str | PathLike[str]) -> ISA:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:  # noqa: PTH123
             version = int(archive["format_version"])
             if version <= FORMAT_VERSION:
-                return _restore(archive)
+                return _restore(_upgraded(dict(archive), version))
     except (BadZipFile, ZlibError, EOFError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is not a saved ISA model, or is damaged: {error}") from error
     raise ValueError(
@@ -58,13 +64,23 @@ def load(path: str | PathLike[str]) -> ISA:
     )
 
 
-def _restore(archive: Any) -> ISA:
+def _upgraded(archive: dict[str, Any], version: int) -> dict[str, Any]:
+    """Parse the facts, and fill in what an older format lacks."""
     facts = json.loads(archive["facts"].item())
-    model = ISA(**facts["params"])
+    if version == 1:  # Its fits had no model of time, and recorded neither shares nor causes.
+        facts |= {"objective": facts["params"]["estimator"], "shares": {}, "temporal": False}
+        archive |= {"drift": np.array(False), "delays": np.array(False)}
+        archive["bursts"] = np.zeros((0, 2), int)
+    return archive | {"facts": facts}
+
+
+def _restore(archive: dict[str, Any]) -> ISA:
+    facts = archive["facts"]
+    model = ISA(**facts["params"] | {"estimator": _rebuild(facts["params"]["estimator"])})
     if isinstance(model.subspace_dims, list):
         model.subspace_dims = tuple(model.subspace_dims)
-    if isinstance(described := facts["params"]["estimator"], dict):
-        model.estimator = _ESTIMATORS[described["class"]](**described["params"])
+    model.objective_, model.temporal_ = _rebuild(facts["objective"]), facts["temporal"]
+    model._shares = {name: np.array(shares) for name, shares in facts["shares"].items()}
     for name in _ARRAYS:
         setattr(model, name, archive[name])
     model.subspace_dims_ = tuple(facts["subspace_dims"])
@@ -76,14 +92,25 @@ def _restore(archive: Any) -> ISA:
     return model
 
 
-def _describe(estimator: Any) -> Any:
-    if type(estimator) in _ESTIMATORS.values():
-        return {"class": type(estimator).__name__, "params": estimator.get_params()}
-    if isinstance(estimator, str):
-        return estimator
-    message = f"Only the name of {estimator!r} is saved. Set it again to refit the loaded model."
-    warnings.warn(message, stacklevel=3)
-    return repr(estimator)
+def _is_built_in(estimator: Any) -> bool:
+    if type(estimator) is est.Blend:
+        return _is_built_in(estimator.first) and _is_built_in(estimator.second)
+    return type(estimator) in _ESTIMATORS.values()
+
+
+def _describe(setting: Any) -> Any:
+    """Turn an estimator, or one of its settings, into JSON."""
+    if _is_built_in(setting):
+        params = {name: _describe(value) for name, value in setting.get_params().items()}
+        return {"class": type(setting).__name__, "params": params}
+    return setting if setting is None or np.isscalar(setting) else repr(setting)
+
+
+def _rebuild(described: Any) -> Any:
+    if not isinstance(described, dict):
+        return described
+    params = {name: _rebuild(value) for name, value in described["params"].items()}
+    return _ESTIMATORS[described["class"]](**params)
 
 
 def _plain(value: Any) -> Any:

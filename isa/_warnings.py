@@ -11,3 +11,7 @@ class GaussianWarning(SeparationWarning):
 
 class RankWarning(UserWarning):
     """Some columns are constant or combinations of others, so there are fewer components."""
+
+
+class BurstWarning(UserWarning):
+    """Runs of rows that no source explains were left out of the fit."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._data._whiten import inverse_root
+from estimators._core.whitening import inverse_root
 
 __all__ = ["Mixture", "letters", "mix", "modular_sums", "pinwheels", "wireframes"]
 

@@ -9,8 +9,11 @@ import pytest
 import estimators as est
 import isa
 from estimators._core.tasks import run_tasks
-from isa._mixing._layout import Layout
-from isa._optimise._repair import Proposer
+from isa._data._batches import Batch
+from isa._mixing._demixing import Demixing
+from isa._optimise._loss import Criterion
+from isa._optimise._repair import Repair
+from isa._optimise._score import Scorer
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -44,12 +47,13 @@ def groups(n_jobs):
 
 
 def restarts(n_jobs):
-    """Repair a layout whose two blocks each hold half of each letter."""
-    proposer = Proposer(isa.datasets.letters("AB", n_samples=500).sources, exact=True)
+    """Repair a demixing whose two blocks each hold half of each letter."""
+    sample = Batch(isa.datasets.letters("AB", n_samples=500).sources)
+    repair = Repair(Scorer(sample, Criterion(est.GMM())), (2, 2))
     with joblib.parallel_config(n_jobs=n_jobs or -1):
-        wrong = Layout(np.eye(4)[[0, 2, 1, 3]], (2, 2))
+        wrong = Demixing(np.eye(4)[[0, 2, 1, 3]], (2, 2))
         # Arrays that have travelled can be multiplied in another order, which moves the last bit.
-        return proposer.repair(wrong, (2, 2), np.random.default_rng(0)).matrix.round(9)
+        return repair(wrong, np.random.default_rng(0)).matrix.round(9)
 
 
 def separation(n_jobs):

@@ -15,7 +15,6 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
-TEMPORARY_EXCEPTIONS = ("isa._optimise", "isa._mixing", "isa._structure", "isa._options")
 PANDAS_ENGINES = {"python-calamine", "xlsxwriter"}
 
 
@@ -55,8 +54,7 @@ def breaks_the_layers(module, name):
 
 def test_imports_go_down_the_layers(all_imports):
     assert ("estimators._core.graphs._edges", "estimators._core.neighbours.nearest") in all_imports
-    broken = [pair for pair in all_imports if breaks_the_layers(*pair)]
-    assert [pair for pair in broken if not pair[0].startswith(TEMPORARY_EXCEPTIONS)] == []
+    assert [pair for pair in all_imports if breaks_the_layers(*pair)] == []
 
 
 @pytest.mark.parametrize(

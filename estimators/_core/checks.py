@@ -11,3 +11,15 @@ def check_count(name: str, value: int, least: int) -> None:
 def check_share(name: str, value: float) -> None:
     if not 0 < value < 1:
         raise ValueError(f"{name} must lie between 0 and 1, got {name}={value!r}.")
+
+
+def check_minimisable(estimator: object) -> None:
+    """Refuse what plainly is neither an `Objective` nor a `Contrast`, without running it."""
+    kinds = [("init", "refit", "refresh", "value", "score"), ("search", "evaluate")]
+    if not any(all(hasattr(estimator, method) for method in methods) for methods in kinds):
+        raise TypeError(
+            f"{estimator!r} cannot be minimised. Use estimators.KNN, REGO or GMM, subclass "
+            "estimators.Objective, or give it a Contrast's methods search and evaluate."
+        )
+    if type(estimator).__hash__ is None:
+        raise TypeError(f"{estimator!r} cannot be hashed. Make it a frozen dataclass.")

@@ -12,7 +12,8 @@ RESOLUTION = 1e-6  # squared lengths below this, on data of unit variance, all c
 def neighbour_entropy(points: np.ndarray, k: int) -> float:
     """Kozachenko and Leonenko's entropy, blind to detail below the `RESOLUTION`."""
     n, d = points.shape
-    squared = nearest(points, k)[0][:, -1] ** 2 + RESOLUTION
+    # On a line, neighbours are about as close as the square of their distance in a plane.
+    squared = nearest(points, k)[0][:, -1] ** 2 + RESOLUTION ** (2 if d == 1 else 1)
     return float(d / 2 * np.log(squared).mean() + log_ball(d) + digamma(n) - digamma(k))
 
 

@@ -22,10 +22,10 @@ class IgnoredOptionWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning]) -> None:
-    """Warn at the line that called into this package."""
+    """Warn at the line that called into this package or into `isa`."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame and frame.f_globals.get("__name__", "").startswith("estimators."):
+    while frame and frame.f_globals.get("__name__", "").startswith(("estimators.", "isa.")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

@@ -1,8 +1,20 @@
-"""Estimators in the form that an optimiser needs: a discrete search and a smooth value."""
+"""Entropies in the form that an optimiser needs: explicit state, and a smooth value."""
 
+from ._blend import Blend
 from ._check import check_contrast
-from ._neighbour import NeighbourObjective
-from ._protocol import Blocks, Contrast
-from ._rank import RankObjective
+from ._contrast import BlockSum, Contrast
+from ._likelihood import GMM
+from ._neighbours import NeighbourObjective
+from ._protocol import Objective
+from ._ranks import RankObjective
 
-__all__ = ["Blocks", "Contrast", "NeighbourObjective", "RankObjective", "check_contrast"]
+__all__ = [
+    "GMM",
+    "Blend",
+    "BlockSum",
+    "Contrast",
+    "NeighbourObjective",
+    "Objective",
+    "RankObjective",
+    "check_contrast",
+]

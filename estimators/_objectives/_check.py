@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.blocks import Blocks
+from .._core.checks import check_minimisable
 from .._core.forks import check_not_forked
-from ._protocol import Blocks, Contrast
+from ._contrast import BlockSum, Contrast
+from ._protocol import Objective
 
 _BLOCKS: Blocks = ((0, 1), (2, 3))
 
 
-def check_contrast(contrast: Contrast, *, sources: ArrayLike | None = None) -> None:
-    """Test an implementation of `Contrast`.
+def check_contrast(contrast: Objective | Contrast, *, sources: ArrayLike | None = None) -> None:
+    """Test an implementation of `Objective` or `Contrast`.
 
     Parameters
     ----------
-    contrast : Contrast
+    contrast : Objective or Contrast
     sources : array-like, shape (n, 4), optional
         Two independent, white pairs of columns of the kind that it is for. By default, two rings.
 
@@ -36,39 +39,47 @@ def check_contrast(contrast: Contrast, *, sources: ArrayLike | None = None) -> N
     import jax
 
     check_not_forked()
-    check_methods(contrast)
+    check_minimisable(contrast)
     rng = np.random.default_rng(0)
     separate = _rings(rng) if sources is None else np.asarray(sources, float)
     if separate.shape[1:] != (4,):
         raise ValueError(f"sources must have shape (n, 4), got {separate.shape}.")
+    if not isinstance(contrast, Contrast):
+        contrast = BlockSum(contrast).adapt(separate, _BLOCKS)
+    with jax.enable_x64(True):
+        _check_values(contrast, separate, rng)
+
+
+def _check_values(contrast: Contrast, separate: np.ndarray, rng: np.random.Generator) -> None:
+    import jax
+
     mixed = separate @ np.kron([[0.8, 0.6], [-0.6, 0.8]], np.eye(2))
     repeated = mixed[np.minimum(np.arange(len(mixed)), 7 * len(mixed) // 8)]
     graph, *others = (contrast.search(y, _BLOCKS) for y in (mixed, separate, repeated))
 
-    def layout(found: Any) -> Any:
+    def shapes(found: Any) -> Any:
         return jax.tree.map(lambda leaf: (np.shape(leaf), np.asarray(leaf).dtype), found)
 
-    if any(layout(other) != layout(graph) for other in others):
-        raise ValueError("search returned shapes that depend on the data. Pad them to one shape.")
+    if any(shapes(other) != shapes(graph) for other in others):
+        raise ValueError("The graph has shapes that depend on the data. Pad them to one shape.")
 
     def score(y: Any, found: Any = graph) -> Any:
         return contrast.evaluate(y, _BLOCKS, found)
 
     if np.shape(value := score(mixed)) != ():
-        raise ValueError(f"evaluate must return a scalar, got shape {np.shape(value)}.")
-    with jax.enable_x64(True):
-        compiled = jax.jit(jax.value_and_grad(score))
-        try:
-            traced, gradient = jax.device_get(compiled(mixed, graph))
-        except jax.errors.JAXTypeError as error:
-            raise ValueError(
-                "JAX cannot trace evaluate. Take its functions from y.__array_namespace__()."
-            ) from error
-        at_repeats = jax.device_get(compiled(repeated, others[1])[1])
-        step = 1e-6 * rng.standard_normal(mixed.shape)
-        change = (score(mixed + step) - score(mixed - step)) / 2
+        raise ValueError(f"The value must be a scalar, got shape {np.shape(value)}.")
+    compiled = jax.jit(jax.value_and_grad(score))
+    try:
+        traced, gradient = jax.device_get(compiled(mixed, graph))
+    except jax.errors.JAXTypeError as error:
+        raise ValueError(
+            "JAX cannot trace the value. Take its functions from y.__array_namespace__()."
+        ) from error
+    at_repeats = jax.device_get(compiled(repeated, others[1])[1])
+    step = 1e-6 * rng.standard_normal(mixed.shape)
+    change = (score(mixed + step) - score(mixed - step)) / 2
     for holds, problem in (
-        (np.isclose(traced, value), f"evaluate gives {value} with NumPy but {traced} with JAX"),
+        (np.isclose(traced, value), f"The value is {value} with NumPy but {traced} with JAX"),
         (np.any(gradient), "The gradient is zero. Smooth any ranks or counts"),
         (
             np.isclose(np.sum(gradient * step), change, rtol=1e-3, atol=1e-13),
@@ -84,14 +95,3 @@ def check_contrast(contrast: Contrast, *, sources: ArrayLike | None = None) -> N
 def _rings(rng: np.random.Generator) -> np.ndarray:
     angles = rng.uniform(0, 2 * np.pi, (300, 2))
     return rng.normal(2**0.5 * np.dstack([np.cos(angles), np.sin(angles)]).reshape(-1, 4), 0.1)
-
-
-def check_methods(contrast: object) -> None:
-    """Refuse what plainly is no `Contrast`, without running it."""
-    if not isinstance(contrast, Contrast):
-        raise TypeError(
-            f"{contrast!r} cannot be minimised: it needs the methods search and evaluate. "
-            "Use estimators.KNN, estimators.REGO or your own estimators.Contrast."
-        )
-    if type(contrast).__hash__ is None:
-        raise TypeError(f"{contrast!r} cannot be hashed. Make it a frozen dataclass.")

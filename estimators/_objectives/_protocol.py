@@ -1,40 +1,60 @@
-"""What an optimiser asks of an estimator."""
+"""What an optimiser asks of an entropy."""
 
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-Array = Any  # a NumPy or a JAX array
-Blocks = tuple[tuple[int, ...], ...]  # the column numbers of each block
+from .._core.formulas import Array
+from .._core.gaussian import gaussian_entropy, gaussian_sample
+
+State = Any  # arrays, nested in tuples at will
 
 
 @runtime_checkable
-class Contrast(Protocol):
-    """A measure of the dependence between blocks of columns that `isa.ISA` can minimise.
+class Objective(Protocol):
+    """The entropy of one block of columns, whose sum over the blocks `isa.ISA` minimises.
 
-    It must be hashable, as a frozen dataclass of settings is, and may leave out any term that is
-    constant over linear maps of determinant 1, such as the joint entropy. Three members are
-    optional:
+    An objective is a hashable object of settings, such as a frozen dataclass. Whatever it learns
+    from the rows `y`, of shape (n, block size) and nearly white, is state that it returns and is
+    given back. The state's shapes may depend only on that of `y`, so that nothing recompiles.
 
-    ``adapt(y, blocks)``
-        Returns the contrast to use for the next few steps, tuned to these data.
+    A subclass needs only `value`. It may also set two attributes:
+
     ``robust``
-        If true, wild rows are left out of the whitening and of the fit.
+        If true, every outlier is left out of the fit, and not only those that no source explains.
     ``traceable``
-        If true, `search` also works on traced JAX arrays, so a descent can stay on a GPU.
+        If true, `refresh` takes JAX arrays too, so that the rows can stay on a GPU.
 
     `check_contrast` tests an implementation.
     """
 
-    def search(self, y: np.ndarray, blocks: Blocks) -> Any:
-        """Find neighbours, edges or orderings among the rows of `y`, shape (n, n_columns).
+    def init(self, y: np.ndarray) -> State:
+        """Fit whatever holds for many steps, such as a density."""
+        return ()
 
-        Returns int32 arrays, nested in tuples at will, whose shapes depend only on the shape of
-        `y` and on `blocks`.
+    def refit(self, state: State, y: np.ndarray) -> State:
+        """Fit that again after a round of steps, going on from `state`."""
+        return self.init(y)
+
+    def refresh(self, state: State, y: Array) -> State:
+        """Find whatever holds only for these very rows, such as their neighbours."""
+        return state
+
+    def value(self, state: State, y: Array) -> Array:
+        """Return the entropy, up to a constant, as a scalar that JAX can differentiate in `y`."""
+
+    def score(self, state: State, y: np.ndarray) -> float:
+        """Return the entropy in nats, fit to compare blocks of different sizes.
+
+        It decides between groupings, repairs and restarts. By default the constant in `value` is
+        measured on a Gaussian sample of the same shape.
         """
+        twin = gaussian_sample(*y.shape)
+        own = self.value(self.refresh(state, y), y)
+        reference = self.value(self.refresh(self.init(twin), twin), twin)
+        return float(own - reference) + gaussian_entropy(y.shape[1]) + merge_penalty(*y.shape)
 
-    def evaluate(self, y: Array, blocks: Blocks, graph: Any) -> Array:
-        """Score the dependence between the blocks as a scalar, holding `graph` fixed.
 
-        Functions come from ``y.__array_namespace__()``, so that JAX can differentiate it.
-        """
+def merge_penalty(n_rows: int, dim: int) -> float:
+    """Charge each merge about two standard errors of a graph's entropy, which noise cannot pay."""
+    return 2 * (dim - 1) / n_rows**0.5

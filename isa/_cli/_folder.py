@@ -11,7 +11,7 @@ from .._files._atomic import STAGING, FolderInUseError, staged_folder
 from ._parser import FORMATS
 
 # MNE splits a FIF file that passes 2 GB, and numbers the later parts.
-_SIGNALS = rf"(sources|cleaned|subspace-\d+)(\.({'|'.join(FORMATS)})|-\d+\.fif)"
+_SIGNALS = rf"(run-\d+-)?(sources|cleaned|subspace-\d+)(\.({'|'.join(FORMATS)})|-\d+\.fif)"
 _RESULTS = {
     "demo": r"demo\.png|mixture\.csv|report\.html",
     "groups": r"groups\.csv|report\.html",

@@ -16,9 +16,10 @@ Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for -
 
 _KEYWORD = re.compile(
     r"(?<![\w'])(?P<name>subspace_dims|n_(subspaces|components|groups|permutations)|max_iter"
-    r"|block_length|stop_above|(repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
+    r"|block_length|stop_above|highpass|(repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
     r"(=(?P<quote>['\"]?)(?P<value>[\w.-]*\w|\(.*?\))(?P=quote))?"
 )
+_SWITCH = re.compile(r"(?P<name>temporal|adaptive)=(?P<value>True|False)")
 
 
 @dataclass
@@ -103,11 +104,14 @@ class Job:
 def as_flags(message: str) -> str:
     """Rewrite the library's ``repeats='drop'`` as the command line's ``--repeats drop``."""
 
+    def switch(match: re.Match[str]) -> str:
+        return f"--{'no-' * (match['value'] == 'False')}{match['name']}"
+
     def flag(match: re.Match[str]) -> str:
         name = "--" + match["name"].removeprefix("subspace_").replace("_", "-")
         return f"{name} {match['value']}" if match["value"] else name
 
-    return _KEYWORD.sub(flag, message)
+    return _KEYWORD.sub(flag, _SWITCH.sub(switch, message))
 
 
 def printable(text: str) -> str:

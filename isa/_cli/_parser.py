@@ -1,6 +1,7 @@
 """The commands and their flags. One that is not given is None, for the library's default."""
 
 import argparse
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -113,9 +114,32 @@ def _model(parser: argparse.ArgumentParser) -> None:
         help="2,2,3, or one size for all (1 is ICA), or auto (default)",
     )
     add("--n-subspaces", type=_count, metavar="N", help="their number, if the sizes are unknown")
-    add("--n-components", type=_count, metavar="N", help="reduce to N dimensions first")
-    add("--estimator", choices=["knn", "rego"], help="rego resists outliers (default: knn)")
+    add(
+        "--n-components",
+        type=_reduction,
+        metavar="N",
+        help="reduce first: to N dimensions, to a share of the variance such as 0.99, or to auto",
+    )
+    add("--estimator", choices=["knn", "rego", "gmm"], help="rego resists outliers (default: knn)")
     add("--alpha", type=float, help="the objective's Renyi order")
+    add(
+        "--adaptive",
+        action=argparse.BooleanOptionalAction,
+        help="whether to blend knn or rego with a Gaussian mixture (default: yes)",
+    )
+    add(
+        "--temporal",
+        action=argparse.BooleanOptionalAction,
+        help="whether to use each source's past (default: as the rows show)",
+    )
+    add(
+        "--highpass",
+        type=float,
+        metavar="HZ",
+        help="fit on what is faster; results are not filtered",
+    )
+    add("--rate", type=float, metavar="HZ", help="rows a second, if the file does not say")
+    add("--runs", action="store_true", help="the files are runs to pool, and not channels to join")
     add("--orthogonal", action="store_true", help="keep the sources exactly uncorrelated")
     add("--lags", type=_whole, metavar="N", help="fit an autoregression, separate its innovations")
     add("--max-iter", type=_count, metavar="N", help="the most steps of descent")
@@ -248,6 +272,12 @@ def _whole(text: str, least: int = 0) -> int:
 
 def _count(text: str) -> int:
     return _whole(text, least=1)
+
+
+def _reduction(text: str) -> str | int | float:
+    if text == "auto":
+        return text
+    return float(text) if re.fullmatch(r"0?\.\d+", text) else _count(text)
 
 
 def _dims(text: str) -> str | int | tuple[int, ...]:

@@ -1,12 +1,17 @@
 """`isa separate`: fit a model to a recording, and write its sources, the model and a report."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import isa
 
 from .._files import writing
-from ._channels import take_channels
+from .._files._columns import quoted, subtable
+from ._channels import Channels, take_channels
 from ._folder import results
 from ._job import Job, Outcome
 from ._signals import rehearse, unknown_subspace, write_at_sensors, write_sources
@@ -14,31 +19,41 @@ from ._signals import rehearse, unknown_subspace, write_at_sensors, write_source
 if TYPE_CHECKING:
     from .._model import ISA
 
-_MODEL = ("subspace_dims", "n_subspaces", "n_components", "estimator", "orthogonal", "lags")
+_MODEL = ("subspace_dims", "n_subspaces", "n_components", "estimator", "adaptive", "orthogonal")
+_TIME = ("temporal", "lags", "highpass")
 _SOLVER = ("max_iter", "tol", "backend", "random_state", "n_jobs", "verbose")
 
 
 def run(job: Job) -> Outcome:
     """Separate the recording. Every check that needs no model comes before the fit."""
     args = job.args
-    recording = job.read(args.files)
-    names = job.columns(recording, args.columns, wide=args.n_components is not None)
-    channels = take_channels(job, recording, names, named=bool(args.columns))
+    runs = _read_runs(job)
+    recording = runs[0].recording
+    rate = args.rate or recording.rate
     with results(args) as folder:
         from .._report import separation_page
 
-        rehearse(job, folder, channels, args.n_components)
-        samples = channels.samples()
-        model = _model(job).fit(samples)
-        stability = model.stability(samples) if args.stability else None
+        for channels in runs:
+            rehearse(
+                job,
+                folder,
+                channels,
+                args.n_components if isinstance(args.n_components, int) else None,
+            )
+        tables = [subtable(channels.recording, channels.names) for channels in runs]
+        model = _model(job, rate).fit(tables)
+        stability = model.stability(tables) if args.stability else None
+        job.note(*_choices(job, model))
         isa.save(model, folder / "model.npz")
-        write_sources(job, folder, model, channels)
-        if not (problem := unknown_subspace(job, model)):
-            write_at_sensors(job, folder, model, channels)
+        problem = unknown_subspace(job, model)
+        for number, channels in enumerate(runs, 1):
+            with _prefixed(folder, f"run-{number}-" if len(runs) > 1 else ""):
+                write_sources(job, folder, model, channels)
+                if not problem:
+                    write_at_sensors(job, folder, model, channels)
         title = ", ".join(path.name for path in args.files)
-        page = separation_page(
-            title, model, samples, recording.rate, bool(recording._subtype), stability
-        )
+        audible = bool(recording._subtype)
+        page = separation_page(title, model, runs[0].samples(), rate, audible, stability)
         with writing(folder / "report.html"):
             page.write(folder, job.warnings, job.notes)
         files = sorted(file.name for file in folder.iterdir())
@@ -48,8 +63,45 @@ def run(job: Job) -> Outcome:
     if stability is not None:
         text += f"\nStability: {', '.join(f'{value:.2f}' for value in stability)}"
         result["stability"] = stability.tolist()
-    result |= {"channels": channels.names, "out": str(args.out), "files": files}
+    result |= {"channels": runs[0].names, "out": str(args.out), "files": files}
     return f"{text}\nThe results are in {args.out}. Start with {args.out / 'report.html'}", result
+
+
+def _read_runs(job: Job) -> list[Channels]:
+    """Read the files as one recording or, with --runs, as several with the first one's channels."""
+    args, runs = job.args, []
+    for paths in [[path] for path in args.files] if args.runs else [args.files]:
+        recording = job.read(paths)
+        names = job.columns(recording, args.columns, wide=args.n_components is not None)
+        runs.append(take_channels(job, recording, names, named=bool(args.columns)))
+        first = runs[0]
+        if odd := sorted(set(names) ^ set(first.names)):
+            raise ValueError(
+                f"{paths[0]} and {args.files[0]} do not both have {quoted(odd)}. Runs need the "
+                "same channels: choose them with --columns or --drop."
+            )
+        if recording.rate != first.recording.rate:
+            raise ValueError(f"{paths[0]} and {args.files[0]} differ in rate, so cannot be pooled.")
+    return [replace(channels, names=runs[0].names) for channels in runs]
+
+
+@contextmanager
+def _prefixed(folder: Path, prefix: str) -> Iterator[None]:
+    """Give a prefix to the name of each file that is written meanwhile."""
+    before = set(folder.iterdir())
+    yield
+    for file in set(folder.iterdir()) - before:
+        file.rename(folder / (prefix + file.name))
+
+
+def _choices(job: Job, model: "ISA") -> list[str]:
+    """Say what the fit decided for itself."""
+    notes = []
+    if job.args.temporal is None and model.temporal_:
+        notes.append("The rows follow their past, so the fit used it. --no-temporal would not.")
+    if job.args.n_components is not None and not isinstance(job.args.n_components, int):
+        notes.append(f"Kept {len(model.components_)} components, of {model.rank_}.")
+    return notes
 
 
 def summary(model: "ISA") -> Outcome:
@@ -60,6 +112,8 @@ def summary(model: "ISA") -> Outcome:
         "separated": bool(model.verdict_.separated),
         "converged": bool(model.converged_),
         "verdict": str(model.verdict_),
+        "temporal": bool(model.temporal_),
+        "bursts": model.verdict_.bursts.tolist(),
     }
     verdict = model.verdict_ if result["separated"] else "Read the warnings before relying on them."
     runs = [(size, len(list(run))) for size, run in groupby(sizes)]
@@ -67,10 +121,12 @@ def summary(model: "ISA") -> Outcome:
     return f"Subspace sizes: {', '.join(parts)}\n{verdict}", result
 
 
-def _model(job: Job) -> "ISA":
+def _model(job: Job, rate: float | None) -> "ISA":
     import estimators as est
 
-    args, options = job.args, job.given(*_MODEL, *_SOLVER)
+    args, options = job.args, job.given(*_MODEL, *_TIME, *_SOLVER)
+    options["missing"] = "drop" if args.drop_missing else "raise"
+    options["rate"] = None if args.highpass is None else rate
     if args.alpha is not None:
         options["estimator"] = getattr(est, (args.estimator or "knn").upper())(alpha=args.alpha)
     return isa.ISA(**options)

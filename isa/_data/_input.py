@@ -1,5 +1,6 @@
 """Take in the user's samples as an array of numbers, with NaN for gaps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,27 @@ from sklearn.utils.validation import validate_data
 
 from estimators._core.data import as_numpy_or_pandas, columns_of, decode, encode
 
+from ._rows import chunks
+
 _LARGEST_EXACT = 2**53  # a float holds every whole number up to here
+
+
+def is_list_of_runs(X: Any) -> bool:
+    """Whether `X` lists tables, and not the rows of one."""
+    return isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 2
+
+
+def check_finite(X: np.ndarray, name: str, columns: Sequence[Any], gaps_allowed: bool) -> None:
+    for part in chunks(*X.shape):
+        if (bad := np.isinf(X[part]) if gaps_allowed else ~np.isfinite(X[part])).any():
+            row, column = np.argwhere(bad)[0]
+            kind, remedy = "infinity", "Replace it, or mark it as a gap with NaN."
+            if np.isnan(X[part][row, column]):
+                kind, remedy = "NaN", "Fill the gaps, or pass missing='drop' to fit around them."
+            raise ValueError(
+                f"{name} contains {kind} in column {columns[column]!r}, "
+                f"first at row {part.start + row}. {remedy}"
+            )
 
 
 def read_samples(model: BaseEstimator, X: Any, *, reset: bool) -> np.ndarray:
@@ -23,6 +44,10 @@ def read_samples(model: BaseEstimator, X: Any, *, reset: bool) -> np.ndarray:
 def as_numbers(X: Any) -> Any:
     """Return `X` as an array or pandas frame of plain numbers, or name the column that is not."""
     X = as_numpy_or_pandas(X)
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        import pandas as pd
+
+        X = pd.DataFrame(X)
     if not _needs_encoding(X):
         return X
     labelled = columns_of(X, "X")

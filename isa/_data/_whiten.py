@@ -1,17 +1,22 @@
 """Find the rank of the data and make them white, whatever their units and offsets."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-from scipy.stats import chi2
 
-from ._rows import Rows, chunks
+from estimators._core.whitening import triangular_factor
+
+from ._noise import signal_axes
+from ._rows import Rows, times_in_pieces
+from ._spans import Spans
+
+Reduction = int | float | Literal["auto"] | None  # components, a share of the variance, or a rule
 
 # Data that once were single precision, or were printed to seven digits, carry this much rounding.
-_RANK_TOLERANCE = 1e-6
-_WILD = 4.0  # times the distance within which nine rows in ten lie
+RANK_TOLERANCE = 1e-6
+_ABOVE_ROUNDING = 1.5  # a direction's spread over that of its rounding: more signal than noise
 
 
 @dataclass(frozen=True)
@@ -28,83 +33,46 @@ class Whitening:
         return self.rows.filters[0]
 
 
-def whiten(X: np.ndarray, n_components: int | None, kept: np.ndarray | None = None) -> Whitening:
-    """Keep the leading principal components of the standardised columns, at unit variance."""
-    n = len(X) if kept is None else len(kept)
+def whiten(
+    X: np.ndarray, spans: Spans, reduction: Reduction = None, rounding: np.ndarray | float = 0.0
+) -> Whitening:
+    """Keep the leading principal components of the standardised columns, at unit variance.
 
-    def pieces() -> Iterable[np.ndarray]:
-        parts = chunks(n, X.shape[1])
-        return (np.asarray(X[part if kept is None else kept[part]], float) for part in parts)
-
-    first = np.array(X[0 if kept is None else kept[0]], float)
-    shift = sum((piece - first).sum(axis=0) for piece in pieces()) / n
-    mean = first + shift  # exact for a constant column
-    factor = _triangle(piece - mean for piece in pieces()) / np.sqrt(n)
+    With "auto", keep the directions that stand above the sensors' noise. `rounding` is the standard
+    deviation of each column's rounding errors.
+    """
+    mean, factor = _moments(X, spans)
     scale = np.hypot.reduce(factor, axis=0, initial=0)
     scale[scale <= 4 * np.spacing(np.abs(mean))] = 0
     units = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
     _, spreads, axes = np.linalg.svd(factor * units, full_matrices=False)
     precision = np.finfo(X.dtype if X.dtype.kind == "f" else float).eps
-    noise = max(_RANK_TOLERANCE, precision * np.max(np.abs(mean) * units))
-    rank = int(np.sum(spreads > noise * spreads[0]))
-    size = min(rank, n_components or rank)
-    spreads, axes = spreads[:size], axes[:size]
-    axes *= np.sign(axes @ np.sqrt(np.arange(2, X.shape[1] + 2)))[:, None]
-    rows = Rows(X, mean, (axes * units / spreads[:, None])[None], kept=kept)
-    return Whitening(rows, rank, scale, scale[:, None] * axes.T * spreads)
+    floating = max(RANK_TOLERANCE, precision * np.max(np.abs(mean) * units)) * spreads[0]
+    noise = _ABOVE_ROUNDING * np.linalg.norm(axes * rounding * units, axis=1)
+    real = spreads > np.maximum(floating, noise)
+    spreads, axes = spreads[real], axes[real]
+    # Signs are arbitrary. A direction that no symmetry of the data is orthogonal to fixes them.
+    axes *= np.where(axes @ np.sqrt(np.arange(2, X.shape[1] + 2)) < 0, -1, 1)[:, None]
+    if reduction == "auto":
+        kept = signal_axes(spreads, axes[:, scale > 0], scale[scale > 0], len(spans))
+    else:
+        kept = np.eye(len(spreads))[: _count(spreads, reduction)]
+    rows = Rows(X, spans, mean, (kept @ (axes * units / spreads[:, None]))[None])
+    return Whitening(rows, len(spreads), scale, scale[:, None] * axes.T * spreads @ kept.T)
 
 
-def tame_rows(X: np.ndarray) -> np.ndarray | None:
-    """Number the rows that are not wild, or return None if all are tame.
+def _moments(X: np.ndarray, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean, and a triangular factor of the covariance."""
 
-    Distances use the covariance of the closest three quarters of a sample, refined from the
-    columns' medians and spreads as in the minimum covariance determinant method.
-    """
-    sample = np.asarray(X[:: -(-len(X) // 20_000)], float)
-    centre = np.median(sample, axis=0)
-    spread = np.quantile(np.abs(sample - centre), 0.9, axis=0)
-    squared = np.sum(((sample - centre) / np.where(spread > 0, spread, np.inf)) ** 2, axis=1)
-    for share in (0.75, 0.75, 0.75, 0.9):
-        core = whiten(sample[squared <= np.quantile(squared, share)], None).rows
-        squared = np.sum(replace(core, X=sample).sample(len(sample)) ** 2, axis=1)
-    limit = _WILD**2 * max(np.quantile(squared, 0.9), chi2.ppf(0.9, max(core.dim, 1)))
-    tame = np.concatenate([np.sum(z**2, axis=1) <= limit for z in replace(core, X=X).pieces()])
-    return None if tame.all() else np.flatnonzero(tame)
+    def pieces() -> Iterator[np.ndarray]:
+        return (np.asarray(X[times], float) for times in times_in_pieces(spans, X.shape[1]))
+
+    first = np.array(X[spans.starts[0]], float)
+    mean = first + sum((piece - first).sum(axis=0) for piece in pieces()) / len(spans)
+    return mean, triangular_factor(piece - mean for piece in pieces()) / np.sqrt(len(spans))
 
 
-def innovations(rows: Rows, lags: int) -> Rows:
-    """Return what a least-squares vector autoregression cannot predict, made white."""
-    d = rows.dim
-    kept = rows.kept
-    if kept is not None:  # A wild row also spoils the predictions made from it.
-        kept = kept[lags:][kept[lags:] - kept[:-lags] == lags]
-    # The stacked rows hold lags 1, 2, ... and then the present, so that QR regresses the last.
-    stacked = np.stack(
-        [np.kron(np.eye(lags + 1)[:, [lag - 1]], rows.filters[0]) for lag in range(lags + 1)]
-    )
-    window = Rows(rows.X, rows.mean, stacked, kept=kept)
-    centre = np.sum([piece.sum(axis=0) for piece in window.pieces()], axis=0) / len(window)
-    factor = _triangle(piece - centre for piece in window.pieces()) / np.sqrt(len(window))
-    weights = np.linalg.lstsq(factor[:, :-d], factor[:, -d:], rcond=_RANK_TOLERANCE)[0]
-    residual = np.hstack([-weights.T, np.eye(d)])
-    _, spreads, axes = np.linalg.svd(factor @ residual.T, full_matrices=False)
-    if spreads[-1] < _RANK_TOLERANCE:
-        raise ValueError(
-            f"With lags={lags} some signal is predicted exactly, so it has no innovations to "
-            "separate. Lower lags, or leave out columns such as time."
-        )
-    return window.mapped(axes.T / spreads @ axes @ residual, centre)
-
-
-def inverse_root(matrix: np.ndarray) -> np.ndarray:
-    """Return the symmetric matrix that whitens this covariance."""
-    values, vectors = np.linalg.eigh(matrix)
-    return vectors / np.sqrt(np.maximum(values, 1e-12 * values[-1])) @ vectors.T
-
-
-def _triangle(pieces: Iterable[np.ndarray]) -> np.ndarray:
-    """Return R of the stacked pieces' QR, which keeps twice the digits that a covariance does."""
-    factor: Any = None
-    for piece in pieces:
-        factor = np.linalg.qr(piece if factor is None else np.vstack([factor, piece]), mode="r")
-    return factor
+def _count(spreads: np.ndarray, reduction: int | float | None) -> int | None:
+    if not isinstance(reduction, float):
+        return reduction
+    return int(np.searchsorted(np.cumsum(spreads**2), reduction * np.sum(spreads**2))) + 1

@@ -1,165 +1,197 @@
-"""Minimise a contrast over rotations, and then over the nearby maps that are not orthogonal."""
+"""Minimise the loss in rounds: fit its densities and filters, then step with those held fixed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from typing import Any
 
 import jax
 import numpy as np
 
-from estimators._objectives import Blocks, Contrast
+from estimators._core.blocks import Blocks
+from estimators._core.formulas import Array
 
-from .._data._rows import Rows
-from .._mixing._layout import Layout
-from ._step import MOST_STEPS, Array, Chart, State, advance, begin, chart
+from .._data._batches import Batch, Batches
+from .._mixing._protocol import Chart, MixingModel, Params
+from ._lbfgs import LBFGS
+from ._loss import Criterion, Loss, LossState
+from ._protocol import Optimiser
 
 Report = Callable[[int], object]  # is told how many more steps were taken
 
+# A density fitted to the start would learn the pattern in which the sources leak into each other,
+# and hold them there. So the first is fitted to rows that are blurred by more than such leaks.
+_FIRST_BLUR = 0.15
+_SHARPENING = 3  # the blur's fall from round to round
+_ROUND_STEPS = 60  # after which the densities and the chart are out of date
+_GROWTH = 8  # in the number of batches, which divides the standard errors by nearly 3
+_HISTORY_BATCHES = 4
+
 
 @dataclass(frozen=True)
-class Settings:
-    """How to descend."""
+class Method:
+    """A mixing model, an objective and an optimiser, and when to stop."""
 
-    contrast: Contrast
-    orthogonal: bool = False
-    adaptive: bool = True
+    mixing: MixingModel
+    criterion: Criterion
+    optimiser: Optimiser = field(default_factory=LBFGS)
     max_iter: int = 1000
     tol: float = 0.2
-    on_device: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Descent:
-    """Where a descent ended."""
+    """The parameters at the start and after each step, and the loss as it was last fitted."""
 
-    layout: Layout
-    history: np.ndarray  # the objective at the start, lowered by the gain of each step
-    converged: bool
+    method: Method
+    blocks: Blocks
+    path: list[Params]
+    state: LossState | None = None  # None if there was nothing to separate
+    chart: Chart = None
+    converged: bool = True
+
+    @property
+    def params(self) -> Params:
+        return self.method.mixing.normalise(self.path[-1], self.blocks)
+
+    def history(self, batches: Batches) -> np.ndarray:
+        """Evaluate the final loss along the whole path, so that its values can be compared."""
+        if self.state is None:
+            return np.zeros(1)
+        loss, values = Loss(self.method.criterion, self.blocks), []
+        path = [self.method.mixing.normalise(params, self.blocks) for params in self.path]
+        with jax.enable_x64(True):
+            for number in range(min(len(batches), _HISTORY_BATCHES)):
+                rows, timing = batches[number]
+                batch = Batch(jax.device_put(rows), timing)
+                demixed = (_demix(self.method, params, batch) for params in path)
+                values.append([loss.value(self.state, y) - log_det for y, log_det in demixed])
+        return np.mean(values, axis=0)
 
 
-def descend(rows: Rows, layout: Layout, settings: Settings, report: Report) -> Descent:
-    """Descend in rounds: tune the contrast to the current blocks, then minimise it.
+def descend(
+    batches: Batches, start: Params, blocks: Blocks, method: Method, report: Report
+) -> Descent:
+    """Descend on one batch until a round moves less than `tol` standard errors, then on all."""
+    mixing, loss = method.mixing, Loss(method.criterion, blocks)
+    path = [mixing.normalise(start, blocks)]
+    if len(blocks) == 1:
+        return Descent(method, blocks, path)
+    first, state = batches[0], None
+    # Moving every free entry by one standard error changes a log-likelihood by n_free / 2.
+    enough = method.tol**2 * mixing.n_free(blocks) / (2 * batches.n_rows / len(batches))
+    n_batches, settled = 1, False
 
-    A stage ends with a round that moves the estimate by less than `tol` standard errors. The
-    stages are rotations, relaxed steps, and then ever more batches of a long recording.
-    """
-    if len(layout.dims) == 1:
-        return Descent(layout, np.zeros(1), True)
-    stages = [(False, 1)] + [(True, 1)] * (not settings.orthogonal)
-    while stages[-1][1] < rows.n_batches:
-        stages.append((not settings.orthogonal, min(8 * stages[-1][1], rows.n_batches)))
-    first, contrast = rows.batch(0), settings.contrast
-    n_free = rows.dim**2 - sum(size**2 for size in layout.dims)
-    history: list[float] = []
+    def read(number: int) -> Batch:
+        return batches[number] if number else first
+
     with jax.enable_x64(True):
-        for relaxed, n_batches in stages:
-            # Moving every free entry by one standard error changes a likelihood by n_free / 2.
-            enough = settings.tol**2 * n_free / (2 * len(first) * n_batches)
-            gain = np.inf
-            while gain > enough:
-                limit = min(MOST_STEPS, settings.max_iter + 1 - max(len(history), 1))
-                if limit == 0:
-                    return Descent(layout.normalised(), np.array(history), False)
-                layout = layout.normalised()
-                if settings.adaptive and hasattr(contrast, "adapt"):
-                    contrast = contrast.adapt(first @ layout.matrix.T, layout.blocks)
-                score = _Score(contrast, layout.blocks, settings.on_device)
-                others = [partial(rows.batch, number) for number in range(1, n_batches)]
-                matrix, values = score.minimise(
-                    first, others, layout.matrix, relaxed, enough / 10, limit
-                )
-                history = history or [values[0]]
-                history.extend(values[1:] - values[0] + history[-1])
-                layout, gain = Layout(matrix, layout.dims), values[0] - values[-1]
-                report(len(values) - 1)
-                # Rotations need only come within reach of the relaxed steps, and further batches
-                # only refine an estimate to which the contrast is already tuned.
-                if n_batches > 1 or not (relaxed or settings.orthogonal):
-                    break
-    return Descent(layout.normalised(), np.array(history), True)
-
-
-@jax.tree_util.register_static
-@dataclass(frozen=True)
-class _Static:
-    """A contrast that holds only settings, which JAX compiles into the code."""
-
-    contrast: Any
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.contrast, name)
-
-
-class _Score:
-    """A contrast as a function of the demixing matrix."""
-
-    def __init__(self, contrast: Any, blocks: Blocks, on_device: bool) -> None:
-        settings_only = isinstance(contrast, tuple) or jax.tree_util.all_leaves([contrast])
-        self.contrast = _Static(contrast) if settings_only else contrast
-        self.blocks = blocks
-        self.on_device = on_device and getattr(contrast, "traceable", False)
-
-    def __call__(self, z: np.ndarray, matrix: Array) -> tuple[Array, Array, Array]:
-        if self.on_device:
-            return _search_and_evaluate(self.contrast, self.blocks, z, matrix)
-        graph = self.contrast.search(z @ np.asarray(matrix).T, self.blocks)
-        return _evaluate(self.contrast, self.blocks, z, matrix, graph)
-
-    def minimise(
-        self,
-        first: np.ndarray,
-        others: Sequence[Callable[[], np.ndarray]],
-        origin: np.ndarray,
-        relaxed: bool,
-        enough: float,
-        limit: int,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the best matrix for the mean over the batches, and the values on the way."""
-        value, slope, gradient = self(first, origin)
-        if not (np.isfinite(value) and np.isfinite(slope).all()):
-            raise ValueError(
-                f"The estimator's value is {value} or its gradient is not finite on these data. "
-                "estimators.check_contrast tests an estimator of your own."
+        first = Batch(jax.device_put(first.rows), first.timing)  # or every step would copy it
+        for number in count():
+            origin = mixing.normalise(path[-1], blocks)
+            if not settled:
+                blur = _FIRST_BLUR / _SHARPENING**number
+                state = loss.fit(_demix(method, origin, first)[0], blur, state)
+            assert state is not None
+            parts = [partial(read, i) for i in range(n_batches)]
+            steps_left = method.max_iter + 1 - len(path)
+            chart, steps, gain, finished = _round(
+                _Problem(method, loss, state, parts), origin, enough / n_batches, steps_left
             )
-        frame = chart(
-            origin, first @ origin.T, len(first) * np.asarray(gradient), self.blocks, relaxed
+            path += steps
+            report(len(steps))
+            settled = settled or (number > 0 and gain <= enough)
+            if settled and finished and n_batches == len(batches):
+                return Descent(method, blocks, path, state, chart)
+            if len(path) > method.max_iter:
+                break
+            if settled:
+                n_batches = min(_GROWTH * n_batches, len(batches))
+    return Descent(method, blocks, path, state, chart, converged=False)
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """The loss in one state, as a function of the parameters."""
+
+    method: Method
+    loss: Loss
+    state: LossState
+    batches: Sequence[Callable[[], Batch]]  # read when they are needed, to bound the memory
+
+    def on_batch(self, params: Params, batch: Batch) -> tuple[float, Params, Batch, Array]:
+        """Return the value, its gradient in the parameters, the sources and the gradient there."""
+        sources, log_det = _demix(self.method, params, batch)
+        value, slopes = self.loss.value_and_gradient(self.state, sources)
+        gradient = _pull_back(self.method.mixing, params, batch.rows, slopes.T)
+        return value - log_det, jax.device_get(gradient), sources, slopes
+
+    def mean(self, params: Params, *known: tuple[float, Params]) -> tuple[float, Params]:
+        """Average the value and gradient over the batches, of which the first may be `known`."""
+        rest = [self.on_batch(params, read())[:2] for read in self.batches[len(known) :]]
+        return jax.tree.map(lambda *each: np.mean(each, axis=0), *known, *rest)
+
+
+def _round(
+    problem: _Problem, origin: Params, enough: float, steps_left: int
+) -> tuple[Chart, list[Params], float, bool]:
+    """Step until little is promised. Return the chart, the steps, their gain and whether it was."""
+    mixing, optimiser = problem.method.mixing, problem.method.optimiser
+    value, gradient, sources, slopes = problem.on_batch(origin, problem.batches[0]())
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((value, gradient))):
+        raise ValueError(
+            f"The estimator's value is {value} or its gradient is not finite on these data. "
+            "estimators.check_contrast tests an estimator of your own."
         )
-        if isinstance(self.contrast, _Static):
-            # Noise in a plain graph's gradient passes for curvature, and shortens the steps.
-            frame = frame._replace(opening=0.1)
-        state = begin(origin)
-        while True:
-            scores = [(value, slope), *(jax.device_get(self(z(), state.trial)[:2]) for z in others)]
-            value, slope = (np.mean(part, axis=0) for part in zip(*scores, strict=True))
-            state = advance(frame, state, value, slope, enough, limit)
-            if self.on_device and not others:
-                state = _finish(self.contrast, self.blocks, first, frame, state, enough, limit)
-            if state.done:
-                return np.asarray(state.trial), np.asarray(state.values)[: int(state.n_values)]
-            value, slope, _ = self(first, state.trial)
+    sources, scores = jax.device_get((sources, len(sources.present) * slopes))
+    chart = mixing.precondition(origin, problem.loss.blocks, sources, scores)
+    before, gradient = problem.mean(origin, (value, gradient))
+    state, value = optimiser.init(jax.tree.map(np.zeros_like, origin)), before
+    trial = origin
+    steps: list[Params] = []
+    while True:
+        state, following = _step(mixing, optimiser, chart, state, value, gradient)
+        if int(state.n_accepted) > len(steps) + 1:
+            steps.append(trial)
+        # The promise covers only the next step, so a round goes on to a tenth of what matters.
+        finished = float(state.promise) <= enough / 10
+        if finished or len(steps) >= min(_ROUND_STEPS, steps_left):
+            return chart, steps, float(before - float(state.value)), finished
+        trial = jax.device_get(following)
+        value, gradient = problem.mean(trial)
 
 
-@partial(jax.jit, static_argnames="blocks")
-def _evaluate(contrast: Any, blocks: Blocks, z: Array, matrix: Array, graph: Any) -> tuple:
-    """Return the value, and its gradients in the matrix and in the demixed rows."""
-    value, gradient = jax.value_and_grad(contrast.evaluate)(z @ matrix.T, blocks, graph)
-    return value, gradient.T @ z, gradient
+def _demix(method: Method, params: Params, batch: Batch) -> tuple[Batch, float]:
+    columns, log_det = _demix_columns(method.mixing, params, batch.rows)
+    stay = method.criterion.on_device and batch.timing is None  # The filters run on the host.
+    sources = columns.T if stay else np.asarray(columns).T
+    return Batch(sources, batch.timing), float(log_det)
 
 
-@partial(jax.jit, static_argnames="blocks")
-def _search_and_evaluate(contrast: Any, blocks: Blocks, z: Array, matrix: Array) -> tuple:
-    return _evaluate(contrast, blocks, z, matrix, contrast.search(z @ matrix.T, blocks))
+# Sources and slopes cross these two functions transposed, so that each block is contiguous.
+@partial(jax.jit, static_argnums=0)
+def _demix_columns(mixing: MixingModel, params: Params, rows: Array) -> tuple[Array, Array]:
+    sources, log_det = mixing.demix(params, rows)
+    return sources.T, log_det
 
 
-@partial(jax.jit, static_argnames="blocks")
-def _finish(
-    contrast: Any, blocks: Blocks, z: Array, frame: Chart, state: State, enough: Array, limit: Array
-) -> State:
-    """Run the rest of a round without leaving the device."""
+@partial(jax.jit, static_argnums=0)
+def _pull_back(mixing: MixingModel, params: Params, rows: Array, slopes: Array) -> Params:
+    """Turn the loss's gradient in the sources into that of loss - log_det in the parameters."""
+    return jax.vjp(lambda p: _demix_columns(mixing, p, rows), params)[1]((slopes, -1.0))[0]
 
-    def step(state: State) -> State:
-        value, slope, _ = _search_and_evaluate(contrast, blocks, z, state.trial)
-        return advance(frame, state, value, slope, enough, limit)
 
-    return jax.lax.while_loop(lambda state: ~state.done, step, state)
+@partial(jax.jit, static_argnums=(0, 1))
+def _step(
+    mixing: MixingModel,
+    optimiser: Optimiser,
+    chart: Chart,
+    state: Any,
+    value: Array,
+    gradient: Params,
+) -> tuple[Any, Params]:
+    """Advance the optimiser in the chart, and return the parameters at its next trial."""
+    (in_chart,) = jax.vjp(partial(mixing.retract, chart), state.trial)[1](gradient)
+    state = optimiser.step(state, value, in_chart, partial(mixing.step_size, chart))
+    return state, mixing.retract(chart, state.trial)

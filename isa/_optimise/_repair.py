@@ -1,4 +1,4 @@
-"""Propose layouts from which to descend: a first one, and repairs of a doubtful result."""
+"""Solve again the blocks that still depend on each other, or that may be several in one."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,82 +8,93 @@ from scipy.sparse.csgraph import connected_components
 
 from estimators._core.dependence import compare_all, critical_score, profile
 from estimators._core.tasks import run_tasks
+from estimators._core.whitening import inverse_root
 
-from .._data._whiten import inverse_root
-from .._mixing._layout import Layout
-from .._start._ica import start
-from .._start._pursuit import pursue
-from .._start._sweep import sweep
-from .._structure._gaussian import entropy, gaussian_groups
-from .._structure._partition import Sizes, group
+from .._data._batches import Batch
+from .._mixing._demixing import Demixing
+from .._start._start import Way, start
+from .._structure._gaussian import gaussian_groups
+from .._structure._links import Components, shared_size
+from .._structure._partition import Sizes, partitions
+from .._time._predictor import LEAST_GAIN
+from ._score import Scorer
 
-_WAYS = ("regroup", "restart", "pursue")
+_SWEPT_ALONE = 3  # in so few dimensions, Jacobi sweeps find any split that ICA would
 
 
 @dataclass(frozen=True, eq=False)
-class Proposer:
-    """Works on a centred sample `z` of the white rows.
+class Repair:
+    """Proposals for the sample that `scorer` holds."""
 
-    Unless the sources can be `exact`ly independent, dependence left is no sign of a hidden one.
-    """
+    scorer: Scorer
+    sizes: Sizes
 
-    z: np.ndarray
-    exact: bool
+    def __call__(self, demixing: Demixing, rng: np.random.Generator) -> Demixing | None:
+        """Return a better demixing from which to descend, if one is found."""
+        scores, parts = self._dependence(demixing), demixing.parts
+        # A false doubt costs only time, as the estimator decides.
+        n_sets, labels = connected_components(scores > critical_score(len(parts), odds=3))
+        sets = [np.flatnonzero(labels == label) for label in range(n_sets)]
+        old = [Demixing.of(parts[i] for i in members) for members in sets]
+        new = list(old)
+        for number, members in enumerate(sets):
+            others = [part for j in range(n_sets) if j != number for part in old[j].parts]
+            merged = _merged([parts[i] for i in members], scores[np.ix_(members, members)])
+            new[number] = self._improve(old[number], merged, others, rng)
+        return None if new == old else Demixing.of(part for each in new for part in each.parts)
 
-    def propose(
-        self, span: np.ndarray, sizes: Sizes, task: tuple[str, np.random.Generator]
-    ) -> Layout:
-        """Find and group components in the span of some rows, in one of the `_WAYS`."""
-        way, rng = task
-        span = inverse_root(span @ (self.z.T @ self.z / len(self.z)) @ span.T) @ span
-        y = self.z @ span.T
-        if way == "regroup":
-            turn, peaks = sweep(y), y[:0]
-        else:
-            turn, peaks = start(y, rng) if way == "restart" else pursue(y, 0, rng)
-        groups = group(y @ turn.T, sizes, rng, self.exact, peaks)
-        return Layout.of(turn[members] @ span for members in groups)
+    def _dependence(self, demixing: Demixing) -> np.ndarray:
+        y = Components.of(self.scorer.z.mapped(demixing.matrix)).sample().innovations
+        smooth = compare_all([profile(y[:, block], linear=True) for block in demixing.blocks])
+        return np.maximum(smooth.scores, shared_size(y, demixing.blocks))
 
-    def repair(self, layout: Layout, sizes: Sizes, rng: np.random.Generator) -> Layout | None:
-        """Solve each set of dependent blocks again, and return a new layout if any set improved."""
-        parts = layout.parts
-        # A false doubt costs only time, as the entropies decide.
-        doubts = self._scores(layout) > critical_score(len(parts), odds=3)
-        n_sets, labels = connected_components(doubts)
-        old = [Layout.of(parts[i] for i in np.flatnonzero(labels == s)) for s in range(n_sets)]
-        new = [self._improve(blocks, sizes, rng) for blocks in old]
-        return None if new == old else Layout.of(part for blocks in new for part in blocks.parts)
+    def _improve(
+        self, old: Demixing, merged: Demixing, others: list[np.ndarray], rng: np.random.Generator
+    ) -> Demixing:
+        """Return the best of several proposals in the span of `old`, or else `old` itself."""
 
-    def cost(self, layout: Layout) -> float:
-        """The information between the blocks, plus a constant of their span."""
-        log_volume = np.linalg.slogdet(layout.matrix @ layout.matrix.T)[1] / 2
-        return float(sum(entropy(self.z @ part.T) for part in layout.parts) - log_volume)
+        def gain(before: Demixing, after: Demixing) -> float:
+            return self.scorer.gain(*(Demixing.of([*d.parts, *others]) for d in (before, after)))
 
-    def _scores(self, layout: Layout) -> np.ndarray:
-        return compare_all([profile(self.z @ part.T, linear=True) for part in layout.parts])[1]
-
-    def _merged(self, layout: Layout) -> Layout:
-        """Join the two blocks whose dependence is most certain."""
-        parts = layout.parts
-        later, earlier = divmod(int(np.tril(self._scores(layout), -1).argmax()), len(parts))
-        return Layout.of([np.vstack([parts.pop(later), parts.pop(earlier)]), *parts])
-
-    def _improve(self, old: Layout, sizes: Sizes, rng: np.random.Generator) -> Layout:
-        """Return the best of several other layouts in the span of `old`, or else `old` itself."""
-        alone, width = len(old.dims) == 1, len(old.matrix)
-        # A lone block is in doubt only if it may be several in one, and the start searched noise.
-        if alone and (sizes or width == 1 or gaussian_groups(self.z @ old.matrix.T, old.blocks)[0]):
-            return old
-        inner = old.dims if isinstance(sizes, tuple) else sizes and len(old.dims)
-        ways = _WAYS[: 1 if alone and width <= 3 else 3 if self.exact else 2]
+        sizes = old.dims if isinstance(self.sizes, tuple) else self.sizes and len(old.dims)
+        ways = self._ways(old)
         tasks = list(zip(ways, rng.spawn(len(ways)), strict=True))
-        proposals = list(run_tasks(partial(self.propose, old.matrix, inner), tasks, n_jobs=None))
-        if alone:
-            proposals = [new for new in proposals if len(new.dims) > 1]
+        found = run_tasks(partial(_propose, self.scorer.z, old.matrix, sizes), tasks, n_jobs=None)
+        proposals = [new for each in found for new in each if len(old.dims) + len(new.dims) > 2]
         # A proposal has not descended yet, so the old blocks too are judged at a rotation.
-        bar = self.cost(old.orthogonal()) if proposals else 0
-        gains = [bar - self.cost(new) for new in proposals]
-        if sizes is None and not alone:
-            proposals.append(self._merged(old))
-            gains.append(self.cost(old) - self.cost(proposals[-1]))
-        return proposals[np.argmax(gains)] if max(gains, default=0) > 10 / len(self.z) else old
+        gains = [gain(old.orthogonal(), new) for new in proposals]
+        if self.sizes is None and len(old.dims) > 1:
+            proposals.append(merged)
+            gains.append(gain(old, merged))
+        enough = LEAST_GAIN / len(self.scorer.z.present)
+        return proposals[np.argmax(gains)] if max(gains, default=0) > enough else old
+
+    def _ways(self, old: Demixing) -> list[Way]:
+        z, width = self.scorer.z, len(old.matrix)
+        if len(old.dims) == 1:
+            # A lone block may be several in one, unless the start has searched it as noise.
+            if self.sizes or width == 1 or gaussian_groups(z.present @ old.matrix.T, old.blocks)[0]:
+                return []
+            if width <= _SWEPT_ALONE:
+                return ["sweep"]
+        return ["sweep", "ica", "pursuit"] if z.timing is None else ["ica"]
+
+
+def _propose(
+    z: Batch, span: np.ndarray, sizes: Sizes, task: tuple[Way, np.random.Generator]
+) -> list[Demixing]:
+    """Start afresh in the span of some rows, and group the components."""
+    way, rng = task
+    y = z.present @ span.T
+    span = inverse_root(y.T @ y / len(y)) @ span
+    found = start(z.mapped(span), way, rng)
+    matrix = found.matrix @ span
+    groupings = partitions(z.mapped(matrix), sizes, found.links, rng)
+    return [Demixing.grouped(matrix, groups) for groups in groupings]
+
+
+def _merged(parts: list[np.ndarray], scores: np.ndarray) -> Demixing:
+    """Join the two blocks whose dependence is most certain."""
+    pair = set(divmod(int(np.triu(scores, 1).argmax()), len(parts)))
+    rest = [part for i, part in enumerate(parts) if i not in pair]
+    return Demixing.of([np.vstack([parts[i] for i in sorted(pair)]), *rest])

@@ -41,7 +41,7 @@ def separation_page(
     page.sections.append(Section("Subspaces", caption, _overview(model, list(samples), stability)))
     if audible and rate:
         page.sections.append(_players(model, head.iloc[: round(_SECONDS * rate)], rate))
-    if rate or _ordered_in_time(sources):
+    if rate or model.temporal_:
         _add_traces(page, "Time courses", model, sources, rate)
         if not audible and len(sources) > 2 * _CLOSE_UP:
             _add_traces(page, "Close-up", model, sources[:_CLOSE_UP], rate)
@@ -49,7 +49,9 @@ def separation_page(
     add_structure(page, model, "components")
     ending = "It converged." if model.converged_ else "It stopped before it converged."
     ax = plot.convergence(model, ax=new_axes(7, 2.6))
-    page.add_figure("Convergence", f"The objective at each step of the descent. {ending}", ax)
+    what = "entropy given their past" if model.temporal_ else "entropy"
+    caption = f"The subspaces' summed {what}, by {model.objective_}, at each step. {ending}"
+    page.add_figure("Convergence", caption, ax)
     return page
 
 
@@ -67,6 +69,11 @@ def _overview(
             "Share": f"{share.mean():.1%}",
             "Clearest in": ", ".join(names[i] for i in np.argsort(-share)[:3]),
             "Most dependence left (nats)": f"{model.verdict_.dependence[number].max():.3f}",
+            "Fitted by": ", ".join(
+                f"{name} {shares[number]:.0%}"
+                for name, shares in model.shares_.items()
+                if shares[number]
+            ),
             "Looks Gaussian": "yes" if model.verdict_.gaussian[number] else "no",
         }
         rows.append(row | ({} if stability is None else {"Stability": f"{stability[number]:.2f}"}))
@@ -82,11 +89,6 @@ def _players(model: "ISA", clip: pd.DataFrame, rate: float) -> Section:
         f"The first {len(clip) / rate:.3g} s of each subspace, in the channel where it is loudest."
     )
     return Section("Listen", caption, sounds=sounds)
-
-
-def _ordered_in_time(sources: np.ndarray) -> bool:
-    """Whether neighbouring rows are alike. The sources have unit variance."""
-    return bool(np.abs(np.mean(sources[1:] * sources[:-1], axis=0)).max() > 0.3)
 
 
 def _add_traces(

@@ -12,8 +12,13 @@ import numpy as np
 from scipy.linalg import null_space
 
 _ROUND = 1024  # frequencies climbed together
-_MOST_ROUNDS = 48
-_LENGTHS = (1.0, 9.0)
+_MOST_ROUNDS = 48  # enough for 10 Gaussian-looking dimensions
+_LENGTHS = (1.0, 9.0)  # of a frequency: detail down to about a tenth of a standard deviation
+_PEAK_WIDTH = 1.5  # a peak's coordinate that is nearer to 0 than this is no part of it
+_LARGEST_SET = 6  # every one of its subsets is tried
+_FOOTHILL = 1.1  # a search goes on around a peak while that finds one this much higher
+_SURVIVORS = (1, 1, 0.4, 1, 0.4, 1, 0.5, 1, 1, 1)  # the share kept after each step of a climb
+_N_LEADS = 32  # of the highest frequencies, which join the next round
 
 
 def departures(y: np.ndarray) -> np.ndarray:
@@ -27,7 +32,11 @@ def departures(y: np.ndarray) -> np.ndarray:
 
 
 def noise_level(n_rows: int, dim: int) -> float:
-    """Return a height that the peaks of Gaussian data in `dim` dimensions stay below."""
+    """Return a height that the peaks of Gaussian data in `dim` dimensions stay below.
+
+    A squared height is exponential with mean 1 / n_rows, and each dimension multiplies the number
+    of separate frequencies by about e ** 1.5. That leaves a chance of about e ** -10.
+    """
     return float(np.sqrt((10 + 1.5 * dim) / n_rows))
 
 
@@ -54,8 +63,8 @@ def linked_sets(y: np.ndarray, peaks: Iterable[np.ndarray]) -> list[np.ndarray]:
     """Return the sets of columns whose peak is no product of peaks of their parts."""
     sets, tried = [], set()
     for peak in peaks:
-        members = np.flatnonzero(np.abs(peak) > 1.5)
-        if not 1 < len(members) <= 6 or (key := tuple(members)) in tried:
+        members = np.flatnonzero(np.abs(peak) > _PEAK_WIDTH)
+        if not 1 < len(members) <= _LARGEST_SET or (key := tuple(members)) in tried:
             continue
         tried.add(key)
         # Entry i and the last but i are complementary subsets; the last entry is the whole set.
@@ -79,8 +88,8 @@ def _search(
         if heights[0] > enough:
             break
     # The first peak to be found may be a foothill, whose direction is less exact.
-    before = enough / 1.1
-    while heights[0] > 1.1 * before:
+    before = enough / _FOOTHILL
+    while heights[0] > _FOOTHILL * before:
         before = heights[0]
         nearby = rng.normal(rng.choice(leads[heights > enough], size // 4), 5 / len(z.T) ** 0.5)
         leads, heights = _race(z, np.vstack([leads, nearby]), rest)
@@ -108,7 +117,7 @@ def _race(z: np.ndarray, starts: np.ndarray, rest: np.ndarray) -> tuple[np.ndarr
     free = (z @ rest.T).astype(np.float32)
     fixed = outside.astype(np.float32) @ z.T
     level = np.cos(fixed).mean(axis=1) + 1j * np.sin(fixed).mean(axis=1)
-    for keep in (1, 1, 0.4, 1, 0.4, 1, 0.5, 1, 1, 1):
+    for keep in _SURVIVORS:
         phases = inside.astype(np.float32) @ free.T + fixed
         cos, sin = np.cos(phases), np.sin(phases)
         gaussian = level * np.exp(-np.sum(inside**2, axis=1) / 2)
@@ -121,5 +130,5 @@ def _race(z: np.ndarray, starts: np.ndarray, rest: np.ndarray) -> tuple[np.ndarr
         if keep < 1:
             best = np.argsort(-heights)[: int(keep * len(heights))]
             inside, outside, fixed, level = inside[best], outside[best], fixed[best], level[best]
-    best = np.argsort(-heights)[:32]
+    best = np.argsort(-heights)[:_N_LEADS]
     return inside[best] @ rest + outside[best], heights[best]

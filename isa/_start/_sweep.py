@@ -7,25 +7,24 @@ import numpy as np
 from estimators._core.neighbours import kernel
 
 _N_ANGLES = 12  # in a quarter turn
-_BIN = 0.08
-_N_BINS = 256
-_BLUR = np.exp(-0.5 * (np.arange(-7, 8) / 2.5) ** 2)
+_BIN = 0.08  # standard deviations
+_N_BINS = 256  # which reach 10 on either side
+_BLUR = np.exp(-0.5 * (np.arange(-7, 8) / 2.5) ** 2)  # a Gaussian kernel, 0.2 wide
 _BLUR /= _BLUR.sum()
+_LEAST_GAIN = 4.0  # in log-likelihood, so that noise turns nothing
+_MOST_SWEEPS = 6
 
 
-def sweep(y: np.ndarray, threshold: float = 4.0, n_sweeps: int = 6) -> np.ndarray:
-    """Return the rotation of the columns of `y` that escapes the local optima of a fixed-point ICA.
-
-    A pair turns only if that gains `threshold` in log-likelihood, so noise moves nothing.
-    """
+def sweep(y: np.ndarray) -> np.ndarray:
+    """Return a rotation of the columns of `y` that escapes FastICA's local optima."""
     signals, rotation = np.array(y.T, np.float32, order="C"), np.eye(y.shape[1])
     moved = np.ones(len(signals), bool)
-    for _ in range(n_sweeps):
+    for _ in range(_MOST_SWEEPS):
         stale, moved = moved, np.zeros_like(moved)
         for i, j in zip(*np.nonzero(np.triu(stale[:, None] | stale, 1)), strict=True):
             sums = _entropies(signals[i], signals[j], _BLUR).reshape(2, -1).sum(axis=0)
             best = int(np.argmin(sums))
-            if sums[0] - sums[best] <= threshold:
+            if sums[0] - sums[best] <= _LEAST_GAIN:
                 continue
             before, least, after = np.roll(sums, 1 - best)[:3]
             vertex = (before - after) / (2 * (before + after - 2 * least) + 1e-12)

@@ -1,28 +1,39 @@
-"""Compare a block with the Gaussian law, whatever estimator drives the descent."""
+"""Tell which blocks look Gaussian, whatever estimator drives the descent."""
 
-import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-from estimators._core.mixture import best, fit_mixtures
-from estimators._objectives._entropy import fine_entropy
+from estimators import KNN
+from estimators._core.gaussian import gaussian_entropy
 
 from .._start._pursuit import departures, noise_level
+from .._time._spectra import same_spectrum
+from ._links import Components
+
+# What a search for structure gains in log-likelihood, in each dimension of simulated Gaussian data:
+# up to this much anyway, and this much more for each Gaussian dimension in which it can turn.
+_CHANCE_GAIN, _GAIN_PER_DIMENSION = 6, 1.15
 
 
-def entropy(points: np.ndarray) -> float:
-    """Estimate a block's entropy in a way that compares fairly across sizes of block.
+def gaussian_remainders(
+    components: Components, groups: Sequence[Sequence[int]]
+) -> list[np.ndarray]:
+    """Return the sets of columns that nothing tells apart: Gaussian groups with one spectrum.
 
-    It is a mixture's, unless neighbours clearly see more. The mixture pays for its parameters,
-    except for one mean and covariance, which every grouping fits alike.
+    A group that is alone with its spectrum is a source like any other, unless that is white.
     """
-    n, d = points.shape
-    pooled = best(fit_mixtures(points)).entropy - (d + 1) * (d + 2) / (2 * n)
-    if d == 1:
-        return pooled
-    margin = 0.1 + 2 * (d / n) ** 0.5  # the neighbours' bias and noise
-    return min(pooled, fine_entropy(points, min(3, n - 1)) + margin)
+    gaussian = list(compress(groups, gaussian_groups(components.sample().residuals, groups)))
+    if not gaussian or not components.temporal:
+        return [np.hstack(gaussian)] if gaussian else []
+    alike = same_spectrum(components.values)
+    candidates = [*gaussian, [-1]]  # and white noise
+    linked = [[alike[np.ix_(a, b)].any() for a in candidates] for b in candidates]
+    n_sets, labels = connected_components(np.array(linked))
+    shared = [label for label in range(n_sets) if np.sum(labels == label) > 1]
+    return [np.hstack(list(compress(gaussian, labels == label))) for label in shared]
 
 
 def gaussian_groups(
@@ -30,14 +41,13 @@ def gaussian_groups(
 ) -> np.ndarray:
     """Tell which groups of columns are no more unusual than a search can make Gaussian data look.
 
-    In simulations, the search gains about one in log-likelihood for each Gaussian dimension in
-    which it can turn. Those are counted downwards, from all the columns.
+    The Gaussian dimensions are counted downwards, from all the columns.
     """
     sizes = np.array([len(group) for group in groups])
     gains = np.array([_gain(y[:, group], y.shape[1]) for group in groups]) / sizes
     gaussian = np.ones(len(groups), bool)
     for _ in groups:
-        gaussian = gains < margin * (6 + 1.15 * sizes[gaussian].sum())
+        gaussian = gains < margin * (_CHANCE_GAIN + _GAIN_PER_DIMENSION * sizes[gaussian].sum())
     return gaussian
 
 
@@ -45,6 +55,6 @@ def _gain(points: np.ndarray, n_components: int) -> float:
     """The log-likelihood gained over a Gaussian, unless that is plainly large."""
     if departures(points).max() > 2 * noise_level(len(points), n_components):
         return np.inf
-    covariance = np.atleast_2d(np.cov(points.T, bias=True))
-    log_volume = np.linalg.slogdet(math.tau * math.e * covariance)[1] / 2
-    return float(len(points) * (log_volume - entropy(points)))
+    covariance, blend = np.atleast_2d(np.cov(points.T, bias=True)), KNN().blended()
+    highest = gaussian_entropy(points.shape[1]) + np.linalg.slogdet(covariance)[1] / 2
+    return float(len(points) * (highest - blend.score(blend.init(points), points)))

@@ -23,6 +23,11 @@ class Agglomeration(ABC):
     def sizes(self) -> np.ndarray:
         return np.array([len(group) for group in self.groups])
 
+    @property
+    def labels(self) -> np.ndarray:
+        """Each variable's group."""
+        return np.repeat(range(len(self.groups)), self.sizes)[np.argsort(np.hstack(self.groups))]
+
     @abstractmethod
     def linkage(self) -> np.ndarray:
         """How well each two groups would go together."""

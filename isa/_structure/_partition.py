@@ -1,117 +1,112 @@
 """Partition components into subspaces, whose sizes are either given or found."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
 
 import numpy as np
 
-from estimators._core.dependence import compare_all, critical_score, hidden_sets, profile, rescaled
+from estimators._core.blocks import blocks_of
+from estimators._core.dependence import hidden_sets, rescaled
 
-from .._mixing._layout import blocks_of
-from .._start._pursuit import linked_sets
-from ._gaussian import gaussian_groups
-from ._merge import Merger
+from .._data._batches import Batch
+from ._clusters import stable_clusters
+from ._gaussian import gaussian_remainders
+from ._links import Components, measure_links
+from ._merge import Agglomeration, Merger, SimilarityMerger
 
 Sizes = tuple[int, ...] | int | None  # the sizes, only their number, or nothing
 Groups = list[list[int]]
-_BLUR = 0.25
-_COMPARABLE = 0.3
+
+_BLUR = 0.25  # or, between the levels of a discrete source, the least leak would show as dependence
+_N_CLIMBS = 20
+_MOST_RIVALS = 3
+_NEARLY = 0.9  # of the best affinity: the tests cannot choose among such partitions
 
 
-def group(
-    y: np.ndarray,
-    sizes: Sizes,
-    rng: np.random.Generator,
-    exact: bool,
-    peaks: Iterable[np.ndarray] = (),
-) -> Groups:
-    """Group the columns of `y`, which may be `exact`ly independent and have `peaks` from a pursuit.
+def partitions(
+    y: Batch, sizes: Sizes, linked: Iterable[Iterable[int]], rng: np.random.Generator
+) -> list[Groups]:
+    """Return the best groupings of the components `y`, of which some are known to be `linked`.
 
-    With no sizes, whatever looks Gaussian forms one group.
+    Independent draws merge on any significant dependence. In a recording some is always left, and
+    so it is in a table whose components all merge: there, only groups that stand out are kept.
+    With no sizes, what looks Gaussian and alike forms one group.
     """
     if isinstance(sizes, tuple) and (len(sizes) == 1 or max(sizes) == 1):
-        return [list(block) for block in blocks_of(sizes)]
-    merger = _cluster(y, sizes, peaks, rng, exact)
-    if exact and len(merger.groups) == 1:
-        merger = _cluster(y, sizes, peaks, rng, exact=False)
-    return _partition(merger, merger.pairwise, sizes, rng)
+        return [[list(block) for block in blocks_of(sizes)]]
+    components, linked = Components.of(y), list(linked)
+    blurred = rng.normal(rescaled(components.sample().innovations), _BLUR)
+    merger: Agglomeration
+    if not components.temporal:
+        merger = _merge_significant(components, blurred, sizes, linked)
+        affinity = merger.pairwise
+    if components.temporal or len(merger.groups) == 1:
+        merger, affinity = _merge_clusters(components, blurred, linked)
+    if sizes is None:
+        return [merger.groups]
+    if isinstance(sizes, int):
+        return [_groups(merger.hierarchy().cut(sizes))]
+    # Merges see dependence that pairs do not show, so they outweigh all but the strongest pairs.
+    together = np.equal.outer(merger.labels, merger.labels) * (0.01 + affinity.max() / 4)
+    return _fit_sizes((affinity + together) * (1 - np.eye(len(affinity))), sizes, rng)
 
 
-def group_recording(
-    y: np.ndarray, steps: np.ndarray, sizes: Sizes, rng: np.random.Generator
-) -> Groups:
-    """Group well separated signals `y`, whose changes from the row before are `steps`.
-
-    Changes are as independent as the signals are, but less ruled by a few slow, loud events. They
-    often show a link, such as that between the channels of a stereo track, that the signals do not.
-    """
-    merger = _cluster(y, sizes, (), rng, exact=False)
-    views = y, steps / steps.std(axis=0)
-    scores = np.add(*(compare_all([profile(c[:, None], True) for c in v.T])[1] for v in views))
-    # One pair must stand far above all its other links: in an EEG, everything twitches together.
-    runner_up = np.sort(scores, axis=1)[:, -2:][:, 0]
-    bar = 2 * np.maximum(np.maximum.outer(runner_up, runner_up), critical_score(y.shape[1]))
-    merger.join(np.argwhere(np.triu(scores > bar)))
-    return _partition(merger, scores, sizes, rng)
-
-
-def _partition(merger: Merger, links: np.ndarray, sizes: Sizes, rng: np.random.Generator) -> Groups:
-    """Bring the merged groups to the given sizes or number, by the `links` between columns."""
-    if isinstance(sizes, tuple):
-        labels = np.argmax(_membership(merger), axis=0)
-        bonus = (labels[:, None] == labels) * (0.01 + links.max() / 4)
-        return _fit_sizes((links + bonus) * (1 - np.eye(len(links))), sizes, rng)
-    if sizes is not None:
-        labels = merger.hierarchy().cut(sizes)
-        return [np.flatnonzero(labels == label).tolist() for label in range(sizes)]
+def joined(n: int, linked: Iterable[Iterable[int]]) -> Groups:
+    """Group `n` components by the `linked` sets alone."""
+    merger = SimilarityMerger(np.eye(n))
+    merger.join(linked)
     return merger.groups
 
 
-def _cluster(
-    y: np.ndarray, sizes: Sizes, peaks: Iterable[np.ndarray], rng: np.random.Generator, exact: bool
+def _merge_significant(
+    components: Components, y: np.ndarray, sizes: Sizes, linked: list[Iterable[int]]
 ) -> Merger:
-    """Merge while there is evidence of dependence, from pairs, peaks and larger sets.
-
-    Unless independence is `exact`, everything depends a little on everything. Then a merge must
-    also be comparable to the dependence inside the groups that it joins.
-    """
-    # Between the levels of a discrete source, the slightest leak would pass for dependence.
-    blurred = rng.normal(rescaled(y), _BLUR) if exact else y
-    merger = Merger(blurred)
+    """Merge while there is evidence of dependence, from pairs of groups or from larger sets."""
+    merger = Merger(y)
 
     def merge_dependent() -> None:
         while len(merger.groups) > (sizes if isinstance(sizes, int) else 1):
-            if not merger.merge(merger.dependent() & (exact or _comparable(merger))):
+            if not merger.merge(merger.dependent()):
                 break
 
     def complete() -> bool:
         return isinstance(sizes, tuple) and sorted(map(len, merger.groups)) == sorted(sizes)
 
-    if exact:  # Slow signals make peaks by chance.
-        merger.join(linked_sets(y, peaks))
+    merger.join(linked)
     merge_dependent()
-    alone = [members[0] for members in merger.groups if len(members) == 1]
-    if not complete() and len(alone) > 2:
-        merger.join([np.take(alone, found) for found in hidden_sets(blurred[:, alone])])
+    if not complete():
+        merger.join(_hidden_among_singles(y, merger.groups))
         merge_dependent()
     if not complete():
-        merger.join([[g[0] for g in compress(merger.groups, gaussian_groups(y, merger.groups))]])
+        merger.join(gaussian_remainders(components, merger.groups))
     return merger
 
 
-def _comparable(merger: Merger) -> np.ndarray:
-    """Which two groups' columns depend on each other nearly as much as those inside either do."""
-    member = _membership(merger)
-    sums, sizes = member @ merger.pairwise @ member.T, member.sum(axis=1)
-    inside = np.diag(sums) / np.maximum(sizes * (sizes - 1), 1)
-    return sums / np.outer(sizes, sizes) > _COMPARABLE * np.maximum.outer(inside, inside)
+def _merge_clusters(
+    components: Components, y: np.ndarray, linked: list[Iterable[int]]
+) -> tuple[Agglomeration, np.ndarray]:
+    """Merge the stable clusters, and return the affinity of each two components too."""
+    links = measure_links(components)
+    # Where no link is significant, the scores still say which is the likeliest.
+    affinity = links.similarity() + links.scores.clip(0, 10).sum(axis=0) / 1000
+    merger = SimilarityMerger(affinity + np.eye(len(affinity)))
+    merger.join([*linked, *stable_clusters(components, links)])
+    # A larger set is evidence only among components that no pair links.
+    unlinked = [group for group in merger.groups if not links.similarity()[group].any()]
+    merger.join(_hidden_among_singles(y, unlinked))
+    merger.join(gaussian_remainders(components, merger.groups))
+    return merger, affinity
 
 
-def _membership(merger: Merger) -> np.ndarray:
-    return np.array([np.isin(range(len(merger.pairwise)), group) for group in merger.groups])
+def _hidden_among_singles(y: np.ndarray, groups: Groups) -> list[np.ndarray]:
+    singles = [group[0] for group in groups if len(group) == 1]
+    if len(singles) < 3:
+        return []
+    return [np.take(singles, found) for found in hidden_sets(y[:, singles])]
 
 
-def _fit_sizes(affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Generator) -> Groups:
+def _fit_sizes(
+    affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Generator
+) -> list[Groups]:
     """Maximise the affinity inside groups of the given sizes, by swaps from several starts."""
     n, slots = len(affinity), np.repeat(np.arange(len(sizes)), sizes)
 
@@ -125,6 +120,15 @@ def _fit_sizes(affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Genera
                 return labels
             labels[[i, j]] = labels[[j, i]]
 
-    tries = [climb(rng.permutation(slots)) for _ in range(20)]
-    labels = max(tries, key=lambda labels: affinity[labels[:, None] == labels].sum())
-    return [np.flatnonzero(labels == label).tolist() for label in range(len(sizes))]
+    peaks = (climb(rng.permutation(slots)) for _ in range(_N_CLIMBS))
+    totals = {
+        tuple(sorted(map(tuple, _groups(labels)))): affinity[labels[:, None] == labels].sum()
+        for labels in peaks
+    }
+    best, *others = sorted(totals, key=totals.__getitem__, reverse=True)[:_MOST_RIVALS]
+    rivals = [groups for groups in others if totals[groups] > _NEARLY * totals[best]]
+    return [list(map(list, groups)) for groups in (best, *rivals)]
+
+
+def _groups(labels: np.ndarray) -> Groups:
+    return [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from estimators import _neighbours as tree
+from estimators._core import neighbours as tree
 from estimators._core.neighbours import _backend, _device, uses_jax
 
 

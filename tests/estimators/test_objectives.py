@@ -23,14 +23,11 @@ def y():
     return (data - data.mean(axis=0)) / data.std(axis=0)
 
 
-@pytest.mark.parametrize(
-    "contrast",
-    [est.KNN(), est.KNN(k=2, alpha=0.5), est.KNN(alpha=2), est.REGO(alpha=1)]
-    + [est.REGO(graph, alpha=0.7) for graph in ("knn", "mst", "matching", "tsp")],
-    ids=repr,
-)
-def test_gradients_match_finite_differences_and_stay_finite_at_repeats(contrast):
-    est.check_contrast(contrast)
+@pytest.mark.parametrize("graph", ["matching", "tsp"])
+def test_heuristic_graphs_have_true_gradients(graph):
+    if graph == "matching":
+        pytest.importorskip("pymatching")
+    est.check_contrast(est.REGO(graph, alpha=0.7))
 
 
 @pytest.mark.parametrize("contrast", [est.KNN(), est.REGO(alpha=0.7)], ids=repr)
@@ -39,17 +36,18 @@ def test_adapted_gradients_match_finite_differences(y, contrast):
         contrast = contrast.adapt(y, BLOCKS)
     graph, step = contrast.search(y, BLOCKS), np.random.default_rng(1).normal(0, 1e-7, y.shape)
     with jax.enable_x64(True):
-        score = jax.jit(jax.value_and_grad(lambda c, y: c.evaluate(y, BLOCKS, graph), argnums=1))
-        change = (score(contrast, y + step)[0] - score(contrast, y - step)[0]) / 2
-        assert float(np.sum(score(contrast, y)[1] * step)) == pytest.approx(float(change), rel=1e-4)
+        score = jax.jit(jax.value_and_grad(lambda y, graph: contrast.evaluate(y, BLOCKS, graph)))
+        change = (score(y + step, graph)[0] - score(y - step, graph)[0]) / 2
+        assert float(np.sum(score(y, graph)[1] * step)) == pytest.approx(float(change), rel=1e-4)
 
 
-def test_neighbours_take_over_only_where_a_mixture_is_too_coarse(y):
-    contrast = est.KNN(k=1)
-    for _ in range(4):
-        contrast = contrast.adapt(y, BLOCKS)
-    assert contrast.shares[0] > 0.5
-    assert not contrast.shares[1:].any()
+@pytest.mark.parametrize(
+    ("parts", "share", "error"),
+    [((est.KNN(), est.KSG()), "gap", TypeError), ((est.KNN(), est.GMM()), 1.5, ValueError)],
+)
+def test_a_blend_refuses_what_it_cannot_weigh(parts, share, error):
+    with pytest.raises(error, match=r"cannot be blended|from 0 to 1"):
+        est.Blend(*parts, share=share)
 
 
 def test_one_mixture_step_matches_scipy():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from scipy.signal import lfilter
 
 import isa
 from isa._cli import main
@@ -218,3 +219,27 @@ def test_a_long_npy_file_goes_through_in_chunks(apply, fitted, monkeypatch):
     np.testing.assert_array_equal(np.load("out/cleaned.npy"), long)
     last = np.load("out/sources.npy")[-3000:]
     np.testing.assert_allclose(last, values(fitted / "sources.csv"), atol=1e-9)
+
+
+def test_runs_are_pooled_around_gaps_and_each_gets_its_own_files(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    sources = np.column_stack([lfilter([1], [1, p], rng.normal(size=4000)) for p in (-0.9, 0, 0.8)])
+    mixing = rng.normal(size=(8, 3))
+    table = pd.DataFrame(rng.normal(sources @ mixing.T, 0.05), columns=list("abcdefgh"))
+    table.iloc[700, 2] = np.nan
+    table[:1500].to_csv("one.csv", index=False)
+    (table[1500:].iloc[:, ::-1] + 50).to_csv("two.csv", index=False)
+    flags = "--runs --drop-missing --n-components auto --highpass 0.5 --rate 100 --remove 0"
+    assert main(f"separate one.csv two.csv {flags} --project none --json --out out".split()) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["temporal"]
+    assert "Kept 3 components, of 8." in result["notes"]
+    model = isa.load("out/model.npz")
+    assert isa.metrics.amari_index(model.components_ @ mixing, 1) < 0.05
+    assert np.allclose(values("out/run-2-sources.csv"), model.transform(table[1500:] + 50))
+    assert pd.read_csv("out/run-1-cleaned.csv").isna().any(axis=1).sum() == 1
+
+    table.drop(columns="h").to_csv("three.csv", index=False)
+    assert main(["separate", "one.csv", "three.csv", "--runs", "--drop-missing"]) == 1
+    assert "do not both have 'h'" in capsys.readouterr().err

@@ -9,78 +9,118 @@ from scipy.linalg import expm
 
 import estimators as est
 from isa import datasets
-from isa._data._whiten import inverse_root, whiten
-from isa._mixing._layout import Layout
-from isa._optimise._descent import Settings, descend
-from isa._optimise._step import chart
+from isa._data._batches import Batch, Batches
+from isa._data._rows import Rows
+from isa._data._spans import Spans
+from isa._mixing._instantaneous import Instantaneous
+from isa._optimise._descent import Method, descend
+from isa._optimise._loss import Criterion, Loss
 from isa.metrics import amari_index
 
+BLOCKS = ((0, 1), (2, 3))
+START = expm(0.08 * np.kron([[0, 1], [-1, 0]], [[1, 2], [2, -1]]))
 
-def errors(settings, n=600, seed=0):
-    """The Amari index before and after a descent."""
-    data = datasets.letters("AB", n, seed)
-    white = whiten(data.X, None)
-    mixing = white.matrix @ data.mixing
-    turn = 0.08 * np.kron([[0, 1], [-1, 0]], [[1, 2], [2, -1]])
-    start = expm(turn) @ mixing.T @ inverse_root(mixing @ mixing.T)
-    end = descend(white.rows, Layout(start, (2, 2)), settings, lambda steps: None).layout.matrix
-    return amari_index(start @ mixing, 2), amari_index(end @ mixing, 2)
+
+def as_batches(sources):
+    rows = Rows(sources, Spans.of_lengths([len(sources)]), np.zeros(4), np.eye(4)[None])
+    return Batches(rows, n_lags=None)
+
+
+def descent(objective, sources=None, on_device=False, **settings):
+    sources = datasets.letters("AB", 600).sources if sources is None else sources
+    method = Method(Instantaneous(), Criterion(objective, on_device=on_device), **settings)
+    return descend(as_batches(sources), START, BLOCKS, method, lambda steps: None)
 
 
 @pytest.mark.parametrize(
-    "contrast",
-    [est.KNN(), est.KNN(alpha=0.5), est.KNN(alpha=1.5), est.REGO(), est.REGO("mst", alpha=0.6)],
+    "objective",
+    [
+        est.KNN(),
+        est.KNN(alpha=0.5),
+        est.REGO(),
+        est.REGO("mst", alpha=0.6),
+        est.GMM(),
+        est.REGO().blended(),
+    ],
     ids=repr,
 )
-def test_the_plain_graph_estimate_separates(contrast):
-    before, after = errors(Settings(contrast, adaptive=False))
-    assert before > 0.15
-    assert after < 0.04
+def test_each_objective_separates_by_itself(objective):
+    assert amari_index(START, 2) > 0.15
+    assert amari_index(descent(objective).params, 2) < 0.04
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("graph", ["matching", "tsp"])
 def test_heuristic_graphs_separate_small_problems(graph):
-    before, after = errors(Settings(est.REGO(graph), adaptive=False, max_iter=30), n=1000)
-    assert after < before / 2
+    if graph == "matching":
+        pytest.importorskip("pymatching")
+    found = descent(est.REGO(graph), datasets.letters("AB", 1000).sources, max_iter=30)
+    assert amari_index(found.params, 2) < amari_index(START, 2) / 2
 
 
-@pytest.mark.parametrize("contrast", [est.KNN(alpha=0.7), est.REGO()], ids=repr)
-def test_the_adapted_estimate_separates(contrast):
-    assert errors(Settings(contrast))[1] < 0.03
+def test_rego_itself_resists_outliers_that_mislead_a_likelihood():
+    """The outliers are left in, and lie along a direction that mixes the blocks."""
 
-
-@pytest.mark.parametrize("adaptive", [False, True])
-def test_a_descent_on_the_device_ends_where_one_on_the_host_does(adaptive):
-    host, device = (
-        errors(Settings(est.KNN(), adaptive=adaptive, on_device=flag), n=200)[1]
-        for flag in (False, True)
-    )
-    assert device == pytest.approx(host, abs=1e-3)
-    assert device < 0.08
-
-
-def test_nothing_recompiles_between_steps_or_fits():
     @dataclass(frozen=True)
-    class Counting:
-        traces: list = field(compare=False)
-        search = est.KNN().search
+    class Moments(est.Objective):
+        def value(self, state, y):
+            xp = y.__array_namespace__()
+            return xp.log(xp.mean(xp.sum(y**2, axis=1) ** 2)) / 2
 
-        def evaluate(self, y, blocks, graph):
+    sources = datasets.letters("AB", 600).sources
+    sources[::100] = np.random.default_rng(0).normal(0, 30, (6, 1)) * [1, 0, 0.5, 0]
+    assert amari_index(descent(est.REGO(), sources).params, 2) < 0.05
+    assert amari_index(descent(Moments(), sources).params, 2) > 0.1
+
+
+def test_a_descent_on_the_device_ends_where_one_on_the_host_does():
+    objective, sources = (
+        est.Blend(est.KNN(), est.GMM(), share=0.5),
+        datasets.letters("AB", 200).sources,
+    )
+    host, device = (descent(objective, sources, on_device=flag).params for flag in (False, True))
+    assert np.allclose(host, device, atol=1e-3)
+    assert amari_index(device, 2) < 0.08
+
+
+def test_equal_blocks_share_one_compilation_between_steps_and_fits():
+    @dataclass(frozen=True)
+    class Counting(est.Objective):
+        traces: list = field(compare=False)
+
+        def refresh(self, state, y):
+            return est.KNN().refresh(state, y)
+
+        def value(self, state, y):
             self.traces.append(y.shape)
-            return est.KNN().evaluate(y, blocks, graph)
+            return est.KNN().value(state, y)
 
     traces = []
     for seed in (0, 1):
-        assert errors(Settings(Counting(traces)), seed=seed)[1] < 0.04
-    assert len(traces) == 1
+        found = descent(Counting(traces), datasets.letters("AB", 600, seed).sources)
+        assert amari_index(found.params, 2) < 0.04
+    assert traces == [(600, 2)]
 
 
-@pytest.mark.parametrize("relaxed", [False, True])
-def test_a_step_keeps_the_determinant_and_a_rotation_stays_one(relaxed):
-    y, scores = np.random.default_rng(0).laplace(size=(2, 100, 4))
-    with jax.enable_x64(True):
-        moved = np.array(
-            chart(np.eye(4), y, scores, ((0, 1), (2,), (3,)), relaxed).matrix(y[:4] / 9)
-        )
-    assert np.linalg.det(moved) == pytest.approx(1)
-    assert np.allclose(moved @ moved.T, np.eye(4)) != relaxed
+def test_the_history_is_one_function_along_the_path():
+    sources = datasets.letters("AB", 600).sources
+    found = descent(est.GMM(), sources)
+    history = found.history(as_batches(sources))
+    assert len(history) == len(found.path) > 5
+    for step in (0, 3, -1):
+        matrix = Instantaneous().normalise(found.path[step], BLOCKS)
+        with jax.enable_x64(True):
+            value = Loss(found.method.criterion, BLOCKS).value(
+                found.state, Batch(sources @ matrix.T)
+            )
+        assert history[step] == pytest.approx(value - np.linalg.slogdet(matrix)[1])
+    assert history[-1] < history[3] < history[0]
+
+
+def test_running_out_of_steps_in_the_last_round_is_no_convergence(monkeypatch):
+    monkeypatch.setattr("isa._data._batches._BATCH_ROWS", 640)
+    sources = datasets.letters("AB", 6400).sources
+    whole = descent(est.GMM(), sources)
+    n_steps = len(whole.path) - 1
+    assert whole.converged
+    assert not descent(est.GMM(), sources, max_iter=n_steps - 1).converged

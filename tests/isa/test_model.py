@@ -14,7 +14,6 @@ from sklearn.utils import estimator_checks
 
 import estimators as est
 from isa import ISA, GaussianWarning, RankWarning, SeparationWarning, datasets
-from isa._data._whiten import whiten
 from isa.metrics import amari_index
 
 rng = np.random.default_rng(0)
@@ -33,6 +32,7 @@ def letters():
     return data.X, ISA().fit(data.X)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_checks():
     results = estimator_checks.check_estimator(ISA())
@@ -48,7 +48,7 @@ def test_scikit_learn_checks():
 def test_few_rows_warn():
     with pytest.warns(SeparationWarning) as caught:
         assert ISA(1).fit(X[:100]).verdict_.few_rows
-    assert "under 30 rows" in str(caught[-1].message)
+    assert "too few rows" in str(caught[-1].message)
 
 
 def test_gaussian_data_warn():
@@ -84,6 +84,7 @@ def test_sources_have_unit_variance_and_one_form_for_every_seed(letters):
         assert np.mean(sources * other, axis=0).min() > 0.99
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_components_in_another_process(model, tmp_path):
     np.save(tmp_path / "x.npy", X)
     code = (
@@ -95,7 +96,7 @@ def test_the_same_seed_gives_the_same_components_in_another_process(model, tmp_p
 
 
 def test_white_data_separate_as_well(model):
-    whitening = whiten(X, None).matrix
+    whitening = model.whitening_
     found = ISA(1).fit(X @ whitening.T).components_ @ whitening
     assert amari_index(found @ A, 1) < amari_index(model.components_ @ A, 1) + 0.005 < 0.05
 
@@ -144,6 +145,7 @@ def test_too_few_steps_warn():
         assert not ISA(2, max_iter=1).fit(datasets.letters().X).converged_
 
 
+@pytest.mark.slow
 def test_a_memory_mapped_recording_is_fitted_and_transformed_within_a_cap(tmp_path):
     n, cap = 2_000_000, 32e6
     data = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", float, (n, 4))

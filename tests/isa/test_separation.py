@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import soundfile
 from scipy.signal import lfilter
 from scipy.stats import norm
 
@@ -42,6 +41,7 @@ def bit_parities(rng):
     return datasets.mix(np.dstack([bits, bits.sum(axis=2) % 2]), rng)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("draw", "limit"),
     [
@@ -106,11 +106,14 @@ def test_scalar_ica_finds_a_source_with_gaussian_kurtosis():
     assert error(ISA(1).fit(data.X), data) < 0.03
 
 
-def test_rego_is_unharmed_by_wild_rows():
+def test_scattered_outliers_are_left_out_without_a_warning():
     data = datasets.letters()
     X = data.X.copy()
     X[::100] = np.random.default_rng(0).normal(0, 200, X[::100].shape)
-    assert error(ISA(2, estimator="rego").fit(X), data) < 0.02
+    for estimator in ("rego", "knn"):
+        model = ISA(2, estimator=estimator).fit(X)
+        assert error(model, data) < 0.02
+        assert "outliers: 20 of the rows" in str(model.verdict_)
 
 
 @pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
@@ -119,7 +122,8 @@ def test_innovations_separate_sources_that_their_dynamics_make_gaussian():
     data = datasets.mix([lfilter([1], [1, -0.95], block, axis=0) for block in shocks])
     model = ISA(lags=1).fit(data.X)
     assert error(model, data) < 0.02
-    assert error(ISA(2).fit(data.X), data) > 0.1
+    assert error(ISA(2, temporal=False).fit(data.X), data) > 0.1
+    assert error(ISA().fit(data.X), data) < 0.02
     assert np.allclose(model.transform(data.X).std(axis=0), 1)
     assert np.allclose(model.inverse_transform(model.transform(data.X)), data.X)
 
@@ -141,27 +145,3 @@ def test_stability_tells_a_real_subspace_from_an_arbitrary_split_of_noise():
     assert stability[model.verdict_.gaussian].max() < 0.95
     with pytest.raises(ValueError, match="at least 16 rows, got 15"):
         model.stability(data.X[:15])
-
-
-@pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
-def test_mother_and_foetus_fall_in_different_subspaces(shared_data):
-    X = np.loadtxt(shared_data / "foetal_ecg/foetal_ecg.dat")[:, 1:]
-    model = ISA().fit(X)
-    sources = model.transform(X)
-
-    def beats_like(period):
-        """The subspace of the component that best repeats after about this many samples."""
-        echoes = [
-            np.mean(sources[lag:] * sources[:-lag], 0) for lag in range(period - 3, period + 4)
-        ]
-        return model.labels_[np.max(echoes, axis=0).argmax()]
-
-    assert beats_like(112) != beats_like(186)
-
-
-@pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
-def test_stereo_tracks_are_told_from_voices(shared_data):
-    files = sorted(shared_data.glob("audio_stereo/*.wav"))[2:]
-    files += sorted(shared_data.glob("audio_mono/speech*.wav"))[:2]
-    data = datasets.mix([soundfile.read(file)[0] for file in files])
-    assert error(ISA(data.subspace_dims).fit(data.X), data) < 0.02

@@ -26,6 +26,17 @@ def test_a_version_1_file_opens_whole(model):
     assert sorted(model.cut(4).subspace_dims_) == [1, 1, 1, 2]
 
 
+def test_a_version_2_file_opens_whole():
+    model = isa.load(FIXTURES / "model-v2.npz")
+    known = pd.read_csv(FIXTURES / "model-v2-sources.csv")
+    assert np.allclose(model.transform(known.iloc[:, :3]), known.iloc[:, 3:])
+    assert (model.highpass, model.rate, model.missing) == (1, 250, "drop")
+    assert model.temporal_
+    assert model.objective_ == est.Blend(est.KNN(k=4), est.GMM(), share=0.25)
+    assert np.allclose(model.shares_["GMM"], 0.75)
+    assert model.verdict_.bursts.tolist() == [[700, 710]]
+
+
 def test_a_round_trip_changes_nothing(tmp_path):
     X = isa.datasets.letters().X
     model = isa.ISA(np.array([2, 2, 2]), random_state=np.int64(1)).fit(X).cut(2)
@@ -48,7 +59,7 @@ def test_an_estimator_of_ones_own_is_saved_by_name_with_a_warning(model, tmp_pat
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "version 2.*Upgrade"),
+        ({"format_version": 3}, "version 3.*Upgrade"),
         ({"mean_": np.array([None], object)}, "damaged"),
         ({"facts": "{}"}, "damaged"),
     ],

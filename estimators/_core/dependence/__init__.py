@@ -4,7 +4,7 @@ from ._expansions import column_expansion, group_expansion, profile, rescaled
 from ._parities import Search, plan_search
 from ._serial import has_memory, shared_memory
 from ._sets import ORDERS, RankedColumns, dependent_sets, hidden_sets
-from ._smooth import Evidence, Expansion, compare, compare_all, critical_score
+from ._smooth import Evidence, Expansion, compare, compare_all, critical_score, normal_score
 
 __all__ = [
     "ORDERS",
@@ -20,6 +20,7 @@ __all__ = [
     "group_expansion",
     "has_memory",
     "hidden_sets",
+    "normal_score",
     "plan_search",
     "profile",
     "rescaled",

@@ -120,7 +120,7 @@ def _test(sides: tuple[Sequence[Expansion], Sequence[Expansion]]) -> np.ndarray:
     squared_t = squared_sums / (variances + _TINY)
     chi_squares = sums(squared_t, a.taken(a.as_first), b.taken(b.as_second)).astype(float)
     freedom = a.as_first[:, :, None] * b.as_second[:, None]
-    scores = _normal_score(chi_squares, freedom).max(axis=0)
+    scores = normal_score(chi_squares, freedom).max(axis=0)
     pvalues = np.min(chdtrc(freedom, chi_squares) / a.shares[:, :, None], axis=0)
     return np.array([strengths, scores, pvalues])
 
@@ -147,7 +147,7 @@ class _Positions(NamedTuple):
         return np.arange(len(self.owners)) < (self.starts + counts)[:, self.owners]
 
 
-def _normal_score(chi_square: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+def normal_score(chi_square: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     """Wilson and Hilferty's approximation, which stays finite where a p-value would underflow."""
     variance = 2 / (9 * freedom)
     return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)

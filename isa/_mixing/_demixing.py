@@ -2,23 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 
-from estimators._objectives import Blocks
-
-from .._data._whiten import inverse_root
-
-
-def blocks_of(dims: Sequence[int]) -> Blocks:
-    """Number the rows of each block."""
-    return tuple(tuple(range(a, b)) for a, b in pairwise(accumulate(dims, initial=0)))
+from estimators._core.blocks import Blocks, blocks_of
+from estimators._core.whitening import inverse_root
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Demixing:
     """Rows that turn white data into subspaces, and the sizes of those."""
 
     matrix: np.ndarray
@@ -26,13 +19,22 @@ class Layout:
 
     @classmethod
     def of(cls, parts: Iterable[np.ndarray]) -> Self:
-        """Stack the blocks' rows, largest first so that equal sizes compile to equal code."""
+        """Stack the blocks' rows, largest first so that equal sizes give equal `blocks`."""
         ordered = sorted(parts, key=len, reverse=True)
         return cls(np.vstack(ordered), tuple(map(len, ordered)))
+
+    @classmethod
+    def grouped(cls, matrix: np.ndarray, groups: Iterable[Sequence[int]]) -> Self:
+        """Make a block of each group of the matrix's rows."""
+        return cls.of(matrix[list(group)] for group in groups).normalised()
 
     @property
     def blocks(self) -> Blocks:
         return blocks_of(self.dims)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.dims)), self.dims)
 
     @property
     def parts(self) -> list[np.ndarray]:

@@ -1,0 +1,121 @@
+"""A weighted mean of two objectives, with a weight for each block."""
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .._core.formulas import Array
+from .._core.gaussian import gaussian_entropy
+from .._core.parameters import Parameters
+from ._protocol import Objective, State
+
+_RULES = ("gap", "negentropy")
+_LEAST_GAP = 0.1  # nats: a smaller one may be a graph's bias, and does not repay its search
+
+
+class Blended(NamedTuple):
+    """The states of both objectives, and the first one's share of the value."""
+
+    share: np.float64
+    first: State  # None while its share is 0, which spares its search and its compilation
+    second: State
+
+
+@dataclass(frozen=True)
+class Blend(Parameters, Objective):
+    """``share * first + (1 - share) * second``, with a share for each block.
+
+    ``Blend(KNN(), GMM())`` is what `isa.ISA` minimises by default. The fitted model's ``shares_``
+    shows the shares.
+
+    Parameters
+    ----------
+    first, second : Objective
+        Usually a graph, which sees fine detail, and a model, which has little noise.
+    share : "gap", "negentropy" or float
+        A number from 0 to 1, or a rule. A density whose entropy is too high by ``gap`` nats blurs
+        the true ridges by ``exp(gap)``, and so keeps ``exp(-2 gap)`` of their Fisher information.
+        Both rules give the rest to `first`, or nothing if the gap is under 0.1. "gap" measures it
+        from `first` up to `second`, and leaves scalars to `second`, since a mixture resolves a
+        line as finely as neighbours do. "negentropy" measures it from `second` up to a Gaussian,
+        so that `first` takes over wherever a block's structure outweighs a graph's noise.
+
+    Examples
+    --------
+    >>> import estimators as est
+    >>> blend = Blend(est.KNN(), est.GMM())
+    >>> float(blend.init(np.random.default_rng(0).normal(size=(2000, 2))).share)
+    0.0
+    """
+
+    first: Objective
+    second: Objective
+    _: KW_ONLY
+    share: float | Literal["gap", "negentropy"] = "gap"
+
+    def __post_init__(self) -> None:
+        for part in (self.first, self.second):
+            if not isinstance(part, Objective):
+                raise TypeError(
+                    f"{part!r} cannot be blended. Use KNN, REGO, GMM or your own Objective."
+                )
+        if self.share not in _RULES and not (isinstance(self.share, Real) and 0 <= self.share <= 1):
+            raise ValueError(f"share must be from 0 to 1, or one of {_RULES}, got {self.share!r}.")
+
+    @property
+    def robust(self) -> bool:
+        """Whether either objective asks that every outlier be left out."""
+        return any(getattr(part, "robust", False) for part in (self.first, self.second))
+
+    @property
+    def traceable(self) -> bool:
+        """Whether both objectives can keep the rows on a GPU."""
+        return all(getattr(part, "traceable", False) for part in (self.first, self.second))
+
+    def init(self, y: np.ndarray) -> Blended:
+        """Fit both objectives, and choose the share."""
+        return self._weigh(self.first.init(y), self.second.init(y), y)
+
+    def refit(self, state: Blended, y: np.ndarray) -> Blended:
+        """Fit both again, and choose the share again."""
+        first = self.first.init(y) if state.first is None else self.first.refit(state.first, y)
+        return self._weigh(first, self.second.refit(state.second, y), y)
+
+    def refresh(self, state: Blended, y: Array) -> Blended:
+        """Refresh whichever objectives are in use."""
+        first = None if state.first is None else self.first.refresh(state.first, y)
+        return Blended(state.share, first, self.second.refresh(state.second, y))
+
+    def value(self, state: Blended, y: Array) -> Array:
+        """Return the weighted mean of the two values."""
+        value = self.second.value(state.second, y)
+        if state.first is None:
+            return value
+        return state.share * self.first.value(state.first, y) + (1 - state.share) * value
+
+    def score(self, state: Blended, y: np.ndarray) -> float:
+        """Return the second score, unless the first is in use and clearly lower."""
+        score = self.second.score(state.second, y)
+        if state.first is None:
+            return score
+        first = self.first.score(state.first, y)
+        if isinstance(self.share, str):
+            return min(score, first + _LEAST_GAP)
+        return self.share * first + (1 - self.share) * score
+
+    def _weigh(self, first: State, second: State, y: np.ndarray) -> Blended:
+        if isinstance(self.share, str):
+            gap = self._gap(first, second, y)
+            share = -np.expm1(-2 * gap) if gap > _LEAST_GAP else 0
+        else:
+            share = self.share
+        return Blended(np.float64(share), first if share else None, second)
+
+    def _gap(self, first: State, second: State, y: np.ndarray) -> float:
+        if self.share == "negentropy":
+            return gaussian_entropy(y.shape[1]) - self.second.score(second, y)
+        if y.shape[1] == 1:
+            return 0.0
+        return self.second.score(second, y) - self.first.score(first, y)

@@ -1,0 +1,155 @@
+"""The loss of some sources: each block's entropy, given its own past, summed over the blocks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+
+from estimators import Contrast, Objective
+from estimators._core.blocks import Blocks
+from estimators._core.formulas import Array
+from estimators._core.kernels import share_rows
+
+from .._data._batches import Batch
+from .._time._innovations import Innovations, Predictor, innovations, pull_back
+from .._time._predictor import choose_predictor, fit_predictor
+from ._contrast import ContrastObjective
+
+Result = TypeVar("Result")
+
+
+class Term(NamedTuple):
+    """An objective, and the columns of each block that it covers."""
+
+    objective: Objective
+    blocks: list[slice]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """What the user chose to minimise, and where its graphs are searched."""
+
+    estimator: Objective | Contrast
+    per_block: bool = True  # an `Objective`, and not a `Contrast`
+    adaptive: bool = True  # whether a `Contrast` may adapt
+    on_device: bool = False
+
+    def terms(self, blocks: Blocks) -> list[Term]:
+        """List the terms whose values add up to the loss."""
+        estimator: Any = self.estimator
+        columns = [slice(block[0], block[-1] + 1) for block in blocks]
+        if self.per_block:
+            return [Term(estimator, [block]) for block in columns]
+        return [Term(ContrastObjective(estimator, blocks, self.adaptive), columns)]
+
+
+class TermState(NamedTuple):
+    predictors: list[Predictor | None]  # one a block
+    objective: Any
+
+
+LossState = list[TermState]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Each term is compiled and evaluated by itself, so that all blocks of a size share code."""
+
+    criterion: Criterion
+    blocks: Blocks
+
+    def fit(self, sources: Batch, blur: float, previous: LossState | None = None) -> LossState:
+        """Fit each block's predictor, and then its objective to innovations blurred by noise."""
+        sources = Batch(np.asarray(sources.rows), sources.timing)
+
+        def fit(term: Term, old: TermState | None) -> TermState:
+            blocks = [sources.columns(columns) for columns in term.blocks]
+            if old is None:
+                predictors = list(map(choose_predictor, blocks))
+            else:
+                pairs = zip(old.predictors, blocks, strict=True)
+                predictors = [earlier and fit_predictor(block, earlier) for earlier, block in pairs]
+            y = _join([each.values for each in map(innovations, predictors, blocks)])
+            if self.criterion.per_block:  # A contrast is promised the rows as they are.
+                y = np.random.default_rng(term.blocks[0].start).normal(y, blur)
+            fitted = term.objective.refit(old.objective, y) if old else term.objective.init(y)
+            return TermState(predictors, fitted)
+
+        fresh = [None] * len(self.blocks)
+        return self._map(fit, previous or fresh, cost=len(sources.rows))
+
+    def value(self, state: LossState, sources: Batch) -> float:
+        def evaluate(term: Term, fitted: TermState) -> Array:
+            y, refreshed, found = self._refresh(term, fitted, sources)
+            return _total(_value(term.objective, refreshed, y), found)
+
+        return float(sum(self._map(evaluate, state, cost=_evaluation_cost(sources))))
+
+    def value_and_gradient(self, state: LossState, sources: Batch) -> tuple[float, Array]:
+        """Return the loss, and its gradient at each row of the sources."""
+
+        def evaluate(term: Term, fitted: TermState) -> tuple[Array, Array]:
+            y, refreshed, found = self._refresh(term, fitted, sources)
+            value, slopes = _value_and_gradient(term.objective, refreshed, y)
+            if sources.timing is not None:
+                edges = np.cumsum([each.values.shape[1] for each in found[:-1]], dtype=int)
+                parts = np.split(np.asarray(slopes), edges, axis=1)
+                pull = partial(pull_back, sources.timing)
+                slopes = _join(list(map(pull, fitted.predictors, found, parts)))
+            elif not self.criterion.on_device:
+                slopes = np.asarray(slopes)
+            return _total(value, found), slopes
+
+        values, slopes = zip(*self._map(evaluate, state, _evaluation_cost(sources)), strict=True)
+        return float(sum(values)), _join(slopes)
+
+    def _refresh(
+        self, term: Term, fitted: TermState, sources: Batch
+    ) -> tuple[Array, Any, list[Innovations]]:
+        found = list(map(innovations, fitted.predictors, map(sources.columns, term.blocks)))
+        y = _join([each.values for each in found])
+        y = jax.device_put(y) if self.criterion.on_device else y
+        return y, term.objective.refresh(fitted.objective, y), found
+
+    def _map(
+        self, function: Callable[[Term, Any], Result], states: Sequence[Any], cost: float
+    ) -> list[Result]:
+        """Apply a function to each term and its state, on threads if the `cost` repays them."""
+        terms = self.criterion.terms(self.blocks)
+        results: list[Any] = [None] * len(terms)
+
+        def work(first: int, stop: int) -> None:
+            with jax.enable_x64(True):
+                results[first:stop] = map(function, terms[first:stop], states[first:stop])
+
+        share_rows(work, len(terms), None, cost=cost)
+        return results
+
+
+def _evaluation_cost(sources: Batch) -> float:
+    """A row's value and gradient take about an eighth of the time of finding its neighbours."""
+    return len(sources.rows) / 8
+
+
+def _total(value: Array, found: list[Innovations]) -> float:
+    return float(value) + sum(each.log_volume for each in found)
+
+
+def _join(parts: Sequence[Array]) -> Array:
+    """Set columns side by side, column-major so that each stays contiguous."""
+    if len(parts) == 1:
+        return parts[0]
+    return parts[0].__array_namespace__().concat([part.T for part in parts]).T
+
+
+@partial(jax.jit, static_argnums=0)
+def _value(objective: Objective, state: Any, y: Array) -> Array:
+    return objective.value(state, y)
+
+
+@partial(jax.jit, static_argnums=0)
+def _value_and_gradient(objective: Objective, state: Any, y: Array) -> tuple[Array, Array]:
+    return jax.value_and_grad(objective.value, argnums=1)(state, y)

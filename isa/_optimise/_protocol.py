@@ -1,0 +1,48 @@
+"""What the descent asks of an optimiser."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from estimators._core.formulas import Array
+
+Point = Any  # arrays, nested in tuples at will
+
+
+class OptimiserState(Protocol):
+    """The part of an optimiser's state that the descent reads."""
+
+    @property
+    def point(self) -> Point:
+        """The point that was last accepted."""
+
+    @property
+    def value(self) -> Array:
+        """The value there."""
+
+    @property
+    def trial(self) -> Point:
+        """The point at which the next value and gradient are wanted."""
+
+    @property
+    def n_accepted(self) -> Array:
+        """How many trials have been accepted, the first included."""
+
+    @property
+    def promise(self) -> Array:
+        """How much lower the value is expected to get: zero if no progress is being made."""
+
+
+class Optimiser(Protocol):
+    """A minimiser that asks for values, so that graphs can be searched between its steps.
+
+    It is a hashable object of settings, and works in coordinates where the Hessian is near the
+    identity. JAX traces `step`.
+    """
+
+    def init(self, point: Point) -> OptimiserState:
+        """Return a state whose first trial is `point`."""
+
+    def step(
+        self, state: Any, value: Array, gradient: Point, size: Callable[[Point], Array]
+    ) -> OptimiserState:
+        """Take in the value and gradient at the trial. `size` measures a move against 1."""

@@ -1,0 +1,73 @@
+"""Find components that each lie in one subspace: by spectrum, by ICA, and by pursuit."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from estimators._core.whitening import inverse_root
+
+from .._data._batches import Batch
+from .._data._rows import SAMPLE_ROWS, spread
+from .._structure._gaussian import gaussian_groups
+from .._time._innovations import residuals
+from .._time._predictor import autoregression, lagged_windows
+from .._time._spectra import same_spectrum
+from ._ica import fixed_point
+from ._pursuit import departures, linked_sets, noise_level, pursue
+from ._second_order import diagonalise
+from ._sweep import sweep
+
+# From the given axes by Jacobi sweeps alone; by FastICA first; or by pursuit alone.
+Way = Literal["sweep", "ica", "pursuit"]
+
+
+class Start(NamedTuple):
+    matrix: np.ndarray
+    links: list[np.ndarray]  # sets of components that a pursuit showed to belong together
+
+
+def start(z: Batch, way: Way, rng: np.random.Generator) -> Start:
+    """Find components of the white rows `z`. Those with a past are first sorted by spectrum."""
+    if z.timing is None:
+        rotation = np.linalg.qr(rng.standard_normal((z.rows.shape[1],) * 2))[0]
+        return _rotate(z.rows, way, rotation, rng)
+    matrix, links = diagonalise(z.present), []
+    n_sets, labels = connected_components(same_spectrum(z.present @ matrix.T)[:-1, :-1])
+    for members in (np.flatnonzero(labels == label) for label in range(n_sets)):
+        if len(members) > 1:
+            shocks = _shared_residuals(z.mapped(matrix[members]))
+            whitening = inverse_root(shocks.T @ shocks / len(shocks))
+            found = _rotate(shocks @ whitening, way, np.eye(len(members)), rng)
+            matrix[members] = found.matrix @ whitening @ matrix[members]
+            links += [members[linked] for linked in found.links]
+    return Start(matrix / np.linalg.norm(matrix, axis=1, keepdims=True), links)
+
+
+def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator) -> Start:
+    """Turn white, independent rows. FastICA sets out from the rotation `first`."""
+    if way == "sweep":
+        return Start(sweep(z), [])
+    rotation, n_clear = np.eye(z.shape[1]), 0
+    if way == "ica":
+        rotation = fixed_point(z, first)
+        rotation = sweep(z @ rotation.T) @ rotation
+        clear = _is_clear(z @ rotation.T)
+        rotation, n_clear = rotation[np.argsort(~clear, kind="stable")], int(clear.sum())
+    turn, peaks = pursue(z @ rotation.T, n_clear, rng)
+    return Start(turn @ rotation, linked_sets(z @ (turn @ rotation).T, peaks))
+
+
+def _is_clear(y: np.ndarray) -> np.ndarray:
+    """Which columns are surely not Gaussian."""
+    clear = departures(y) > noise_level(*y.shape)
+    clear[~clear] = ~gaussian_groups(y, np.argwhere(~clear).tolist(), margin=2)
+    return clear
+
+
+def _shared_residuals(y: Batch) -> np.ndarray:
+    """Whiten all the columns in time with one filter, which leaves their mixing as it is."""
+    windows = lagged_windows(y, spread(len(y.present), SAMPLE_ROWS))
+    filters = autoregression(np.vstack(np.split(windows, y.rows.shape[1], axis=2)))
+    shocks = residuals(filters * np.eye(y.rows.shape[1]), y)[spread(len(y.present), SAMPLE_ROWS)]
+    return shocks - shocks.mean(axis=0)
