@@ -1,16 +1,20 @@
 """Measure the accuracy of `ISA` and of its verdict, in Markdown.
 
-Usage: python benchmarks/separation.py [SECTION ...]. The sections are accuracy, ica and verdict.
+Usage: python benchmarks/separation.py [accuracy] [ablation] [ica] [verdict]
 """
 
 import sys
 import warnings
+from unittest.mock import patch
 
 import numpy as np
 from problems import HIDDEN, ORDINARY, error, fastica, picard, standard_recipe
+from scipy.stats import gmean
 from tables import table
 
+import estimators as est
 from isa import ISA, datasets
+from isa._optimise._descent import Descent
 
 
 def ours(data, dims=None, **options):
@@ -27,6 +31,33 @@ def accuracy():
 
     heading = ["Sources", "FastICA and grouping", "ISA", 'Solved with `"auto"`']
     table(heading, (row(*case) for case in (ORDINARY | HIDDEN).items()))
+
+
+def ablation():
+    """Each objective's error over the standard recipe's, on the ordinary problems."""
+    problems = [
+        draw(np.random.default_rng(seed)) for draw in ORDINARY.values() for seed in range(2)
+    ]
+    recipe = np.array([error(standard_recipe(p), p) for p in problems])
+
+    def ratio(**options):
+        return gmean([ours(p, **options) for p in problems] / recipe)
+
+    def stay(batches, start, blocks, method, report):
+        return Descent(method, blocks, [start])
+
+    def rows():
+        with patch("isa._solve.descend", stay):
+            yield "The start alone", "", "", ratio()
+        for name, objective, options in (
+            ("The mixture", est.GMM, {}),
+            ("kNN", est.KNN, {"adaptive": False}),
+            ("REGO", est.REGO, {"adaptive": False}),
+            ("The default blend", est.KNN, {}),
+        ):
+            yield name, *(ratio(estimator=objective(alpha=a), **options) for a in (0.5, 0.9, 1))
+
+    table(["Objective", "alpha 0.5", "alpha 0.9", "alpha 1"], rows())
 
 
 def ica():
@@ -67,6 +98,6 @@ def verdict():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sections = {section.__name__: section for section in (accuracy, ica, verdict)}
+    sections = {section.__name__: section for section in (accuracy, ablation, ica, verdict)}
     for name in sys.argv[1:] or sections:
         sections[name]()
