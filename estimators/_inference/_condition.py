@@ -4,10 +4,10 @@ import numpy as np
 
 from .._core.data import Variable, is_discrete, midrank_scores
 from .._core.dependence import shared_memory
+from .._core.regression import Fit, candidate_models
 from .._core.warnings import EstimationWarning, warn
 from .._core.whitening import unit_variance
 from ._columns import CATEGORY_GAP, clipped, varying_columns
-from ._smoother import Fit, candidate_models
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
 _STRATUM = 14

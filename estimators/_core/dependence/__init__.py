@@ -1,10 +1,18 @@
 """One smooth test of dependence, and one search over sets of columns."""
 
 from ._expansions import column_expansion, group_expansion, profile, rescaled
-from ._parities import Search, plan_search
+from ._parities import Search, bits_of, plan_search, strongest_parities
 from ._serial import has_memory, shared_memory
 from ._sets import ORDERS, RankedColumns, dependent_sets, hidden_sets
-from ._smooth import Evidence, Expansion, compare, compare_all, critical_score, normal_score
+from ._smooth import (
+    Evidence,
+    Expansion,
+    Truncation,
+    compare,
+    compare_all,
+    critical_score,
+    normal_score,
+)
 
 __all__ = [
     "ORDERS",
@@ -12,6 +20,8 @@ __all__ = [
     "Expansion",
     "RankedColumns",
     "Search",
+    "Truncation",
+    "bits_of",
     "column_expansion",
     "compare",
     "compare_all",
@@ -25,4 +35,5 @@ __all__ = [
     "profile",
     "rescaled",
     "shared_memory",
+    "strongest_parities",
 ]

@@ -50,18 +50,24 @@ def bits_of(grades: np.ndarray, n_bits: int) -> np.ndarray:
 
 
 def strongest_parities(
-    bits: np.ndarray, labels: np.ndarray, search: Search, n_jobs: int | None, progress: str | None
+    bits: np.ndarray,
+    labels: np.ndarray,
+    search: Search,
+    n_jobs: int | None,
+    progress: str | None,
+    with_first: bool = False,
 ) -> np.ndarray:
     """Return sets of bits, as `column * n_bits + bit`, whose parity is lopsided, strongest first.
 
     Only sets in which some column is alone in its group count: only for them does the
-    independence of the groups make the parity even-handed.
+    independence of the groups make the parity even-handed. `with_first` searches only the sets
+    that hold column 0.
     """
     used = bits.reshape(-1, bits.shape[2])[:, : 64 * search.n_words]
     padded = np.pad(used, [(0, 0), (0, -used.shape[1] % 64)])
     words = np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.int64)
     start_at = partial(_start_at, words, used.shape[1], labels, search)
-    firsts = range(len(labels) - search.order + 1)
+    firsts = range(1 if with_first else len(labels) - search.order + 1)
     found = run_tasks(start_at, firsts, n_jobs=n_jobs, progress=progress)
     sizes, sets = map(np.concatenate, zip(*found, strict=True))
     return sets[np.argsort(-sizes, kind="stable")]

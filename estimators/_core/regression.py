@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.spatial.distance import cdist
 
-from .._core.data import indicators
+from .data import indicators
 
 _PENALTIES = np.logspace(2, -10, 25)  # of the largest variance: from no fit to interpolation
 # The cost grows as the square of the number of features, so each kind has a limit.
@@ -49,17 +49,34 @@ class Ridge:
         n = len(target)
         rest = target - self.linear @ (self.linear.T @ target)
         weights = self.basis.T @ rest
-        squares = rest @ rest - weights**2 @ (self.shrinkage * (2 - self.shrinkage))
-        left = n - _COMPLEXITY_COST * (self.linear.shape[1] + memory * self.shrinkage.sum(axis=0))
-        errors = n * np.maximum(squares, 1e-20) / np.maximum(left, 1) ** 2
-        errors[1:][left[1:] < 1] = np.inf  # a fit that interpolates leaves no error to judge it by
-        shrinkage = self.shrinkage[:, min(errors.argmin() + 1, len(_PENALTIES) - 1)]
+        error, shrinkage = self._cross_validate(rest, weights, memory)
         leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, shrinkage)
         spare = np.maximum(1 - leverage - np.sum(self.linear**2, axis=1), _LEAST_SPARE)
         rest -= self.basis @ (shrinkage * weights)
         return Fit(
-            target, errors.min(), n - spare.sum(), rest / np.sqrt(spare), target - rest / spare
+            target, float(error), n - spare.sum(), rest / np.sqrt(spare), target - rest / spare
         )
+
+    def residuals(self, targets: np.ndarray) -> np.ndarray:
+        """What is left of each row of `targets`, with its own penalty, in its own precision."""
+        linear, basis = self.linear.astype(targets.dtype), self.basis.astype(targets.dtype)
+        rest = targets - targets @ linear @ linear.T
+        weights = rest @ basis
+        shrinkage = self._cross_validate(rest, weights, 1)[1].astype(targets.dtype)
+        return rest - (shrinkage * weights) @ basis.T
+
+    def _cross_validate(
+        self, rest: np.ndarray, weights: np.ndarray, memory: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the least error of one target or several, and the relaxed shrinkage of each."""
+        n = rest.shape[-1]
+        explained = weights**2 @ (self.shrinkage * (2 - self.shrinkage))
+        squares = np.vecdot(rest, rest)[..., None] - explained
+        left = n - _COMPLEXITY_COST * (self.linear.shape[1] + memory * self.shrinkage.sum(axis=0))
+        errors = n * np.maximum(squares, 1e-20) / np.maximum(left, 1) ** 2
+        errors[..., 1:][..., left[1:] < 1] = np.inf  # an interpolation leaves no error to judge by
+        relaxed = np.minimum(errors.argmin(axis=-1) + 1, len(_PENALTIES) - 1)
+        return errors.min(axis=-1), self.shrinkage.T[relaxed]
 
 
 def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -> list[Ridge]:
