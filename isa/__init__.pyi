@@ -2,6 +2,7 @@ from . import datasets as datasets
 from . import metrics as metrics
 from . import plot as plot
 from ._features import FeatureGrouper as FeatureGrouper
+from ._features import FeatureSelector as FeatureSelector
 from ._files import Recording as Recording
 from ._files import read as read
 from ._model import ISA as ISA

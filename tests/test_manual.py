@@ -2,18 +2,24 @@
 
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
 
+from isa._cli import main
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIALS = sorted(ROOT.glob("docs/tutorial-*.md"))
 
 
 def code_blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    """A page's Python and, in a tutorial, its commands, each with its language."""
+    languages = "python|sh" if page in TUTORIALS else "python"
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 @pytest.fixture(autouse=True)
@@ -23,11 +29,21 @@ def scratch(tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize("page", list(filter(code_blocks, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page in TUTORIALS))
+        for page in filter(code_blocks, PAGES)
+    ],
+)
 def test_the_code_on_a_page_runs(page):
     namespace = {"__name__": "__main__"}
-    for block in code_blocks(page):
-        exec(compile(block, str(page), "exec"), namespace)
+    for language, block in code_blocks(page):
+        if language == "python":
+            exec(compile(block, str(page), "exec"), namespace)
+        else:
+            for line in block.splitlines():
+                assert main(shlex.split(line, comments=True)[1:]) == 0, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -15,6 +15,7 @@ _SIGNALS = rf"(run-\d+-)?(sources|cleaned|subspace-\d+)(\.({'|'.join(FORMATS)})|
 _RESULTS = {
     "demo": r"demo\.png|mixture\.csv|report\.html",
     "groups": r"groups\.csv|report\.html",
+    "select": r"selected\.csv|report\.html",
     "separate": rf"{_SIGNALS}|model\.npz|report\.html",
     "apply": _SIGNALS,
 }

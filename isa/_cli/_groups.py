@@ -1,69 +1,60 @@
-"""`isa groups`: sort a table's columns into independent groups."""
+"""`isa groups`: sort a table's columns into independent groups, and into clusters."""
 
-import re
-from collections import defaultdict
+from typing import Any
+
+import numpy as np
 
 import isa
 
-from .._files import Recording, writing
-from .._files._columns import quoted
-from .._files._kinds import CLOCK, doubt, with_times
+from .._files import writing
+from .._files._kinds import with_times
 from .._files._write import write_rows
 from ._folder import results
 from ._job import Job, Outcome, printable
-
-MAX_COLUMNS = 2000
+from ._table import feature_names, gathered
 
 
 def run(job: Job) -> Outcome:
-    """Print the groups by name, and write them with a report."""
+    """Print the clusters and groups by name, and write them with a report."""
     args = job.args
     recording = job.read(args.files)
-    table = with_times(recording.table[_names(job, recording)])
+    table = with_times(recording.table[feature_names(job, recording)])
     with results(args) as folder:
-        from .._report import ABOUT_CLUSTERS, finer_cut, groups_page
+        from .._report import clusters_of, groups_page
 
         options = job.given("n_groups", "level", "repeats", "random_state", "n_jobs", "verbose")
         grouper = isa.FeatureGrouper(**options).fit(table)
-        job.note(*_gathered(grouper.notes_))
-        members = [row for row in zip(table, grouper.labels_, strict=True) if row[1] >= 0]
-        write_rows(folder / "groups.csv", [("column", "group"), *members])
-        page = groups_page(", ".join(path.name for path in args.files), grouper, len(table))
+        job.note(*gathered(grouper.notes_))
+        clusters = clusters_of(grouper)
+        write_rows(folder / "groups.csv", _rows(list(table), clusters or grouper, grouper))
+        page = groups_page(", ".join(path.name for path in args.files), grouper)
         with writing(folder / "report.html"):
             page.write(folder, job.warnings, job.notes)
-    lines = [page.verdict, *_lines("Group", grouper.groups_)]
-    if clusters := finer_cut(grouper):
-        lines += ["", ABOUT_CLUSTERS, *_lines("Cluster", clusters)]
+    lines = [page.verdict, *(_lines("Cluster", clusters) if clusters else _lines("Group", grouper))]
     lines += ["", f"The merges and their strengths are in {args.out / 'report.html'}"]
-    left_out = [name for name in recording.table if name not in grouper.columns_]
-    result = {"groups": grouper.groups_, "clusters": clusters, "left_out": left_out}
-    return "\n".join(lines), result | {"out": str(args.out)}
+    return "\n".join(lines), {
+        "groups": grouper.groups_,
+        "clusters": clusters.groups_ if clusters else [],
+        "stability": clusters.stability_.tolist() if clusters else [],
+        "representatives": (clusters or grouper).representatives_,
+        "left_out": [name for name in recording.table if name not in grouper.columns_],
+        "out": str(args.out),
+    }
 
 
-def _names(job: Job, recording: Recording) -> list[str]:
-    """Choose the columns. The grouper takes text and gaps, but a clock must be asked for."""
-    names = job.columns(recording, job.args.columns)
-    if not job.args.columns:
-        for name in [name for name in names if doubt(recording.table[name]) == CLOCK]:
-            job.note(f"Left out {name!r}, which is {CLOCK}. --columns can bring it in.")
-            names.remove(name)
-    if not 2 <= len(names) <= MAX_COLUMNS:
-        raise ValueError(
-            f"{recording._origin}: grouping takes 2 to {MAX_COLUMNS:,} columns, not "
-            f"{len(names):,}. Choose them with --columns."
-        )
-    job.complete_rows(recording, names, gaps=None, naming_flag=None)
-    return names
+def _rows(names: list[str], clusters: isa.FeatureGrouper, groups: isa.FeatureGrouper) -> list[Any]:
+    rows: list[Any] = [("column", "cluster", "stability", "representative", "group")]
+    for name, cluster, group in zip(names, clusters.labels_, groups.labels_, strict=True):
+        if cluster >= 0:
+            stability = clusters.stability_[cluster]
+            shown = "" if np.isnan(stability) else f"{stability:.2f}"
+            rows.append((name, cluster, shown, clusters.representatives_[cluster], group))
+    return rows
 
 
-def _gathered(notes: dict[str, str]) -> list[str]:
-    """Give one note to all the columns that were treated alike, whatever their counts."""
-    columns = defaultdict(list)
-    for name, note in notes.items():
-        for part in note.split("; "):
-            columns[re.sub(r"\d+ of \d+ values", "some values", part)].append(name)
-    return [f"{quoted(names, 30)}: {note}." for note, names in columns.items()]
-
-
-def _lines(label: str, groups: list[list[str]]) -> list[str]:
-    return [f"  {label} {i}: {printable(', '.join(group))}" for i, group in enumerate(groups)]
+def _lines(label: str, grouper: isa.FeatureGrouper) -> list[str]:
+    ratings = ["" if np.isnan(s) else f" (stability {s:.2f})" for s in grouper.stability_]
+    return [
+        f"  {label} {number}{ratings[number]}: {printable(', '.join(group))}"
+        for number, group in enumerate(grouper.groups_)
+    ]

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for --json
 
 _KEYWORD = re.compile(
-    r"(?<![\w'])(?P<name>subspace_dims|n_(subspaces|components|groups|permutations)|max_iter"
-    r"|block_length|stop_above|highpass|(repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
+    r"(?<![\w'])(?P<name>subspace_dims|n_(subspaces|components|groups|features|permutations)"
+    r"|max_iter|block_length|stop_above|highpass"
+    r"|(repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
     r"(=(?P<quote>['\"]?)(?P<value>[\w.-]*\w|\(.*?\))(?P=quote))?"
 )
 _SWITCH = re.compile(r"(?P<name>temporal|adaptive)=(?P<value>True|False)")

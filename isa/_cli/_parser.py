@@ -71,8 +71,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     command(
         "groups",
-        "sort a table's columns into independent groups",
+        "sort a table's columns into independent groups, and into clusters",
         *(_files, _grouping, _columns, _folder, _reading, _running),
+    )
+    command(
+        "select",
+        "pick a small set of columns that predicts a target",
+        *(_files, _selecting, _columns, _folder, _reading, _seed),
     )
     command(
         "estimate",
@@ -177,8 +182,21 @@ def _signals(parser: argparse.ArgumentParser) -> None:
 
 def _grouping(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--n-groups", type=_count, metavar="N", help="cut into N groups (default: as tests find)")
+    add(
+        "--n-groups",
+        type=_count_or_auto,
+        metavar="N",
+        help="cut into N groups, or auto for clusters (default: as tests find)",
+    )
     add("--level", type=float, help="the chance of any false merge (default: 0.01)")
+    _repeats(add)
+
+
+def _selecting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--target", "-y", required=True, metavar="COL", help="the column to predict")
+    add("--n-features", type=_count_or_auto, metavar="N", help="default: auto, as tests find")
+    add("--level", type=float, help="the chance of taking a useless column (default: 0.05)")
     _repeats(add)
 
 
@@ -257,9 +275,13 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     add("--n-channels", type=_count, metavar="N", help="of a bare EEGLAB FDT file")
 
 
+def _seed(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--random-state", type=_whole, default=0, metavar="SEED", help="default: 0")
+
+
 def _running(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("running").add_argument
-    add("--random-state", type=_whole, default=0, metavar="SEED", help="default: 0")
+    _seed(group := parser.add_argument_group("running"))
+    add = group.add_argument
     add("--n-jobs", type=_count, metavar="N", help="threads (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler to send the work to")
 
@@ -278,6 +300,10 @@ def _reduction(text: str) -> str | int | float:
     if text == "auto":
         return text
     return float(text) if re.fullmatch(r"0?\.\d+", text) else _count(text)
+
+
+def _count_or_auto(text: str) -> str | int:
+    return text if text == "auto" else _count(text)
 
 
 def _dims(text: str) -> str | int | tuple[int, ...]:

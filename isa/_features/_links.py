@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.special import betainc, betaincinv
 
+from estimators._core.data import random_scores
 from estimators._core.dependence import (
     ORDERS,
     Expansion,
@@ -19,13 +21,16 @@ from estimators._core.dependence import (
 )
 
 from .._structure._merge import SmoothMerger
-from ._table import Table
+from ._table import FEWEST_ROWS, Table
 
 # The level's shares. Each further order of interaction gets half of what the one before had.
 _PAIRS, _TRIPLES, _GROUPS = 0.6, 0.15, 0.1
 # Each search of sets may cost about as much as the tests of pairs do, up to half a minute.
 _BUDGET_PER_PAIR, _LARGEST_BUDGET = 2e6, 4e10
 _PATIENCE = 40  # a search of a few rows may rank a true set behind many that are chance
+# The smooth test's t statistics stay below about the root of a third of the rows, however tight
+# the link. With fewer rows than this, that is too near to what Bonferroni's bound asks for.
+_FEW_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ def link_columns(
     n, p = table.values.shape
     expansions = list(map(column_expansion, table.values.T, table.categorical))
     pvalues = compare_all(expansions, n_jobs).pvalues
+    pvalues = _with_exact_tests(pvalues, table.values, rng)
     labels = _components(pvalues, _PAIRS * level)
     autocorrelated = _linked_by_memory(expansions, pvalues, labels, _PAIRS * level, n_jobs)
 
@@ -65,6 +71,35 @@ def link_columns(
     labels = _link_groups(expansions, labels, _GROUPS * level, n_jobs)
     scores = np.array([expansion.functions[0] for expansion in expansions])
     return Links(labels, pvalues, interactions, searches, autocorrelated, scores)
+
+
+def weakest_correlation(n_rows: int, n_columns: int, level: float) -> float:
+    """The correlation that a pair must show in order to be linked."""
+    pair_level = _PAIRS * level / max(n_columns * (n_columns - 1), 1)
+    return float(np.sqrt(1 - betaincinv(max(n_rows - 2, 1) / 2, 1 / 2, pair_level)))
+
+
+def _with_exact_tests(
+    pvalues: np.ndarray, values: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Give pairs that share few rows a test of monotone dependence too, at half of the level.
+
+    Normal draws that are handed out by rank are a normal sample, so Student's law is exact.
+    """
+    present = 1.0 * ~np.isnan(values)
+    n_shared = present.T @ present
+    few = (n_shared >= FEWEST_ROWS) & (n_shared < _FEW_ROWS) & ~np.eye(len(pvalues), dtype=bool)
+    if not few.any():
+        return pvalues
+    scores = np.zeros(values.shape)
+    for column, score, known in zip(values.T, scores.T, present.T > 0, strict=True):
+        score[known] = random_scores(column[known, None], rng)[:, 0]
+    squares = (scores**2).T @ present
+    squared = (scores.T @ scores)[few] ** 2 / (squares * squares.T)[few]
+    exact = betainc((n_shared[few] - 1) / 2, 1 / 2, np.maximum(1 - squared, 0))
+    pvalues = pvalues.copy()
+    pvalues[few] = 2 * np.minimum(pvalues[few], exact)
+    return pvalues
 
 
 def plan_searches(n_rows: int, n_columns: int) -> list[Search]:

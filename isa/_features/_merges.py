@@ -8,6 +8,7 @@ import numpy as np
 
 from .._structure._hierarchy import Hierarchy
 from .._structure._merge import SimilarityMerger
+from ._clusters import Clusters, find_clusters
 from ._information import Pair, correlation_information, measure_pairs
 from ._links import Links
 
@@ -20,23 +21,26 @@ _NOISE = 1.5  # two standard errors of a neighbour estimate, times the root of t
 
 def rank_merges(
     values: np.ndarray, links: Links, rng: np.random.Generator, n_jobs: int | None, verbose: bool
-) -> tuple[np.ndarray, Hierarchy]:
-    """Return the information between every two columns, and the hierarchy."""
+) -> tuple[np.ndarray, Hierarchy, Clusters]:
+    """Return the information between every two columns, the hierarchy, and its clusters."""
     values = values[rng.permutation(len(values))[:_MOST_ROWS]]
     measure = partial(measure_pairs, values, rng=rng, n_jobs=n_jobs, verbose=verbose)
     dependence = _pairwise(links, measure, _NOISE / np.sqrt(len(values)))
-    merges = _order_merges(dependence + _hidden(links, measure), links.labels)
+    information = np.maximum(dependence + _hidden(links, measure), 0)
+    similarity = np.sqrt(-np.expm1(-2 * information)) + np.eye(len(information))  # Linfoot's scale
+    clusters = find_clusters(similarity, links.labels, links.scores, rng.spawn(1)[0])
+    merges = _order_merges(similarity, clusters.labels, links.labels)
     members = Hierarchy(merges, np.zeros(len(merges))).members()
     strengths = measure([(members[a], members[b]) for a, b in merges], "Merges")
-    return dependence, Hierarchy(merges, strengths)
+    return dependence, Hierarchy(merges, strengths), clusters
 
 
-def _order_merges(information: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Complete every group by Ward's method, then join whole groups by their mean dependence."""
-    correlations = np.sqrt(-np.expm1(-2 * np.maximum(information, 0)))  # Linfoot's scale
-    merger = SimilarityMerger(correlations + np.eye(len(labels)))
+def _order_merges(similarity: np.ndarray, clusters: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Complete clusters and then groups by Ward's method, and join groups by mean dependence."""
+    merger = SimilarityMerger(similarity)
     merger.ward = True
-    merger.complete(labels)
+    merger.complete(clusters)
+    merger.complete(groups)
     merger.ward = False
     return merger.hierarchy().merges
 

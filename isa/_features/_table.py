@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
-from estimators._core.data import Repeats, read, read_rows
+from estimators._core.data import Repeats, Variable, as_numpy_or_pandas, read_rows
 
 FEWEST_ROWS = 8
 # With more rows than this, a random sample of them stands for the table.
@@ -18,36 +21,68 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])id|^index|^unnamed: 0)$|[a-z]I[dD]$")
 
 @dataclass(frozen=True)
 class Table:
-    """The columns that can be grouped. Categories are coded, and gaps are NaN."""
+    """The columns that can be used. Categories are coded, and gaps are NaN."""
 
     values: np.ndarray  # (n_rows, n_used)
     categorical: np.ndarray  # (n_used,)
     used: np.ndarray  # (n_columns,) mask
     names: list[Any]  # of all columns
     notes: dict[Any, str]
+    rows: np.ndarray  # (n_rows,) their positions in the input
+
+    @property
+    def columns(self) -> list[Any]:
+        """The names of the columns in `values`."""
+        return [name for name, used in zip(self.names, self.used, strict=True) if used]
 
 
-def read_table(X: Any, repeats: Repeats, keep_constants: bool, rng: np.random.Generator) -> Table:
-    """Leave out identifiers, free text and empty columns, and note whatever is not plain."""
-    table = read(X, "X")
+def checked(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
+    """Return `X` as an array or a pandas frame, once its columns are recorded or compared."""
+    X = as_numpy_or_pandas(X)
+    if not hasattr(X, "columns"):
+        array = check_array(X, dtype=None, ensure_all_finite=False)
+        X = X if isinstance(X, np.ndarray | list) else array  # Masks and lists keep their types.
+    validate_data(estimator, X, skip_check_array=True, reset=reset)
+    if reset and (n := len(X)) < FEWEST_ROWS:
+        raise ValueError(
+            f"{type(estimator).__name__} needs at least {FEWEST_ROWS} rows, got n_samples={n}."
+        )
+    return X
+
+
+def read_table(
+    table: Variable,
+    repeats: Repeats,
+    keep_constants: bool,
+    rng: np.random.Generator,
+    target: np.ndarray | None = None,
+) -> Table:
+    """Leave out identifiers, free text and empty columns, and note whatever is not plain.
+
+    Given a `target`, rows are left out where it has a gap, and repeat only if it repeats too.
+    """
     values = np.where(np.isfinite(table.values), table.values, np.nan)
+    rows = np.arange(len(values)) if target is None else np.flatnonzero(np.isfinite(target))
+    values = values[rows]
     used, notes = np.ones(len(table.columns), bool), {}
     for j, (name, levels) in enumerate(zip(table.columns, table.levels, strict=True)):
         known = values[~np.isnan(values[:, j]), j]
         if reason := _reason_to_leave_out(str(name), known, levels):
             used[j], notes[name] = False, f"left out: {reason}"
         elif known.min() == known.max() and not keep_constants:
-            used[j], notes[name] = False, "left out: it is constant, and would use up a group"
+            used[j], notes[name] = False, "left out: it is constant"
         elif remarks := _remarks(known, levels, len(values)):
             notes[name] = "; ".join(remarks)
     if not used.any():
         reasons = "; ".join(f"{name!r} was {note}" for name, note in list(notes.items())[:5])
-        raise ValueError(f"No column is left to group: {reasons}.")
-    values = values[np.ix_(_kept_rows(values[:, used], repeats), used)]
-    if len(values) > MOST_ROWS:
-        values = values[np.sort(rng.choice(len(values), MOST_ROWS, replace=False))]
+        raise ValueError(f"No column is left to use: {reasons}.")
+    values = values[:, used]
+    whole = values if target is None else np.column_stack([values, target[rows]])
+    kept = np.flatnonzero(_kept_rows(whole, repeats))
+    if len(kept) > MOST_ROWS:
+        kept = kept[np.sort(rng.choice(len(kept), MOST_ROWS, replace=False))]
     categorical = np.array([levels is not None for levels in table.levels])[used]
-    return Table(values, categorical, used, list(table.columns), notes)
+    return Table(values[kept], categorical, used, list(table.columns), notes, rows[kept])
 
 
 def _kept_rows(values: np.ndarray, repeats: Repeats) -> np.ndarray:
@@ -85,5 +120,5 @@ def _remarks(known: np.ndarray, levels: np.ndarray | None, n_rows: int) -> list[
     elif levels is not None:
         remarks.append(f"read as {len(np.unique(known))} categories")
     if len(known) < n_rows:
-        remarks.append(f"{n_rows - len(known)} of {n_rows} values are missing and were skipped")
+        remarks.append(f"{n_rows - len(known)} of {n_rows} values are missing")
     return remarks

@@ -10,53 +10,73 @@ from ._structure import add_structure
 if TYPE_CHECKING:
     from .._features import FeatureGrouper
 
-Groups = list[list[str]]
-
-ABOUT_CLUSTERS = "A finer cut gives these clusters, which still depend somewhat on one another."
-_CLEAR_MODULARITY = 0.1
+_STABLE = 0.75  # Hennig's bound on the mean Jaccard index
 
 
-def groups_page(name: str, grouper: "FeatureGrouper", n_rows: int) -> Page:
-    """Describe the groups that a fitted grouper found."""
-    page = Page(f"Groups of columns in {name}", _verdict(grouper))
-    page.sections.append(
-        Section("Groups", f"From {n_rows:,} rows.", _rows("Group", grouper.groups_))
+def clusters_of(grouper: "FeatureGrouper") -> "FeatureGrouper | None":
+    """The cut into clusters, if no number was asked for and it splits an independent group."""
+    if grouper.n_groups not in (None, "auto"):
+        return None
+    clusters = grouper.cut("auto")
+    return clusters if len(clusters.groups_) > grouper.n_independent_groups_ else None
+
+
+def groups_page(name: str, grouper: "FeatureGrouper") -> Page:
+    """Describe what a fitted grouper found, starting with the clusters if there are any."""
+    clusters = clusters_of(grouper)
+    groups = grouper.cut(None) if clusters else grouper
+    verdict = _about_clusters(clusters) if clusters else _about_groups(groups)
+    page = Page(f"Groups of columns in {name}", verdict)
+    caption = (
+        f"From {grouper.n_samples_:,} rows. The representative is the column that says most about "
+        "the others."
     )
-    if clusters := finer_cut(grouper):
-        page.sections.append(Section("Clusters", ABOUT_CLUSTERS, _rows("Cluster", clusters)))
-    add_structure(page, grouper, "columns")
+    if not np.isnan((clusters or groups).stability_).all():
+        caption += (
+            " Stability is the mean overlap with the best match in resamples of the rows: below "
+            f"{_STABLE}, the membership is doubtful."
+        )
+    if clusters:
+        page.sections.append(Section("Clusters", caption, _rows("Cluster", clusters)))
+    else:
+        page.sections.append(Section("Groups", caption, _rows("Group", groups)))
+    add_structure(page, clusters or groups, "columns")
+    if clusters and len(groups.groups_) > 1:
+        caption = "No dependence was found between these. Each cluster lies inside one of them."
+        page.sections.append(Section("Independent groups", caption, _rows("Group", groups)))
     return page
 
 
-def finer_cut(grouper: "FeatureGrouper") -> Groups:
-    """Suggest a cut of linked columns into clusters, or nothing if none stands out.
-
-    It is the cut of the hierarchy with the highest modularity: the share of pairwise dependence
-    inside clusters, less the share that the columns' totals would put there by chance.
-    """
-    weights = np.clip(np.nan_to_num(grouper.dependence_), 0, None)
-    if grouper.n_groups or not weights.any():
-        return []
-    weights /= weights.sum()
-    excess = weights - np.outer(weights.sum(axis=0), weights.sum(axis=0))
-    tree, n = grouper.hierarchy_, len(weights)
-    members = tree.members()
-    gains = [2 * excess[np.ix_(members[a], members[b])].sum() for a, b in tree.merges]
-    modularity = np.cumsum([np.trace(excess), *gains])[: n - len(grouper.groups_) + 1]
-    if modularity.max() < modularity[-1] + _CLEAR_MODULARITY:
-        return []
-    labels = tree.cut(n - int(modularity.argmax()))
-    return [[grouper.columns_[i] for i in np.flatnonzero(labels == j)] for j in np.unique(labels)]
+def _rows(label: str, grouper: "FeatureGrouper") -> list[dict[str, object]]:
+    rows = []
+    for number, (group, stability) in enumerate(
+        zip(grouper.groups_, grouper.stability_, strict=True)
+    ):
+        row: dict[str, object] = {label: number, "Size": len(group)}
+        if not np.isnan(stability):
+            row["Stability"] = f"{stability:.2f}"
+        row["Representative"] = grouper.representatives_[number]
+        rows.append(row | {"Columns": ", ".join(map(str, group))})
+    return rows
 
 
-def _rows(label: str, groups: Groups) -> list[dict[str, object]]:
-    return [
-        {label: number, "Size": len(group), "Columns": ", ".join(group)}
-        for number, group in enumerate(groups)
-    ]
+def _about_clusters(clusters: "FeatureGrouper") -> str:
+    n_groups, doubtful = (
+        clusters.n_independent_groups_,
+        np.flatnonzero(clusters.stability_ < _STABLE),
+    )
+    text = f"The {len(clusters.columns_)} columns form {len(clusters.groups_)} clusters. "
+    if n_groups == 1:
+        text += "They still depend somewhat on one another, so they are one independent group."
+    else:
+        text += f"Some still depend on one another, which leaves {n_groups} independent groups."
+    if len(doubtful):
+        numbers = ", ".join(map(str, doubtful))
+        text += f" Resamples often change cluster{'s' * (len(doubtful) > 1)} {numbers}."
+    return text
 
 
-def _verdict(grouper: "FeatureGrouper") -> str:
+def _about_groups(grouper: "FeatureGrouper") -> str:
     n_groups, n_columns = len(grouper.groups_), len(grouper.columns_)
     if n_groups > grouper.n_independent_groups_:
         return (

@@ -39,6 +39,14 @@ class Hierarchy:
             groups.append(groups[a] + groups[b])
         return groups
 
+    def linkage(self) -> np.ndarray:
+        """Return the merges as a linkage matrix, for `scipy.cluster.hierarchy` and seaborn.
+
+        The height of a merge is its position, from 1, so SciPy's cuts are those of `cut`.
+        """
+        sizes = [len(group) for group in self.members()[self.n_leaves :]]
+        return np.column_stack([self.merges, np.arange(1.0, self.n_leaves), sizes])
+
     def cut(self, n_groups: int) -> np.ndarray:
         """Label each variable, stopping the merges when `n_groups` groups are left.
 

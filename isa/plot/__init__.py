@@ -2,5 +2,14 @@
 
 from ._signals import convergence, scatter, time_courses
 from ._structure import dendrogram, dependence, hinton
+from ._tables import selection
 
-__all__ = ["convergence", "dendrogram", "dependence", "hinton", "scatter", "time_courses"]
+__all__ = [
+    "convergence",
+    "dendrogram",
+    "dependence",
+    "hinton",
+    "scatter",
+    "selection",
+    "time_courses",
+]

@@ -45,7 +45,9 @@ def test_every_name_in_the_reference_has_a_docstring_and_the_arguments_shown():
             assert shown <= set(inspect.signature(member).parameters), name
 
 
-@pytest.mark.parametrize("command", ["demo", "separate", "apply", "groups", "estimate", "test"])
+@pytest.mark.parametrize(
+    "command", ["demo", "separate", "apply", "groups", "select", "estimate", "test"]
+)
 def test_every_flag_is_in_the_manual(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])

@@ -1,4 +1,4 @@
-"""`isa estimate`, `isa test` and `isa groups`."""
+"""`isa estimate`, `isa test`, `isa groups` and `isa select`."""
 
 import json
 import shlex
@@ -204,6 +204,25 @@ def test_columns_that_are_all_linked_are_also_cut_into_clusters(run):
     pd.DataFrame(columns.T, columns=list("abcxyz")).to_csv("linked.csv", index=False)
     result = run("groups", "linked.csv")
     assert (result["groups"], result["clusters"]) == ([list("abcxyz")], [list("abc"), list("xyz")])
+    assert result["stability"] == [1, 1]
+    written = pd.read_csv(f"{result['out']}/groups.csv")
+    assert (written["cluster"].tolist(), set(written["group"])) == ([0, 0, 0, 1, 1, 1], {0})
+    assert written["representative"].unique().tolist() == result["representatives"]
+    assert run("groups", "linked.csv", "--n-groups", "auto")["groups"] == result["clusters"]
+
+
+def test_columns_are_selected_for_a_target_with_gaps(run):
+    a, b, c, d, e = np.random.default_rng(1).normal(size=(5, 400))
+    label = pd.Series(np.where(a + np.sign(b * c) > 0, "ill", "well")).mask(d > 2)
+    columns = {"=a": a, "b": b, "side": np.where(c > 0, "l", "r"), "copy": a + e, "label": label}
+    pd.DataFrame(columns).to_csv("cases.csv", index=False)
+    result = run("select", "cases.csv", "--target", "Label")
+    assert sorted(result["selected"]) == ["=a", "b", "side"]
+    assert (result["interactions"], result["redundant"]) == ([["b", "side"]], {"copy": "=a"})
+    assert f"Left out {(d > 2).sum()} of 400 rows" in result["notes"][0]
+    written = pd.read_csv("isa-select/selected.csv")
+    assert "'=a" in written["column"].tolist()
+    np.testing.assert_allclose(written["gain"].cumsum(), result["information"])
 
 
 @pytest.mark.parametrize(

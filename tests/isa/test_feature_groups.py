@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import estimators as est
 from estimators._core.dependence._parities import Search, strongest_parities
 from isa import FeatureGrouper
-from isa._features._links import plan_searches
+from isa._features._links import _with_exact_tests, plan_searches
 
 
 def normals(n, p, seed=0):
@@ -158,6 +158,22 @@ def test_shared_gaps_are_not_a_dependence():
     assert np.abs(model.hierarchy_.strengths).max() < 0.1
 
 
+def test_a_tight_pair_is_found_in_few_rows_and_the_rest_is_doubted():
+    table = normals(26, 30)
+    table[:, 1] = table[:, 0] + 0.014 * table[:, 1]
+    with pytest.warns(est.EstimationWarning, match=r"26 rows are few .* above about 0\.7"):
+        assert fit(table).groups_ == [[0, 1], *([j] for j in range(2, 30))]
+
+
+def test_the_test_for_few_rows_is_exact_even_with_ties_and_gaps():
+    rng = np.random.default_rng(0)
+    table = np.c_[rng.random((20, 100)) < 0.1, rng.standard_cauchy((20, 100))]
+    table[rng.random(table.shape) < 0.1] = np.nan
+    doubled = _with_exact_tests(np.ones((200, 200)), table, rng)[np.triu_indices(200, 1)]
+    for level in (0.1, 0.01):  # of 19900 pairs, so within 3.5 standard errors
+        assert np.mean(doubled <= 2 * level) == pytest.approx(level, rel=0.25)
+
+
 def test_repeated_rows_warn_and_can_be_dropped():
     table = np.random.default_rng(0).permutation(np.tile(normals(100, 3), (5, 1)))
     with pytest.warns(est.RepeatedRowsWarning):
@@ -185,6 +201,8 @@ def test_threads_and_units_do_not_change_the_result():
         (normals(5, 3), {}, "at least 8 rows"),
         (normals(50, 3), {"n_groups": 4}, "more than the 3 usable columns"),
         (normals(50, 3), {"n_groups": 1.5}, "must be an integer"),
+        (normals(50, 3), {"n_groups": "best"}, "a number, 'auto' or None"),
+        (normals(50, 3), {"summary": "mean"}, "'representative', 'score'"),
         (normals(50, 3), {"level": 0}, "between 0 and 1"),
         (pd.DataFrame({"id": range(50)}), {}, "No column is left"),
     ],
@@ -195,10 +213,16 @@ def test_bad_input_is_named(table, options, message):
 
 
 @pytest.mark.filterwarnings("ignore::estimators.AutocorrelationWarning")  # iris is sorted
-def test_scikit_learn_conventions():
-    check_estimator(FeatureGrouper(n_jobs=1), on_skip=None)
+@pytest.mark.filterwarnings("ignore:.* rows are few")
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"n_groups": "auto", "summary": "score"}, marks=pytest.mark.slow)]
+)
+def test_scikit_learn_conventions(options):
+    check_estimator(FeatureGrouper(n_jobs=1, **options), on_skip=None)
 
 
 def test_a_questionnaire_falls_into_its_five_scales(shared_data):
     items = pd.read_csv(shared_data / "bfi" / "bfi.csv").iloc[:, :25]
-    assert adjusted_rand_score([name[0] for name in items], fit(items, 5).labels_) > 0.85
+    model = fit(items, "auto")
+    assert adjusted_rand_score([name[0] for name in items], model.labels_) > 0.85
+    np.testing.assert_array_equal(model.cut(5).labels_, model.labels_)

@@ -1,0 +1,38 @@
+"""What `groups` and `select` share: choosing a table's columns, and telling how each was read."""
+
+import re
+from collections import defaultdict
+
+from .._files import Recording
+from .._files._columns import quoted
+from .._files._kinds import CLOCK, doubt
+from ._job import Job
+
+MAX_COLUMNS = 2000
+
+
+def feature_names(job: Job, recording: Recording, target: str | None = None) -> list[str]:
+    """Choose the columns, less any `target`. Text and gaps pass, but a clock must be asked for."""
+    names = [name for name in job.columns(recording, job.args.columns) if name != target]
+    if not job.args.columns:
+        for name in [name for name in names if doubt(recording.table[name]) == CLOCK]:
+            job.note(f"Left out {name!r}, which is {CLOCK}. --columns can bring it in.")
+            names.remove(name)
+    work, fewest = ("grouping", 2) if target is None else ("selection", 1)
+    if not fewest <= len(names) <= MAX_COLUMNS:
+        raise ValueError(
+            f"{recording._origin}: {work} takes {fewest} to {MAX_COLUMNS:,} columns, not "
+            f"{len(names):,}. Choose them with --columns."
+        )
+    used = names if target is None else [*names, target]
+    job.complete_rows(recording, used, gaps=None, naming_flag=None)
+    return names
+
+
+def gathered(notes: dict[str, str]) -> list[str]:
+    """Give one note to all the columns that were treated alike, whatever their counts."""
+    columns = defaultdict(list)
+    for name, note in notes.items():
+        for part in note.split("; "):
+            columns[re.sub(r"\d+ of \d+ values", "some values", part)].append(name)
+    return [f"{quoted(names, 30)}: {note}." for note, names in columns.items()]

@@ -1,0 +1,126 @@
+"""Test terms against the target, given the selected columns.
+
+Functions of both are regressed on those columns, and the smooth test compares the residuals. As in
+the generalised covariance measure (Shah and Peters, 2020), one good regression of the two suffices.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.spatial.distance import cdist
+
+from estimators._core.dependence import Expansion, Truncation, compare
+from estimators._core.regression import Ridge
+
+from ._target import Target
+from ._terms import Candidates, Term
+
+_ALL = 10_000
+# (functions of the target, functions of the term, share of the level). Most goes to effects on the
+# target's mean, and to smooth ones.
+_TRUNCATIONS = [
+    Truncation(*cut)
+    for cut in [
+        *[(1, 1, 0.3), (1, 2, 0.12), (1, 4, 0.1), (1, _ALL, 0.1), (2, 1, 0.05), (2, 2, 0.05)],
+        *[(4, 4, 0.08), (_ALL, 1, 0.08), (_ALL, 3, 0.06), (_ALL, _ALL, 0.06)],
+    ]
+]
+# A regression costs the square of its features, so each kind has a limit.
+_MOST_ADDITIVE, _MOST_CENTRES = 300, 120
+_MOST_KERNEL_COLUMNS = 30  # in more, so few centres resolve no interaction
+_FEWEST_FUNCTIONS = 3  # of each column, however many are selected
+_ADDITIVE_WEIGHT = 0.1  # beside a kernel whose features vary by about as much
+_LEAST_VARIANCE = 1e-4  # a function with less left is determined by the selected columns
+_BATCH = 128  # terms whose residuals are held at once
+
+
+class Evidence(NamedTuple):
+    """For each of several terms."""
+
+    pvalues: np.ndarray  # times Bonferroni's factor, so they may exceed 1
+    gains: np.ndarray  # a rough conditional information, in nats, that allows for that factor
+
+
+class Given:
+    """The regression on some `columns`, and on the `sets` among them that act together."""
+
+    def __init__(
+        self, columns: list[int], sets: Sequence[Term], candidates: Candidates, target: Target
+    ) -> None:
+        self.columns, self._candidates = list(columns), candidates
+        # What is tested must not be finer than what the regression can remove.
+        self._width = max(_MOST_ADDITIVE // max(len(columns), 1), _FEWEST_FUNCTIONS)
+        functions = [candidates.functions[j][: self._width] for j in columns]
+        products = [np.prod(s.factors, axis=0) for s in sets if set(s.columns) <= set(columns)]
+        n = candidates.n_rows
+        self._ridge = _regression(functions, products, n)
+        self.information, left, freedom = target.explain(self._ridge)
+        left = _orthonormal(self._ridge.residuals(left)).astype(np.float32)
+        self._target = Expansion(left, _TRUNCATIONS, design_effect=n / max(n - freedom, 1))
+
+    def test(self, terms: Sequence[Term]) -> Evidence:
+        """Test whether each term adds to what the columns say about the target."""
+        outcomes = []
+        for start in range(0, len(terms), _BATCH):
+            parts = self._residuals([self._product(term) for term in terms[start : start + _BATCH]])
+            expansions = [Expansion(_orthonormal(part), _TRUNCATIONS) for part in parts]
+            outcomes.append(compare(self._target, expansions))
+        strengths, _, pvalues = np.hstack(outcomes)
+        pvalues *= [term.multiplicity for term in terms]
+        # The log p-value is about the log likelihood ratio, less a charge for each function.
+        gains = -np.log(np.where(pvalues > 0, pvalues, 1)) / self._target.functions.shape[1]
+        return Evidence(pvalues, np.where(pvalues > 0, gains, strengths))
+
+    def nominate(self) -> list[Term]:
+        """Search for sets of columns that may add something together."""
+        candidates, target = self._candidates, self._target.functions
+        leading = [functions[: candidates.pair_width] for functions in candidates.functions]
+        left = np.zeros((len(leading), candidates.pair_width, target.shape[1]), np.float32)
+        for j, residuals in enumerate(self._residuals(leading)):
+            functions = _orthonormal(leading[j] if j in self.columns else residuals)
+            left[j, : len(functions)] = functions
+        pairs = candidates.pairs(target, left, self.columns)
+        return pairs + candidates.larger_sets(target, self.columns)
+
+    def _product(self, term: Term) -> np.ndarray:
+        """A new column's factors are centred given the selected ones, so a copy adds nothing."""
+        if len(term.columns) == 1:
+            return term.factors[0][: self._width]
+        factors = [
+            factor if j in self.columns else self._ridge.residuals(factor)
+            for j, factor in zip(term.columns, term.factors, strict=True)
+        ]
+        return np.prod(factors, axis=0)
+
+    def _residuals(self, parts: list[np.ndarray]) -> list[np.ndarray]:
+        ends = np.cumsum([len(part) for part in parts])
+        return np.split(self._ridge.residuals(np.vstack(parts)), ends[:-1])
+
+
+def _regression(functions: list[np.ndarray], products: list[np.ndarray], n: int) -> Ridge:
+    """Linear in first functions, additive in the rest, and with a Matérn kernel for interactions.
+
+    The rows must be in random order, as the first few are the kernel's centres.
+    """
+    firsts = np.reshape([part[0] for part in functions], (-1, n)).T.astype(float)
+    # Rougher functions are penalised more.
+    features = [
+        _ADDITIVE_WEIGHT * part.T / np.sqrt(np.arange(1, len(part) + 1))
+        for part in [*(part[1:] for part in functions), *products]
+    ]
+    if 1 < len(functions) <= _MOST_KERNEL_COLUMNS:
+        r = cdist(firsts, firsts[: min(n // 2, _MOST_CENTRES)]) / np.sqrt(len(functions))
+        features.append(np.exp(-r) * (1 + r + r**2 / 3))
+    return Ridge(firsts, np.hstack([np.zeros((n, 0)), *features]))
+
+
+def _orthonormal(functions: np.ndarray) -> np.ndarray:
+    """Orthonormalise in order, leaving out the functions of which next to nothing is left."""
+    gram = (functions @ functions.T).astype(float) / functions.shape[1]
+    ridge = _LEAST_VARIANCE / 100 * max(1, gram.trace())  # above single precision's rounding
+    factor = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
+    inverse = solve_triangular(factor, np.eye(len(gram)), lower=True)
+    kept = inverse[factor.diagonal() ** 2 - ridge > _LEAST_VARIANCE * max(1, gram.trace() / 10)]
+    return kept.astype(functions.dtype) @ functions if len(kept) else 0 * functions[:1]

@@ -1,0 +1,108 @@
+"""The candidates of a selection: single columns, and sets that may matter only together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import comb
+
+import numpy as np
+
+from estimators._core.data import indicators
+from estimators._core.dependence import (
+    RankedColumns,
+    bits_of,
+    column_expansion,
+    plan_search,
+    strongest_parities,
+)
+from estimators._core.whitening import unit_variance
+
+# The level's shares, by the number of columns in a term.
+_SHARES = {1: 0.7, 2: 0.2, 3: 0.05, 4: 0.03, 5: 0.02}
+_MOST_LEVELS = 64
+_N_NOMINEES = 5  # from each search
+_PAIR_FUNCTIONS = 4  # of each column: enough for a sum modulo 1, or for five categories
+_MOST_PAIR_FUNCTIONS = 1000  # of all columns together: the search costs their square
+_PAIR_TARGETS = 3  # functions of the target
+_BUDGET = 5e8  # words counted by one search for parities: about a third of a second
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Functions that are products of one factor from each of the columns."""
+
+    columns: tuple[int, ...]
+    factors: Sequence[np.ndarray]  # for each column, (n_functions, n)
+    multiplicity: float  # Bonferroni's factor, for all the terms that could have been tried
+
+
+def column_functions(column: np.ndarray, categorical: bool) -> np.ndarray:
+    """Expand a column in standardised functions, the smoothest first. A gap is a value too."""
+    gaps = np.isnan(column)
+    if categorical:
+        levels = indicators(np.where(gaps, -1, column), _MOST_LEVELS + 1)[:, :-1]
+        return unit_variance(levels).T.astype(np.float32)
+    functions = column_expansion(column, categorical=False).functions
+    return np.insert(functions, 1, unit_variance(1.0 * gaps), axis=0) if gaps.any() else functions
+
+
+class Candidates:
+    """A table's columns as terms, and searches that nominate sets of them."""
+
+    def __init__(
+        self, values: np.ndarray, categorical: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        self.functions = list(map(column_functions, values.T, categorical))
+        self.n_rows, p = values.shape
+        self.singles = [Term((j,), [self.functions[j]], p / _SHARES[1]) for j in range(p)]
+        self.pair_width = int(np.clip(_MOST_PAIR_FUNCTIONS // p, 1, _PAIR_FUNCTIONS))
+        self._grades, self._rng = RankedColumns.of(values, rng).grades, rng
+
+    def pairs(self, target: np.ndarray, left: np.ndarray, selected: list[int]) -> list[Term]:
+        """Nominate the pairs whose products correlate most with functions of the `target`.
+
+        `left` (p, pair_width, n) holds what the `selected` columns leave of the leading functions.
+        """
+        p, width, n = left.shape
+        flat = left.reshape(-1, n)
+        squares = np.zeros((p, width, p, width))
+        for function in target[:_PAIR_TARGETS]:
+            weighted = flat * function
+            variances = np.maximum(weighted**2 @ flat.T**2, n)
+            squared_t = ((weighted @ flat.T) ** 2 / variances).reshape(squares.shape)
+            squares = np.maximum(squares, squared_t)
+        merit = squares.max(axis=(1, 3)) + squares[:, 0, :, 0]  # A plain product is the likeliest.
+        merit[np.ix_(selected, selected)] = 0
+        merit = np.triu(merit, 1)
+        best = np.argsort(-merit, axis=None)[:_N_NOMINEES]
+        return [self._pair(*divmod(int(place), p)) for place in best if merit.flat[place]]
+
+    def larger_sets(self, target: np.ndarray, selected: list[int]) -> list[Term]:
+        """Nominate sets of three to five whose ranks form a parity with the `target`'s."""
+        p, n = self._grades.shape
+        grades = np.vstack([RankedColumns.of(target[:1].T, self._rng).grades, self._grades])
+        terms = []
+        for size in range(3, max(_SHARES) + 1):
+            # The plan is for all sets, of which only this share hold the target.
+            search = plan_search(size + 1, n, p + 1, _BUDGET * (p + 1) / (size + 1))
+            if search is None:
+                break
+            bits = bits_of(grades, search.n_bits)
+            found = strongest_parities(bits, np.arange(p + 1), search, 1, None, with_first=True)
+            nominees = [
+                divmod(np.array(s[1:]), search.n_bits) for s in dict.fromkeys(map(tuple, found))
+            ]
+            nominees = [(rows, which) for rows, which in nominees if set(rows - 1) - set(selected)]
+            multiplicity = comb(p, size) * search.n_bits**size / _SHARES[size]
+            for rows, which in nominees[:_N_NOMINEES]:
+                signs = 1 - 2 * bits[rows, which].astype(np.float32)
+                columns = tuple((rows - 1).tolist())
+                firsts = np.array([self.functions[j][0] for j in columns])
+                terms.append(Term(columns, list(np.stack([signs, firsts], axis=1)), multiplicity))
+        return terms
+
+    def _pair(self, a: int, b: int) -> Term:
+        first, second = (self.functions[j][:_PAIR_FUNCTIONS] for j in (a, b))
+        rows = np.array(sorted(product(range(len(first)), range(len(second))), key=max))
+        multiplicity = comb(len(self.functions), 2) / _SHARES[2]
+        return Term((a, b), [first[rows[:, 0]], second[rows[:, 1]]], multiplicity)
