@@ -78,7 +78,8 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     tol : float
         Stop when a round of steps moves the estimate by less than this many standard errors.
     backend : "auto", "numba" or "jax"
-        Where neighbours are searched. "auto" keeps the descent in JAX if that has a GPU.
+        "jax" searches neighbours and evaluates the objective on JAX's default device, such as a
+        GPU. The others keep to the CPU.
     verbose : bool
         Show progress on standard error.
     random_state : int, numpy Generator or RandomState, or None

@@ -76,7 +76,7 @@ def independence_test(
     block_length : int, optional
         The rows in a block. By default it is chosen from the autocorrelations.
     backend : {"auto", "numba", "jax"}
-        Where the surrogates' neighbours are counted; "auto" is JAX if it has a GPU.
+        Where the surrogates' neighbours are counted. Only "jax" uses a GPU.
     verbose : bool
         Show a progress bar on stderr.
     n_jobs : int, optional

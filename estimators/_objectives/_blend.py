@@ -95,6 +95,18 @@ class Blend(Parameters, Objective):
             return value
         return state.share * self.first.value(state.first, y) + (1 - state.share) * value
 
+    def value_and_gradient(self, state: Blended, y: Array) -> tuple[Array, Array]:
+        """Return the weighted means of both objectives' own."""
+        second = self.second.value_and_gradient(state.second, y)
+        if state.first is None:
+            return second
+        xp, first = y.__array_namespace__(), self.first.value_and_gradient(state.first, y)
+        value, gradient = (
+            state.share * xp.asarray(a) + (1 - state.share) * xp.asarray(b)
+            for a, b in zip(first, second, strict=True)
+        )
+        return value, gradient
+
     def score(self, state: Blended, y: np.ndarray) -> float:
         """Return the second score, unless the first is in use and clearly lower."""
         score = self.second.score(state.second, y)

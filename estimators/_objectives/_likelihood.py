@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 import numpy as np
 
 from .._core.formulas import Array, average
-from .._core.mixture import MAX_COMPONENTS, GaussianMixture, best, fit_mixtures, tabulate
+from .._core.mixture import (
+    MAX_COMPONENTS,
+    GaussianMixture,
+    best,
+    density_and_slopes,
+    fit_mixtures,
+    tabulate,
+)
 from .._core.parameters import Parameters
 from .._measures import check_alpha
 from ._protocol import Objective
@@ -26,6 +33,7 @@ class Density(NamedTuple):
     n_fits: np.int32
 
 
+@final
 @dataclass(frozen=True)
 class GMM(Parameters, Objective):
     """A block's cross-entropy under a Gaussian mixture, as an objective for `isa.ISA`.
@@ -74,6 +82,16 @@ class GMM(Parameters, Objective):
         from ._density import negative_log_density
 
         return average(negative_log_density(y, state.table), 1 - self.alpha)
+
+    def value_and_gradient(self, state: Density, y: Array) -> tuple[Array, Array]:
+        """On the host, use a kernel that serves every shape and so is never compiled again."""
+        if not isinstance(y, np.ndarray):
+            return super().value_and_gradient(state, y)
+        values, slopes = density_and_slopes(y, state.table)
+        value, order = average(values, 1 - self.alpha), 1 - self.alpha
+        if order:
+            slopes *= np.exp(order * (values - value))[:, None]
+        return value, slopes / len(y)
 
     def score(self, state: Density, y: np.ndarray) -> float:
         """Return the Shannon cross-entropy to expect on new rows.

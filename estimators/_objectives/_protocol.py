@@ -43,6 +43,12 @@ class Objective(Protocol):
     def value(self, state: State, y: Array) -> Array:
         """Return the entropy, up to a constant, as a scalar that JAX can differentiate in `y`."""
 
+    def value_and_gradient(self, state: State, y: Array) -> tuple[Array, Array]:
+        """Return `value` and its gradient in `y`. Override JAX's only with a faster equal."""
+        from ._autodiff import value_and_gradient
+
+        return value_and_gradient(self, state, y)
+
     def score(self, state: State, y: np.ndarray) -> float:
         """Return the entropy in nats, fit to compare blocks of different sizes.
 

@@ -61,10 +61,9 @@ class Instantaneous:
         return Chart(params, basis, between * direct, between * crossed)
 
     def retract(self, chart: Chart, step: Array) -> Array:
-        """Take Cayley's transform, scaled to keep the determinant and so the joint entropy."""
-        half, eye = chart.change(step) / 2, jnp.eye(len(step))
-        move = jnp.linalg.solve(eye - half, eye + half)
-        return move @ chart.origin * jnp.exp(-jnp.linalg.slogdet(move)[1] / len(step))
+        """Take the matrix exponential, which keeps the determinant, to second order."""
+        change = chart.change(step)
+        return chart.origin + change @ (chart.origin + change @ chart.origin / 2)
 
     def step_size(self, chart: Chart, step: Array) -> Array:
         return jnp.abs(chart.change(step)).max()

@@ -10,6 +10,8 @@ from estimators import Contrast, Objective
 from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 
+from ._traced import double_precision
+
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
@@ -60,11 +62,8 @@ class ContrastObjective(Objective):
 
     def score(self, state: State, y: np.ndarray) -> float:
         """Return the value, which compares only groupings of the same sizes."""
-        with jax.enable_x64(True):
-            return float(_value(self, self.refresh(state, y), y))
-
-
-_value = jax.jit(ContrastObjective.value, static_argnums=0)
+        with double_precision(on_device=False):
+            return float(self.value_and_gradient(self.refresh(state, y), y)[0])
 
 
 def _unit_volume(y: Array) -> tuple[Array, Array]:

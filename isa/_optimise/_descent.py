@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
-from typing import Any
 
 import jax
 import numpy as np
@@ -17,6 +16,7 @@ from .._mixing._protocol import Chart, MixingModel, Params
 from ._lbfgs import LBFGS
 from ._loss import Criterion, Loss, LossState
 from ._protocol import Optimiser
+from ._traced import PaddedBatch, double_precision, in_chart
 
 Report = Callable[[int], object]  # is told how many more steps were taken
 
@@ -38,6 +38,9 @@ class Method:
     optimiser: Optimiser = field(default_factory=LBFGS)
     max_iter: int = 1000
     tol: float = 0.2
+
+    def demix(self, params: Params, batch: PaddedBatch) -> tuple[Batch, float]:
+        return batch.demix(self.mixing, params, self.criterion.on_device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +64,10 @@ class Descent:
             return np.zeros(1)
         loss, values = Loss(self.method.criterion, self.blocks), []
         path = [self.method.mixing.normalise(params, self.blocks) for params in self.path]
-        with jax.enable_x64(True):
+        with double_precision(self.method.criterion.on_device):
             for number in range(min(len(batches), _HISTORY_BATCHES)):
-                rows, timing = batches[number]
-                batch = Batch(jax.device_put(rows), timing)
-                demixed = (_demix(self.method, params, batch) for params in path)
+                batch = PaddedBatch.of(batches[number])
+                demixed = (self.method.demix(params, batch) for params in path)
                 values.append([loss.value(self.state, y) - log_det for y, log_det in demixed])
         return np.mean(values, axis=0)
 
@@ -78,21 +80,20 @@ def descend(
     path = [mixing.normalise(start, blocks)]
     if len(blocks) == 1:
         return Descent(method, blocks, path)
-    first, state = batches[0], None
     # Moving every free entry by one standard error changes a log-likelihood by n_free / 2.
     enough = method.tol**2 * mixing.n_free(blocks) / (2 * batches.n_rows / len(batches))
-    n_batches, settled = 1, False
+    state, n_batches, settled = None, 1, False
 
-    def read(number: int) -> Batch:
-        return batches[number] if number else first
+    def read(number: int) -> PaddedBatch:
+        return PaddedBatch.of(batches[number]) if number else first
 
-    with jax.enable_x64(True):
-        first = Batch(jax.device_put(first.rows), first.timing)  # or every step would copy it
+    with double_precision(method.criterion.on_device):
+        first = PaddedBatch.of(batches[0])
         for number in count():
             origin = mixing.normalise(path[-1], blocks)
             if not settled:
                 blur = _FIRST_BLUR / _SHARPENING**number
-                state = loss.fit(_demix(method, origin, first)[0], blur, state)
+                state = loss.fit(method.demix(origin, first)[0], blur, state)
             assert state is not None
             parts = [partial(read, i) for i in range(n_batches)]
             steps_left = method.max_iter + 1 - len(path)
@@ -118,14 +119,13 @@ class _Problem:
     method: Method
     loss: Loss
     state: LossState
-    batches: Sequence[Callable[[], Batch]]  # read when they are needed, to bound the memory
+    batches: Sequence[Callable[[], PaddedBatch]]  # read when needed, to bound the memory
 
-    def on_batch(self, params: Params, batch: Batch) -> tuple[float, Params, Batch, Array]:
+    def on_batch(self, params: Params, batch: PaddedBatch) -> tuple[float, Params, Batch, Array]:
         """Return the value, its gradient in the parameters, the sources and the gradient there."""
-        sources, log_det = _demix(self.method, params, batch)
+        sources, log_det = self.method.demix(params, batch)
         value, slopes = self.loss.value_and_gradient(self.state, sources)
-        gradient = _pull_back(self.method.mixing, params, batch.rows, slopes.T)
-        return value - log_det, jax.device_get(gradient), sources, slopes
+        return value - log_det, batch.pull_back(self.method.mixing, params, slopes), sources, slopes
 
     def mean(self, params: Params, *known: tuple[float, Params]) -> tuple[float, Params]:
         """Average the value and gradient over the batches, of which the first may be `known`."""
@@ -147,51 +147,21 @@ def _round(
     sources, scores = jax.device_get((sources, len(sources.present) * slopes))
     chart = mixing.precondition(origin, problem.loss.blocks, sources, scores)
     before, gradient = problem.mean(origin, (value, gradient))
-    state, value = optimiser.init(jax.tree.map(np.zeros_like, origin)), before
-    trial = origin
+    zero = jax.tree.map(np.zeros_like, origin)
+    state, value, trial = optimiser.init(zero), before, origin
     steps: list[Params] = []
+
+    def size(move: Params) -> float:
+        return in_chart(mixing, chart, move, zero)[2]
+
     while True:
-        state, following = _step(mixing, optimiser, chart, state, value, gradient)
-        if int(state.n_accepted) > len(steps) + 1:
+        slope = in_chart(mixing, chart, state.trial, gradient)[1]
+        state = optimiser.step(state, value, slope, size)
+        if state.n_accepted > len(steps) + 1:
             steps.append(trial)
         # The promise covers only the next step, so a round goes on to a tenth of what matters.
-        finished = float(state.promise) <= enough / 10
+        finished = state.promise <= enough / 10
         if finished or len(steps) >= min(_ROUND_STEPS, steps_left):
-            return chart, steps, float(before - float(state.value)), finished
-        trial = jax.device_get(following)
+            return chart, steps, float(before - state.value), finished
+        trial = in_chart(mixing, chart, state.trial, zero)[0]
         value, gradient = problem.mean(trial)
-
-
-def _demix(method: Method, params: Params, batch: Batch) -> tuple[Batch, float]:
-    columns, log_det = _demix_columns(method.mixing, params, batch.rows)
-    stay = method.criterion.on_device and batch.timing is None  # The filters run on the host.
-    sources = columns.T if stay else np.asarray(columns).T
-    return Batch(sources, batch.timing), float(log_det)
-
-
-# Sources and slopes cross these two functions transposed, so that each block is contiguous.
-@partial(jax.jit, static_argnums=0)
-def _demix_columns(mixing: MixingModel, params: Params, rows: Array) -> tuple[Array, Array]:
-    sources, log_det = mixing.demix(params, rows)
-    return sources.T, log_det
-
-
-@partial(jax.jit, static_argnums=0)
-def _pull_back(mixing: MixingModel, params: Params, rows: Array, slopes: Array) -> Params:
-    """Turn the loss's gradient in the sources into that of loss - log_det in the parameters."""
-    return jax.vjp(lambda p: _demix_columns(mixing, p, rows), params)[1]((slopes, -1.0))[0]
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _step(
-    mixing: MixingModel,
-    optimiser: Optimiser,
-    chart: Chart,
-    state: Any,
-    value: Array,
-    gradient: Params,
-) -> tuple[Any, Params]:
-    """Advance the optimiser in the chart, and return the parameters at its next trial."""
-    (in_chart,) = jax.vjp(partial(mixing.retract, chart), state.trial)[1](gradient)
-    state = optimiser.step(state, value, in_chart, partial(mixing.step_size, chart))
-    return state, mixing.retract(chart, state.trial)

@@ -17,6 +17,7 @@ from .._data._batches import Batch
 from .._time._innovations import Innovations, Predictor, innovations, pull_back
 from .._time._predictor import choose_predictor, fit_predictor
 from ._contrast import ContrastObjective
+from ._traced import double_precision
 
 Result = TypeVar("Result")
 
@@ -56,7 +57,7 @@ LossState = list[TermState]
 
 @dataclass(frozen=True)
 class Loss:
-    """Each term is compiled and evaluated by itself, so that all blocks of a size share code."""
+    """Each term is evaluated by itself, so that all blocks of a size share their compiled code."""
 
     criterion: Criterion
     blocks: Blocks
@@ -84,7 +85,7 @@ class Loss:
     def value(self, state: LossState, sources: Batch) -> float:
         def evaluate(term: Term, fitted: TermState) -> Array:
             y, refreshed, found = self._refresh(term, fitted, sources)
-            return _total(_value(term.objective, refreshed, y), found)
+            return _total(term.objective.value_and_gradient(refreshed, y)[0], found)
 
         return float(sum(self._map(evaluate, state, cost=_evaluation_cost(sources))))
 
@@ -93,7 +94,7 @@ class Loss:
 
         def evaluate(term: Term, fitted: TermState) -> tuple[Array, Array]:
             y, refreshed, found = self._refresh(term, fitted, sources)
-            value, slopes = _value_and_gradient(term.objective, refreshed, y)
+            value, slopes = term.objective.value_and_gradient(refreshed, y)
             if sources.timing is not None:
                 edges = np.cumsum([each.values.shape[1] for each in found[:-1]], dtype=int)
                 parts = np.split(np.asarray(slopes), edges, axis=1)
@@ -122,7 +123,7 @@ class Loss:
         results: list[Any] = [None] * len(terms)
 
         def work(first: int, stop: int) -> None:
-            with jax.enable_x64(True):
+            with double_precision(self.criterion.on_device):
                 results[first:stop] = map(function, terms[first:stop], states[first:stop])
 
         share_rows(work, len(terms), None, cost=cost)
@@ -143,13 +144,3 @@ def _join(parts: Sequence[Array]) -> Array:
     if len(parts) == 1:
         return parts[0]
     return parts[0].__array_namespace__().concat([part.T for part in parts]).T
-
-
-@partial(jax.jit, static_argnums=0)
-def _value(objective: Objective, state: Any, y: Array) -> Array:
-    return objective.value(state, y)
-
-
-@partial(jax.jit, static_argnums=0)
-def _value_and_gradient(objective: Objective, state: Any, y: Array) -> tuple[Array, Array]:
-    return jax.value_and_grad(objective.value, argnums=1)(state, y)

@@ -239,7 +239,7 @@ def test_a_test_does_not_import_jax():
     script = """
 import sys, numpy, estimators
 estimators.independence_test(*numpy.random.default_rng(0).normal(size=(2, 50)))
-assert "jax" not in sys.modules or "jax_plugins" in sys.modules
+assert "jax" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

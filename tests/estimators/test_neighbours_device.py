@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from estimators._core import neighbours as tree
-from estimators._core.neighbours import _backend, _device, uses_jax
+from estimators._core.neighbours import _device, uses_jax
 
 
 @pytest.mark.parametrize("norm", ["euclidean", "max"])
@@ -47,10 +47,8 @@ def test_memory_stays_bounded_and_no_matrix_product_is_used():
     assert lowered.compile().memory_analysis().temp_size_in_bytes < 2**29
 
 
-@pytest.mark.parametrize(("platform", "expected"), [("gpu", True), ("cpu", False)])
-def test_jax_is_chosen_when_it_has_a_gpu_unless_overridden(monkeypatch, platform, expected):
-    monkeypatch.setattr(_backend, "find_spec", lambda name: object())
-    monkeypatch.setattr(jax, "default_backend", lambda: platform)
-    assert [uses_jax(name) for name in ("auto", "jax", "numba")] == [expected, True, False]
+def test_jax_is_used_only_on_request_even_if_it_has_a_gpu(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    assert [uses_jax(name) for name in ("auto", "jax", "numba")] == [False, True, False]
     with pytest.raises(ValueError, match="Choose from"):
         uses_jax("cuda")

@@ -1,5 +1,6 @@
 """The estimator alone drives the descent: these start from a perturbed rotation, with no ICA."""
 
+import re
 from dataclasses import dataclass, field
 
 import jax
@@ -81,6 +82,32 @@ def test_a_descent_on_the_device_ends_where_one_on_the_host_does():
     host, device = (descent(objective, sources, on_device=flag).params for flag in (False, True))
     assert np.allclose(host, device, atol=1e-3)
     assert amari_index(device, 2) < 0.08
+
+
+def test_a_step_lowered_for_cuda_neither_sorts_nor_calls_the_host():
+    objective, y = est.Blend(est.KNN(), est.GMM(), share=0.5), datasets.letters("A").sources
+
+    def step(state, y):
+        return objective.value_and_gradient(objective.refresh(state, y), y)
+
+    with jax.enable_x64(True):
+        traced = jax.jit(step).trace(objective.init(y), y)
+        program = traced.lower(lowering_platforms=("cuda",)).as_text()
+    # XLA has a fast kernel only for single precision and k up to 16.
+    selections = re.findall(r"top_k.*k = (\d+).*?: \(?tensor<[\dx]+(f\d+)>", program)
+    assert set(selections) == {("16", "f32"), ("4", "f32")}
+    assert "sort" not in program.replace("_sorted", "")
+    assert "callback" not in program
+
+
+def test_a_few_rows_fewer_compile_nothing(caplog):
+    sources = datasets.letters("AB", 600).sources
+    descent(est.GMM(), sources)
+    with jax.log_compiles():
+        descent(est.GMM(), sources[:-37])
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda x: x + 1)(1)
+        assert "Compiling" in caplog.text
 
 
 def test_equal_blocks_share_one_compilation_between_steps_and_fits():

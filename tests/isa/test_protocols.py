@@ -62,7 +62,7 @@ def test_normalised_blocks_are_white(mixing):
         assert np.allclose(covariance[np.ix_(block, block)], np.eye(len(block)))
 
 
-def test_a_step_starts_at_the_origin_and_keeps_the_determinant(mixing):
+def test_a_step_starts_at_the_origin_and_nearly_keeps_the_determinant(mixing):
     model, params, rows, _ = mixing
     chart, retract = chart_of(*mixing), jax.jit(model.retract)
     step = like(params, np.random.default_rng(1), 0.02)
@@ -71,7 +71,7 @@ def test_a_step_starts_at_the_origin_and_keeps_the_determinant(mixing):
         for p in (params, retract(chart, jax.tree.map(np.zeros_like, step)), retract(chart, step))
     )
     assert np.allclose(stayed[0], before[0])
-    assert float(moved[1]) == pytest.approx(float(before[1]), abs=1e-9)
+    assert float(moved[1]) == pytest.approx(float(before[1]), abs=1e-3)
     leaks = np.linalg.lstsq(before[0], moved[0] - before[0])[0]
     assert float(model.step_size(chart, step)) == pytest.approx(abs(leaks).max(), rel=0.3)
 
@@ -85,10 +85,10 @@ def test_steps_span_as_many_directions_as_are_free(mixing):
     assert np.linalg.matrix_rank(changes, tol=1e-10) == model.n_free(blocks)
 
 
-def test_a_rotation_stays_one():
+def test_a_rotation_stays_one_up_to_the_fourth_order_of_a_step():
     model, params, *_ = case = instantaneous_case(Rotation())
-    moved = model.retract(chart_of(*case), like(params, np.random.default_rng(0), 0.1))
-    assert np.allclose(moved @ moved.T, np.eye(4))
+    moved = model.retract(chart_of(*case), like(params, np.random.default_rng(0), 0.02))
+    assert np.allclose(moved @ moved.T, np.eye(4), atol=abs(moved - params).max() ** 4)
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,17 @@ def test_a_score_is_an_entropy_in_nats(objective, dim):
         assert score / dim == pytest.approx(truth, abs=0.07)  # the two truths are 0.18 apart
 
 
+@pytest.mark.parametrize("objective", [est.GMM(), est.GMM(alpha=0.5), BUILT_IN[-2]], ids=repr)
+@pytest.mark.parametrize("dim", [1, 3])
+def test_a_gradient_in_closed_form_is_the_one_that_jax_finds(objective, dim):
+    y = np.random.default_rng(dim).standard_t(3, (700, dim)) / 2
+    state = objective.refresh(objective.init(y[:600]), y)
+    value, gradient = objective.value_and_gradient(state, y)
+    expected = est.Objective.value_and_gradient(objective, state, y)
+    assert value == pytest.approx(float(expected[0]), abs=1e-5)
+    assert np.allclose(len(y) * gradient, len(y) * expected[1], atol=1e-3)
+
+
 @pytest.mark.parametrize("objective", BUILT_IN, ids=repr)
 def test_a_state_keeps_its_shapes_through_refits_ties_and_outliers(objective):
     y = datasets.letters("S", 500).sources
@@ -141,13 +152,13 @@ def test_a_state_keeps_its_shapes_through_refits_ties_and_outliers(objective):
 @pytest.mark.parametrize("optimiser", [LBFGS()], ids=repr)
 def test_an_optimiser_minimises_rosenbrocks_valley_over_a_pytree(optimiser):
     def size(move):
-        return jax.numpy.abs(move["a"]).max()
+        return np.abs(move["a"]).max()
 
-    step = jax.jit(lambda state, value, gradient: optimiser.step(state, value, gradient, size))
     state, values = optimiser.init({"a": np.zeros(2), "b": np.zeros(1)}), []
     while state.promise > 1e-14:
         x = np.r_[state.trial["a"], state.trial["b"]]
-        state = step(state, rosen(x), dict(zip("ab", np.split(rosen_der(x), [2]), strict=True)))
+        gradient = dict(zip("ab", np.split(rosen_der(x), [2]), strict=True))
+        state = optimiser.step(state, rosen(x), gradient, size)
         values.append(float(state.value))
         assert len(values) < 500
     assert np.allclose(np.r_[state.point["a"], state.point["b"]], 1, atol=1e-4)
@@ -156,8 +167,7 @@ def test_an_optimiser_minimises_rosenbrocks_valley_over_a_pytree(optimiser):
 
 @pytest.mark.parametrize("optimiser", [LBFGS()], ids=repr)
 def test_an_optimiser_never_accepts_a_value_that_is_not_finite(optimiser):
-    step = jax.jit(optimiser.step, static_argnums=3)
-    state = step(optimiser.init(np.zeros(2)), 1.0, np.ones(2), jax.numpy.linalg.norm)
-    after = step(state, np.nan, np.ones(2), jax.numpy.linalg.norm)
+    state = optimiser.step(optimiser.init(np.zeros(2)), 1.0, np.ones(2), np.linalg.norm)
+    after = optimiser.step(state, np.nan, np.ones(2), np.linalg.norm)
     assert (after.value, after.n_accepted) == (1, 1)
     assert 0 < np.linalg.norm(after.trial) < np.linalg.norm(state.trial)

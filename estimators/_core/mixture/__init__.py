@@ -1,5 +1,6 @@
 """Gaussian mixtures, fitted by EM, with as many components as the rows support."""
 
+from ._density import density_and_slopes
 from ._fit import (
     MAX_COMPONENTS,
     N_CELLS,
@@ -18,6 +19,7 @@ __all__ = [
     "N_CELLS",
     "GaussianMixture",
     "best",
+    "density_and_slopes",
     "fit_mixtures",
     "monomials",
     "position",

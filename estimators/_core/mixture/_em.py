@@ -11,7 +11,7 @@ import numpy as np
 
 from ..neighbours import kernel
 
-_TILE = 256
+TILE = 256
 _FLOOR = 1e-6  # the least variance of a component; the data have unit variance
 
 
@@ -25,6 +25,39 @@ def _weighted_sum(a: np.ndarray, b: np.ndarray, c: np.ndarray, n: int) -> float:
 
 # Loops that store must not be reordered: the order would depend on addresses, and so vary by run.
 @partial(kernel, fastmath={"contract", "nnan", "nsz"})
+def responsibilities(
+    monomials: np.ndarray,
+    terms: np.ndarray,
+    start: int,
+    n: int,
+    shares: np.ndarray,
+    top: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """Fill in `n` rows' densities, `shares` by component and `total`, in units of ``exp(top)``."""
+    for i in range(n):
+        top[i], total[i] = -1e300, 0.0
+    for c in range(len(terms)):
+        share = shares[c]
+        for i in range(n):
+            share[i] = terms[c, 0]
+        for j in range(1, len(monomials)):
+            term, row = terms[c, j], monomials[j, start:]
+            for i in range(n):
+                share[i] += term * row[i]
+        for i in range(n):
+            top[i] = max(top[i], share[i])
+    for c in range(len(terms)):
+        share = shares[c]
+        for i in range(n):
+            # exp(x) = exp(x / 32) ** 32, in a form that vectorises; good to 1e-8 of the total.
+            x = max(share[i] - top[i], -32.0) / 32
+            e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
+            share[i] = e**32
+            total[i] += share[i]
+
+
+@partial(kernel, fastmath={"contract", "nnan", "nsz"})
 def expect(monomials: np.ndarray, counts: np.ndarray, terms: np.ndarray) -> tuple:
     """Return the log-likelihood, and each component's sums of the monomials.
 
@@ -32,31 +65,12 @@ def expect(monomials: np.ndarray, counts: np.ndarray, terms: np.ndarray) -> tupl
     """
     m, f = terms.shape
     sums = np.zeros((m, f))
-    shares = np.empty((m, _TILE))
-    top, total = np.empty(_TILE), np.empty(_TILE)
+    shares = np.empty((m, TILE))
+    top, total = np.empty(TILE), np.empty(TILE)
     likelihood = 0.0
-    for start in range(0, len(counts), _TILE):
-        n = min(_TILE, len(counts) - start)
-        for i in range(n):
-            top[i], total[i] = -1e300, 0.0
-        for c in range(m):
-            share = shares[c]
-            for i in range(n):
-                share[i] = terms[c, 0]
-            for j in range(1, f):
-                term, row = terms[c, j], monomials[j, start:]
-                for i in range(n):
-                    share[i] += term * row[i]
-            for i in range(n):
-                top[i] = max(top[i], share[i])
-        for c in range(m):
-            share = shares[c]
-            for i in range(n):
-                # exp(x) = exp(x / 32) ** 32, in a form that vectorises; good to 1e-8 of the total.
-                x = max(share[i] - top[i], -32.0) / 32
-                e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
-                share[i] = e**32
-                total[i] += share[i]
+    for start in range(0, len(counts), TILE):
+        n = min(TILE, len(counts) - start)
+        responsibilities(monomials, terms, start, n, shares, top, total)
         for i in range(n):
             likelihood += counts[start + i] * (top[i] + np.log(total[i]))
             total[i] = counts[start + i] / total[i]

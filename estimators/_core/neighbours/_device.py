@@ -16,6 +16,8 @@ from ._tree import Norm
 
 # The distances that are held at once: 64 MiB in single precision.
 _TILE = 2**24
+# XLA's GPU kernel selects at most so many, and only in single precision. Otherwise it sorts.
+_FAST_TOP_K = 16
 
 
 @partial(jax.jit, static_argnames=("k", "norm"))
@@ -27,16 +29,15 @@ def nearest(
     exclude: jax.Array | None = None,
     norm: Norm = "euclidean",
 ) -> tuple[jax.Array, jax.Array]:
-    """Do what the tree's `nearest` does, in the precision of `points`. No gradient flows."""
+    """Do what the tree's `nearest` does, ranking in single precision. No gradient flows."""
     if exclude is None:
         exclude = jnp.arange(len(points)) if queries is None else jnp.full(len(queries), -1)
 
     def search(query: jax.Array, banned: jax.Array) -> tuple[jax.Array, jax.Array]:
         allowed = jnp.arange(len(points)) != banned
-        found, rows = jax.lax.top_k(
-            jnp.where(allowed, -distances(points, query, norm), -jnp.inf), k
-        )
-        return -found, rows.astype(jnp.int32)
+        found = distances(points, query, norm)
+        rows = _smallest(jnp.where(allowed, found, jnp.inf), k)
+        return found[rows], rows
 
     return map_in_tiles(search, len(points), points if queries is None else queries, exclude)
 
@@ -51,6 +52,15 @@ def count_within(
         return jnp.sum(distances(points, query, norm) < radius, dtype=jnp.int32)
 
     return map_in_tiles(count, len(points), points if queries is None else queries, radii)
+
+
+def _smallest(values: jax.Array, k: int) -> jax.Array:
+    """Return the places of the `k` smallest values, in order."""
+    remaining, parts = -values.astype(jnp.float32), []
+    for done in range(0, k, _FAST_TOP_K):
+        parts.append(jax.lax.top_k(remaining, min(k - done, _FAST_TOP_K))[1])
+        remaining = remaining.at[parts[-1]].set(-jnp.inf)
+    return jnp.concatenate(parts).astype(jnp.int32)
 
 
 def distances(points: jax.Array, query: jax.Array, norm: Norm) -> jax.Array:
