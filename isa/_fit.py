@@ -40,8 +40,10 @@ class Separation:
     def diagnosis(self, orthogonal: bool) -> Diagnosis:
         found = diagnose(self.batches.sample(), self._on_batches(), orthogonal)
         bursts = np.column_stack([self.prepared.bursts.starts, self.prepared.bursts.stops])
-        chart, gaussian = self.descent.chart, found.gaussian[self._order().argsort()]
-        variances = np.zeros_like(self.demixing.matrix) if chart is None else chart.variances
+        gaussian = found.gaussian[self._order().argsort()]
+        variances = np.zeros_like(self.demixing.matrix)
+        if self.descent.state is not None:
+            variances = self.descent.chart(self.batches[0].blurred()).variances
         dims = demixing_of(self.descent).dims
         few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
         return replace(found, few_rows=np.array(few_rows), bursts=bursts)

@@ -19,7 +19,7 @@ def solve(
     """Separate white rows into subspaces."""
     sample = batches.sample()
     temporal, scalars = sample.timing is not None, sizes == (1,) * batches.rows.dim
-    scorer = Scorer(sample, method.criterion)
+    scorer = Scorer(sample.blurred(), method.criterion)
 
     def descend_from(demixing: Demixing) -> Descent:
         return descend(batches, demixing.matrix, demixing.blocks, method, report)

@@ -36,6 +36,15 @@ class Batch(NamedTuple):
     def mapped(self, matrix: np.ndarray) -> "Batch":
         return Batch(self.rows @ matrix.T, self.timing)
 
+    def blurred(self) -> "Batch":
+        """Add noise as large as the sampling error of a rotation.
+
+        A leak below that is no fault, but would decide the entropy of a discrete source, whose rows
+        also lie just where its density has no slope.
+        """
+        noisy = np.random.default_rng(0).normal(self.rows, len(self.present) ** -0.5)
+        return Batch(noisy, self.timing)
+
     def columns(self, chosen: slice | list[int]) -> "Batch":
         return Batch(self.rows[:, chosen], self.timing)
 

@@ -51,12 +51,19 @@ class Descent:
     blocks: Blocks
     path: list[Params]
     state: LossState | None = None  # None if there was nothing to separate
-    chart: Chart = None
     converged: bool = True
 
     @property
     def params(self) -> Params:
         return self.method.mixing.normalise(self.path[-1], self.blocks)
+
+    def chart(self, sample: Batch) -> Chart:
+        """Return the chart at the result, whose scales are the standard errors of one row."""
+        assert self.state is not None
+        loss = Loss(self.method.criterion, self.blocks)
+        with double_precision(self.method.criterion.on_device):
+            problem = _Problem(self.method, loss, self.state, [partial(PaddedBatch.of, sample)])
+            return problem.linearise(self.params)[0]
 
     def history(self, batches: Batches) -> np.ndarray:
         """Evaluate the final loss along the whole path, so that its values can be compared."""
@@ -97,19 +104,19 @@ def descend(
             assert state is not None
             parts = [partial(read, i) for i in range(n_batches)]
             steps_left = method.max_iter + 1 - len(path)
-            chart, steps, gain, finished = _round(
+            steps, gain, finished = _round(
                 _Problem(method, loss, state, parts), origin, enough / n_batches, steps_left
             )
             path += steps
             report(len(steps))
             settled = settled or (number > 0 and gain <= enough)
             if settled and finished and n_batches == len(batches):
-                return Descent(method, blocks, path, state, chart)
+                return Descent(method, blocks, path, state)
             if len(path) > method.max_iter:
                 break
             if settled:
                 n_batches = min(_GROWTH * n_batches, len(batches))
-    return Descent(method, blocks, path, state, chart, converged=False)
+    return Descent(method, blocks, path, state, converged=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +134,19 @@ class _Problem:
         value, slopes = self.loss.value_and_gradient(self.state, sources)
         return value - log_det, batch.pull_back(self.method.mixing, params, slopes), sources, slopes
 
+    def linearise(self, params: Params) -> tuple[Chart, float, Params]:
+        """Return a chart around `params`, and the value and gradient there, on the first batch."""
+        value, gradient, sources, slopes = self.on_batch(params, self.batches[0]())
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((value, gradient))):
+            raise ValueError(
+                f"The estimator's value is {value} or its gradient is not finite on these data. "
+                "estimators.check_contrast tests an estimator of your own."
+            )
+        sources = Batch(np.asarray(sources.rows), sources.timing)
+        scores = len(sources.present) * np.asarray(slopes)
+        chart = self.method.mixing.precondition(params, self.loss.blocks, sources, scores)
+        return chart, value, gradient
+
     def mean(self, params: Params, *known: tuple[float, Params]) -> tuple[float, Params]:
         """Average the value and gradient over the batches, of which the first may be `known`."""
         rest = [self.on_batch(params, read())[:2] for read in self.batches[len(known) :]]
@@ -135,17 +155,10 @@ class _Problem:
 
 def _round(
     problem: _Problem, origin: Params, enough: float, steps_left: int
-) -> tuple[Chart, list[Params], float, bool]:
-    """Step until little is promised. Return the chart, the steps, their gain and whether it was."""
+) -> tuple[list[Params], float, bool]:
+    """Step until little is promised. Return the steps, their gain and whether it was."""
     mixing, optimiser = problem.method.mixing, problem.method.optimiser
-    value, gradient, sources, slopes = problem.on_batch(origin, problem.batches[0]())
-    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((value, gradient))):
-        raise ValueError(
-            f"The estimator's value is {value} or its gradient is not finite on these data. "
-            "estimators.check_contrast tests an estimator of your own."
-        )
-    sources, scores = jax.device_get((sources, len(sources.present) * slopes))
-    chart = mixing.precondition(origin, problem.loss.blocks, sources, scores)
+    chart, value, gradient = problem.linearise(origin)
     before, gradient = problem.mean(origin, (value, gradient))
     zero = jax.tree.map(np.zeros_like, origin)
     state, value, trial = optimiser.init(zero), before, origin
@@ -162,6 +175,6 @@ def _round(
         # The promise covers only the next step, so a round goes on to a tenth of what matters.
         finished = state.promise <= enough / 10
         if finished or len(steps) >= min(_ROUND_STEPS, steps_left):
-            return chart, steps, float(before - state.value), finished
+            return steps, float(before - state.value), finished
         trial = in_chart(mixing, chart, state.trial, zero)[0]
         value, gradient = problem.mean(trial)

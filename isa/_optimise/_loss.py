@@ -16,6 +16,7 @@ from estimators._core.kernels import share_rows
 from .._data._batches import Batch
 from .._time._innovations import Innovations, Predictor, innovations, pull_back
 from .._time._predictor import choose_predictor, fit_predictor
+from .._time._spectra import same_spectrum
 from ._contrast import ContrastObjective
 from ._traced import double_precision
 
@@ -65,11 +66,13 @@ class Loss:
     def fit(self, sources: Batch, blur: float, previous: LossState | None = None) -> LossState:
         """Fit each block's predictor, and then its objective to innovations blurred by noise."""
         sources = Batch(np.asarray(sources.rows), sources.timing)
+        shared = self._spectrum_shared(sources if previous is None else None)
 
         def fit(term: Term, old: TermState | None) -> TermState:
             blocks = [sources.columns(columns) for columns in term.blocks]
             if old is None:
-                predictors = list(map(choose_predictor, blocks))
+                alike = [bool(shared[columns].any()) for columns in term.blocks]
+                predictors = list(map(choose_predictor, blocks, alike))
             else:
                 pairs = zip(old.predictors, blocks, strict=True)
                 predictors = [earlier and fit_predictor(block, earlier) for earlier, block in pairs]
@@ -106,6 +109,15 @@ class Loss:
 
         values, slopes = zip(*self._map(evaluate, state, _evaluation_cost(sources)), strict=True)
         return float(sum(values)), _join(slopes)
+
+    def _spectrum_shared(self, sources: Batch | None) -> np.ndarray:
+        """Which columns have the spectrum of a column in another block."""
+        labels = np.repeat(range(len(self.blocks)), list(map(len, self.blocks)))
+        if sources is None or sources.timing is None:
+            return np.zeros(len(labels), bool)
+        return np.any(
+            same_spectrum(sources.present)[:-1, :-1] & (labels[:, None] != labels), axis=1
+        )
 
     def _refresh(
         self, term: Term, fitted: TermState, sources: Batch

@@ -13,6 +13,7 @@ from scipy.linalg import null_space
 
 _ROUND = 1024  # frequencies climbed together
 _MOST_ROUNDS = 48  # enough for 10 Gaussian-looking dimensions
+_REACH = 12  # dimensions, beyond which even those are unlikely to find anything
 _LENGTHS = (1.0, 9.0)  # of a frequency: detail down to about a tenth of a standard deviation
 _PEAK_WIDTH = 1.5  # a peak's coordinate that is nearer to 0 than this is no part of it
 _LARGEST_SET = 6  # every one of its subsets is tried
@@ -32,12 +33,16 @@ def departures(y: np.ndarray) -> np.ndarray:
 
 
 def noise_level(n_rows: int, dim: int) -> float:
-    """Return a height that the peaks of Gaussian data in `dim` dimensions stay below.
-
-    A squared height is exponential with mean 1 / n_rows, and each dimension multiplies the number
-    of separate frequencies by about e ** 1.5. That leaves a chance of about e ** -10.
-    """
+    """Return a height that components of Gaussian data in `dim` dimensions stay below."""
     return float(np.sqrt((10 + 1.5 * dim) / n_rows))
+
+
+def _false_peak_level(n_rows: int, dim: int) -> float:
+    """A climb fits `dim` numbers to the noise, and so gets higher than any one component does.
+
+    On simulated Gaussian data, ``n_rows * height ** 2`` is ``6 + 2 * dim``, give or take 3.
+    """
+    return float(np.sqrt((15 + 2 * dim) / n_rows))
 
 
 def pursue(y: np.ndarray, n_known: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -80,10 +85,12 @@ def _search(
     z: np.ndarray, known: np.ndarray, rest: np.ndarray, leads: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return frequencies, best first, that show structure along `rest`; or none."""
-    enough = noise_level(len(z), len(rest) + 1)
+    enough = _false_peak_level(len(z), len(rest))
     size = min(_ROUND, 64 * 2 ** len(rest))
-    # The share of the starts that reach a peak halves with each dimension.
-    for _ in range(min(2 ** max(len(rest) - 3, 0), _MOST_ROUNDS)):
+    # The share of the starts that reach a peak halves with each dimension. The effort first doubles
+    # to make up for that, and then falls with the chance of success.
+    n_rounds = min(2 ** (len(rest) - 3), _MOST_ROUNDS, _MOST_ROUNDS * 2 ** (_REACH - len(rest)))
+    for _ in range(int(max(n_rounds, 1))):
         leads, heights = _race(z, np.vstack([leads, _draw(known, rest, size, rng)]), rest)
         if heights[0] > enough:
             break

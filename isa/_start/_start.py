@@ -12,7 +12,7 @@ from .._data._rows import SAMPLE_ROWS, spread
 from .._structure._gaussian import gaussian_groups
 from .._time._innovations import residuals
 from .._time._predictor import autoregression, lagged_windows
-from .._time._spectra import same_spectrum
+from .._time._spectra import distant_rows, same_spectrum
 from ._ica import fixed_point
 from ._pursuit import departures, linked_sets, noise_level, pursue
 from ._second_order import diagonalise
@@ -36,12 +36,24 @@ def start(z: Batch, way: Way, rng: np.random.Generator) -> Start:
     n_sets, labels = connected_components(same_spectrum(z.present @ matrix.T)[:-1, :-1])
     for members in (np.flatnonzero(labels == label) for label in range(n_sets)):
         if len(members) > 1:
-            shocks = _shared_residuals(z.mapped(matrix[members]))
-            whitening = inverse_root(shocks.T @ shocks / len(shocks))
-            found = _rotate(shocks @ whitening, way, np.eye(len(members)), rng)
-            matrix[members] = found.matrix @ whitening @ matrix[members]
+            found = _rotate_alike(z.mapped(matrix[members]), way, rng)
+            matrix[members] = found.matrix @ matrix[members]
             links += [members[linked] for linked in found.links]
     return Start(matrix / np.linalg.norm(matrix, axis=1, keepdims=True), links)
+
+
+def _rotate_alike(y: Batch, way: Way, rng: np.random.Generator) -> Start:
+    """Separate columns with one spectrum: by their residuals, or else by the rows as they are."""
+    tried = []
+    for rows in (_shared_residuals(y), distant_rows(y.present)):
+        whitening = inverse_root(rows.T @ rows / len(rows))
+        found = _rotate(rows @ whitening, way, np.eye(len(whitening)), rng)
+        matrix = found.matrix @ whitening
+        n_unclear = np.sum(~_is_clear(rows @ matrix.T))
+        tried.append((n_unclear, Start(matrix, found.links)))
+        if n_unclear <= 1:
+            break
+    return min(tried, key=lambda each: each[0])[1]
 
 
 def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator) -> Start:

@@ -10,7 +10,7 @@ from estimators import KNN
 from estimators._core.gaussian import gaussian_entropy
 
 from .._start._pursuit import departures, noise_level
-from .._time._spectra import same_spectrum
+from .._time._spectra import distant_rows, same_spectrum
 from ._links import Components
 
 # What a search for structure gains in log-likelihood, in each dimension of simulated Gaussian data:
@@ -26,6 +26,10 @@ def gaussian_remainders(
     A group that is alone with its spectrum is a source like any other, unless that is white.
     """
     gaussian = list(compress(groups, gaussian_groups(components.sample().residuals, groups)))
+    if components.temporal:
+        gaussian = [
+            group for group in gaussian if _gaussian_unfiltered(components.values[:, group])
+        ]
     if not gaussian or not components.temporal:
         return [np.hstack(gaussian)] if gaussian else []
     alike = same_spectrum(components.values)
@@ -49,6 +53,11 @@ def gaussian_groups(
     for _ in groups:
         gaussian = gains < margin * (_CHANCE_GAIN + _GAIN_PER_DIMENSION * sizes[gaussian].sum())
     return gaussian
+
+
+def _gaussian_unfiltered(y: np.ndarray) -> bool:
+    """A filter can blur a shape that is plain without it."""
+    return bool(gaussian_groups(distant_rows(y), [range(y.shape[1])], margin=2)[0])
 
 
 def _gain(points: np.ndarray, n_components: int) -> float:

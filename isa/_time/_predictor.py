@@ -9,29 +9,40 @@ from estimators._core.whitening import inverse_root
 from .._data._batches import Batch
 from .._data._rows import SAMPLE_ROWS, spread
 from ._innovations import Predictor, innovations, residuals
-from ._spectra import SPECTRAL_FLOOR
+from ._spectra import SPECTRAL_FLOOR, distant_rows
 
 _DEGREES = 5  # of the Student-t law under which the scale is fitted, so that spikes do not set it
 _SCALE_STEPS = 12
 _QUIETEST = 1e-4  # the least local variance, 40 dB down: below that lie dither and digital silence
+_FAINT = 0.02  # nats of negentropy, which separate only with many thousands of rows
 LEAST_GAIN = 10  # in log-likelihood, which chance hardly ever gives a few parameters
 
 
-def choose_predictor(block: Batch) -> Predictor | None:
+def choose_predictor(block: Batch, spectrum_shared: bool = False) -> Predictor | None:
     """Fit a predictor, unless the block's rows have less entropy as they are.
 
-    A filter adds rows together, which can blur a sharp density by more than it explains.
+    A filter adds rows together, which can blur a sharp density by more than it explains. And what
+    it explains is no help against another block with the same spectrum: then only shape counts.
     """
     if block.timing is None or (predictor := first_predictor(block)) is None:
         return None
-    y, log_volume, _ = innovations(predictor, block)
-    chosen, mixture = spread(len(y), SAMPLE_ROWS), GMM()
+    y, log_volume, scale = innovations(predictor, block)
+    chosen, highest = spread(len(y), SAMPLE_ROWS), gaussian_entropy(y.shape[1])
+    if spectrum_shared and _negentropy((y * scale[:, None])[chosen]) < _FAINT:
+        distant = distant_rows(block.present)
+        if _negentropy(distant) > _FAINT + LEAST_GAIN / len(distant):
+            return None
+    bar = _entropy(block.present[chosen]) - log_volume - LEAST_GAIN / len(chosen)
+    return predictor if highest < bar or _entropy(y[chosen]) < bar else None
 
-    def entropy(points: np.ndarray) -> float:
-        return mixture.score(mixture.init(points[chosen]), points[chosen])
 
-    bar = entropy(block.present) - log_volume - LEAST_GAIN / len(chosen)
-    return predictor if gaussian_entropy(y.shape[1]) < bar or entropy(y) < bar else None
+def _entropy(points: np.ndarray) -> float:
+    return GMM().score(GMM().init(points), points)
+
+
+def _negentropy(points: np.ndarray) -> float:
+    log_volume = np.linalg.slogdet(np.atleast_2d(np.cov(points.T, bias=True)))[1] / 2
+    return gaussian_entropy(points.shape[1]) + log_volume - _entropy(points)
 
 
 def first_predictor(block: Batch) -> Predictor | None:

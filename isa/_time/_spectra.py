@@ -4,12 +4,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
+from estimators._core.dependence import shared_memory
+
+from .._data._rows import SAMPLE_ROWS
+
 # Spectra are given this floor, as a share of the variance. A band that a filter has emptied holds
 # only the sensors' noise, which would otherwise count as much as any other band.
 SPECTRAL_FLOOR = 0.01
 _LONGEST_FRAME = 256
 _FEWEST_FRAMES = 16  # that do not overlap
 _N_BANDS = 24
+_ROWS_PER_COLUMN = 20  # so that distant rows still give a covariance
 
 
 def short_time_spectra(y: np.ndarray) -> np.ndarray:
@@ -35,6 +40,14 @@ def band_covariances(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bands = [band.reshape(-1, d) for band in np.split(spectra, edges[1:-1], axis=1)]
     covariances = np.array([(band.conj().T @ band).real / len(band) for band in bands], float)
     return covariances + SPECTRAL_FLOOR * (y.T @ y) / len(y), np.diff(edges) / n_frequencies
+
+
+def distant_rows(y: np.ndarray) -> np.ndarray:
+    """Take rows of centred columns that lie far enough apart in time to count as independent."""
+    step = int(np.ceil(shared_memory(y, y)))
+    return y[
+        :: max(min(step, len(y) // (_ROWS_PER_COLUMN * y.shape[1])), -(-len(y) // SAMPLE_ROWS))
+    ]
 
 
 def same_spectrum(y: np.ndarray) -> np.ndarray:

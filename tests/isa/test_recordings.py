@@ -239,9 +239,9 @@ def test_each_heart_is_one_subspace_with_no_warning(shared_data):
 
     foetus, mother = beating(112), beating(186)
     assert len(foetus) >= 2
-    assert len(mother) >= 3
     ((small,), (large,)) = set(model.labels_[foetus]), set(model.labels_[mother])
     assert small != large
+    assert model.subspace_dims_[large] >= 3
     assert model.stability(X, n_resamples=3)[[small, large]].min() > 0.9
 
 
@@ -251,3 +251,13 @@ def test_every_stereo_track_is_told_from_the_voices(shared_data):
     files += sorted(shared_data.glob("audio_mono/speech*.wav"))[:2]
     data = datasets.mix([soundfile.read(file)[0] for file in files])
     assert error(ISA(data.subspace_dims).fit(data.X), data) < 0.01
+
+
+def test_two_levels_in_noise_are_not_gaussian_although_their_residuals_look_so():
+    rng = np.random.default_rng(0)
+    levels = rng.normal((rng.random((4000, 3)) < 0.15).cumsum(axis=0) % 2, 0.3)
+    data = datasets.mix(list(levels.T), rng)
+    model = ISA().fit(data.X)
+    assert model.temporal_
+    assert model.subspace_dims_ == (1, 1, 1)
+    assert amari_index(model.components_ @ data.mixing, 1) < 0.03
