@@ -37,26 +37,23 @@ def innovations(predictor: Predictor | None, block: Batch) -> Innovations:
     if predictor is None or block.timing is None:
         return Innovations(block.present, 0.0, np.ones(1))
     errors = residuals(predictor.filters, block)
-    d = errors.shape[1]
-    power = np.einsum("ti,ti->t", errors, errors) / d
-    scale = np.sqrt(block.timing.windows.variance(predictor.weights, power))
-    errors /= scale[:, None]
-    log_volume = d * np.log(scale).mean() - np.linalg.slogdet(predictor.filters[0])[1]
-    return Innovations(errors, log_volume, scale)
+    variance = block.timing.windows.variance(predictor.weights, _mean_squares(errors.T))
+    log_scale = np.log(variance).mean() / 2
+    log_volume = errors.shape[1] * log_scale - np.linalg.slogdet(predictor.filters[0])[1]
+    _standardise(errors.T, variance)
+    return Innovations(errors, log_volume, scale=variance)
 
 
 def pull_back(
     timing: Timing, predictor: Predictor | None, found: Innovations, slopes: np.ndarray
 ) -> np.ndarray:
     """Turn the gradient of the innovations' entropy into that of the rate, at every row."""
-    n, d = slopes.shape
-    filters = np.eye(d)[None]
+    columns, filters = np.array(slopes.T, order="C"), np.eye(slopes.shape[1])[None]
     if predictor is not None:
-        in_variance = (d / n - np.einsum("ti,ti->t", slopes, found.values)) / found.scale**2
-        in_power = timing.windows.pull_back(predictor.weights, in_variance) * found.scale / d
-        slopes = slopes / found.scale[:, None] + found.values * in_power[:, None]
+        in_variance = _slope_in_variance(columns, found.values.T, found.scale)
+        in_power = timing.windows.pull_back(predictor.weights, in_variance)
+        _slope_in_residuals(columns, found.values.T, found.scale, in_power)
         filters = predictor.filters
-    columns = np.ascontiguousarray(slopes.T)
     return _filter_transposed(columns, filters, timing.present, timing.n_rows).T
 
 
@@ -67,6 +64,49 @@ def residuals(filters: np.ndarray, block: Batch) -> np.ndarray:
 
 
 _filter_kernel = partial(kernel, fastmath={"contract", "nnan", "nsz"})
+
+
+@_filter_kernel
+def _mean_squares(columns: np.ndarray) -> np.ndarray:
+    power = np.zeros(columns.shape[1])
+    for column in columns:
+        for t in range(len(column)):
+            power[t] += column[t] ** 2 * (1 / len(columns))
+    return power
+
+
+@_filter_kernel
+def _standardise(columns: np.ndarray, variance: np.ndarray) -> None:
+    """Turn the variance into a scale, and divide the columns by it, in place."""
+    for t in range(len(variance)):
+        variance[t] = np.sqrt(variance[t])
+    for column in columns:
+        for t in range(len(column)):
+            column[t] /= variance[t]
+
+
+@_filter_kernel
+def _slope_in_variance(slopes: np.ndarray, values: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Return twice the rate's gradient in the local variance."""
+    d, n = slopes.shape
+    result = np.full(n, d / n)
+    for i in range(d):
+        for t in range(n):
+            result[t] -= slopes[i, t] * values[i, t]
+    for t in range(n):
+        result[t] /= scale[t] ** 2
+    return result
+
+
+@_filter_kernel
+def _slope_in_residuals(
+    slopes: np.ndarray, values: np.ndarray, scale: np.ndarray, in_power: np.ndarray
+) -> None:
+    """Add the direct path and the one through the power, in place."""
+    d, n = slopes.shape
+    for i in range(d):
+        for t in range(n):
+            slopes[i, t] = slopes[i, t] / scale[t] + values[i, t] * in_power[t] * scale[t] * (1 / d)
 
 
 @_filter_kernel
