@@ -7,7 +7,7 @@ from ._mixing._demixing import Demixing
 from ._optimise._descent import Descent, Method, Report, descend
 from ._optimise._repair import Repair
 from ._optimise._score import Scorer
-from ._start._start import start
+from ._start._start import rows_to_start, start
 from ._structure._partition import Sizes, joined, partitions
 
 _MOST_REPAIRS = 4
@@ -24,7 +24,7 @@ def solve(
     def descend_from(demixing: Demixing) -> Descent:
         return descend(batches, demixing.matrix, demixing.blocks, method, report)
 
-    matrix, links = start(sample, "ica", rng)
+    matrix, links = start(batches.sample(rows_to_start(batches.rows.dim)), "ica", rng)
     result = None
     if temporal and not scalars:
         # The weak links between real signals show only among the cleanest components.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._time._loudness import Windows
-from ._rows import Rows
+from ._rows import SAMPLE_ROWS, Rows
 
 _BATCH_ROWS = 2**15  # a few megabytes, and enough to fit any one block's density
 _PAGE_ROWS = 32  # independent rows are dealt in runs this long, so a file is read by whole pages
@@ -75,11 +75,11 @@ class Batches:
         present, windows = np.searchsorted(needed, times), Windows.of(np.cumsum(jumps))
         return Batch(rows, Timing(present, len(rows), self.n_lags, windows))
 
-    def sample(self) -> Batch:
-        """Return rows enough for the start, the grouping and the verdict."""
+    def sample(self, n: int = SAMPLE_ROWS) -> Batch:
+        """Return at most `n` independent rows, or one batch of a recording."""
         if self.n_lags is not None:
             return self[0]
-        rows = self.rows.sample()
+        rows = self.rows.sample(n)
         return Batch(rows - rows.mean(axis=0))
 
     def _positions(self, number: int) -> np.ndarray:

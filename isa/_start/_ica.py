@@ -2,14 +2,14 @@
 
 import numpy as np
 
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # or two for each dimension, since a random start is then further from any source
 _SETTLED = 1e-5  # one less the cosine of each component's last turn, which is then under 0.005
 
 
 def fixed_point(z: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     """Improve a rotation of the white rows `z`."""
     signals = np.array(z.T, np.float32, order="C")
-    for _ in range(_MOST_STEPS):
+    for _ in range(max(_MOST_STEPS, 2 * len(rotation))):
         bent = np.tanh(rotation.astype(np.float32) @ signals)
         slopes = 1 - np.einsum("ij,ij->i", bent, bent) / len(z)
         left, _, right = np.linalg.svd(bent @ signals.T / len(z) - slopes[:, None] * rotation)

@@ -27,6 +27,11 @@ class Start(NamedTuple):
     links: list[np.ndarray]  # sets of components that a pursuit showed to belong together
 
 
+def rows_to_start(dim: int) -> int:
+    """From a random start, FastICA sees a source above the noise only with about dim ** 2 rows."""
+    return max(SAMPLE_ROWS, 2 * dim**2)
+
+
 def start(z: Batch, way: Way, rng: np.random.Generator) -> Start:
     """Find components of the white rows `z`. Those with a past are first sorted by spectrum."""
     if z.timing is None:
@@ -58,11 +63,11 @@ def _rotate_alike(y: Batch, way: Way, rng: np.random.Generator) -> Start:
 
 def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator) -> Start:
     """Turn white, independent rows. FastICA sets out from the rotation `first`."""
+    rotation, n_clear = fixed_point(z, first) if way == "ica" else np.eye(z.shape[1]), 0
+    z = z[spread(len(z), SAMPLE_ROWS)]
     if way == "sweep":
         return Start(sweep(z), [])
-    rotation, n_clear = np.eye(z.shape[1]), 0
     if way == "ica":
-        rotation = fixed_point(z, first)
         rotation = sweep(z @ rotation.T) @ rotation
         clear = _is_clear(z @ rotation.T)
         rotation, n_clear = rotation[np.argsort(~clear, kind="stable")], int(clear.sum())
@@ -81,5 +86,6 @@ def _shared_residuals(y: Batch) -> np.ndarray:
     """Whiten all the columns in time with one filter, which leaves their mixing as it is."""
     windows = lagged_windows(y, spread(len(y.present), SAMPLE_ROWS))
     filters = autoregression(np.vstack(np.split(windows, y.rows.shape[1], axis=2)))
-    shocks = residuals(filters * np.eye(y.rows.shape[1]), y)[spread(len(y.present), SAMPLE_ROWS)]
+    shocks = residuals(filters * np.eye(y.rows.shape[1]), y)
+    shocks = shocks[spread(len(shocks), rows_to_start(shocks.shape[1]))]
     return shocks - shocks.mean(axis=0)
