@@ -1,3 +1,4 @@
+from . import adapters as adapters
 from . import datasets as datasets
 from . import metrics as metrics
 from . import plot as plot
@@ -7,6 +8,7 @@ from ._files import Recording as Recording
 from ._files import read as read
 from ._model import ISA as ISA
 from ._raw import clean_raw as clean_raw
+from ._report import write_report as write_report
 from ._storage import load as load
 from ._storage import save as save
 from ._structure._hierarchy import Hierarchy as Hierarchy

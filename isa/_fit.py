@@ -69,12 +69,17 @@ class Separation:
         return np.argsort(np.argsort(labels, kind="stable"))
 
 
-def separate(runs: Sequence[np.ndarray], params: dict[str, Any], report: Report) -> Separation:
-    """Fit runs of finite rows or gaps, with the settings of an `ISA`."""
+def separate(
+    runs: Sequence[np.ndarray],
+    params: dict[str, Any],
+    report: Report,
+    types: np.ndarray | None = None,
+) -> Separation:
+    """Fit runs of finite rows or gaps, with the settings of an `ISA`, and any channel `types`."""
     method, lags = options.choose_method(params), params["lags"]
     reduction = options.choose_reduction(params["n_components"])
     robust = getattr(method.criterion.estimator, "robust", False)
-    prepared = prepare(runs, reduction, options.choose_cutoff(params), robust)
+    prepared = prepare(runs, reduction, options.choose_cutoff(params), robust, types)
     white = prepared.white
     n_varying = int(np.count_nonzero(white.scale))
     _check_rows(white.rows, n_varying if reduction is None else None, lags)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
@@ -26,3 +27,16 @@ def take_columns(estimator: BaseEstimator, X: Any, positions: np.ndarray) -> Any
 
         return polars.from_pandas(chosen)
     return chosen.to_numpy() if container == "default" else chosen
+
+
+def like_input(estimator: BaseEstimator, X: Any, values: np.ndarray) -> Any:
+    """Return new values for the columns of `X`: an array, or a frame with its names and index."""
+    if (container := output_container(estimator)) == "default":
+        return values
+    default = [f"x{j}" for j in range(values.shape[1])]
+    names = list(getattr(estimator, "feature_names_in_", getattr(X, "columns", default)))
+    if container == "polars":
+        import polars
+
+        return polars.DataFrame(values, list(map(str, names)), orient="row")
+    return pd.DataFrame(values, X.index if hasattr(X, "iloc") else None, names, copy=False)

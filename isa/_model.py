@@ -1,13 +1,15 @@
 """The scikit-learn transformer for independent subspace analysis."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from joblib import parallel_config
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -24,9 +26,13 @@ from estimators._core.seeds import private_rng
 from estimators._core.tasks import run_tasks
 
 from . import _options as options
-from ._data._input import as_numbers, check_finite, is_list_of_runs, read_samples
+from . import _raw, _runs
+from ._data._input import as_numbers
 from ._data._rows import chunks
+from ._display import model_html
 from ._fit import separate
+from ._inspect import Excerpt, suggestions, summarise
+from ._names import Parts, chosen_components, component_names, source_names
 from ._stability import N_STRETCHES, agreement, stretches
 from ._structure._hierarchy import Hierarchy
 from ._structure._verdict import Verdict
@@ -64,7 +70,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     highpass : float, optional
         Fit on what is faster than this frequency. `transform` filters nothing.
     rate : float, optional
-        Rows a second, if `highpass` is in hertz and not in cycles a row.
+        Rows a second, if `highpass` is in hertz and not in cycles a row. MNE's objects bring it.
     missing : {"raise", "drop"}
         What to do with rows that have a gap. With "drop" they are gaps in every result too.
     orthogonal : bool
@@ -95,9 +101,14 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The sizes of the blocks, in the order of those rows.
     labels_ : ndarray, shape (n_components,)
         Each component's subspace, numbered from 0.
+    component_names_ : list of str
+        What files, pictures and `remove` call each component: "3.1" is the second of subspace 3.
+    loadings_ : DataFrame, shape (n_features, n_components)
+        `mixing_` in standard deviations of each column, with names.
     mixing_ : ndarray, shape (n_features, n_components)
         Each component's pattern at the sensors.
-    mean_ : ndarray, shape (n_features,)
+    mean_, scale_ : ndarray, shape (n_features,)
+        Each column's mean and standard deviation, in what was fitted.
     whitening_ : ndarray, shape (n_components, n_features)
     rotation_ : ndarray, shape (n_components, n_components)
         Orthogonal if ``orthogonal=True`` and ``lags=0``, and otherwise nearly so.
@@ -176,29 +187,34 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: None = None) -> Self:
+    def fit(self, X: Any, y: None = None, *, picks: Any = None) -> Self:
         """Find the subspaces of `X`, shape (n_samples, n_features), which may be memory-mapped.
 
         `X` may also be a list of such runs with one mixing. Each may have its own offset.
+
+        Or it may be an MNE ``Raw`` or ``Epochs``, or a list of them. As in MNE's ICA, the fit then
+        takes the good data channels, or those in `picks`, and skips ``BAD_`` annotations.
         """
         check_not_forked()
-        params = self.get_params(deep=False)
-        options.check_settings(params)
-        runs = self._read_runs(X, reset=True)
+        options.check_settings(params := self._settings(X))
+        runs = _runs.runs_to_fit(self, X, reset=True, picks=picks)
+        inst = _raw.first_mne(X)
+        types = None if inst is None else _raw.channel_types(inst.info, self.feature_names_in_)
         workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
         with workers, tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
-            found = separate(runs, params, bar.update)
+            found = separate(runs, params, bar.update, types)
             self.history_ = found.descent.history(found.batches)
         white, self.mean_ = found.prepared.white, found.prepared.mean
-        self.whitening_, self.rank_ = white.matrix, white.rank
+        self.whitening_, self.rank_, self.scale_ = white.matrix, white.rank, white.scale
         self.rotation_, self.subspace_dims_ = found.demixing.matrix, found.demixing.dims
         self.components_ = self.rotation_ @ self.whitening_
         self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
         self.temporal_, self.converged_ = found.temporal, found.descent.converged
         self.objective_, self._shares = found.descent.method.criterion.estimator, found.shares()
+        self._cutoff = options.choose_cutoff(params) if self.highpass else None
         self._diagnosis = found.diagnosis(self.orthogonal)
 
-        self._warn_of_rank(white.scale)
+        self._warn_of_rank()
         if not self.converged_:
             message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -219,7 +235,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @property
     def hierarchy_(self) -> Hierarchy:
-        return self._diagnosis.hierarchy
+        return replace(self._diagnosis.hierarchy, names=self.component_names_)
 
     @property
     def dependence_(self) -> np.ndarray:
@@ -235,6 +251,15 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return np.repeat(np.arange(len(self.subspace_dims_)), self.subspace_dims_)
 
     @property
+    def component_names_(self) -> list[str]:
+        return component_names(self.labels_)
+
+    @property
+    def loadings_(self) -> pd.DataFrame:
+        loadings = self.mixing_ / np.where(self.scale_ > 0, self.scale_, 1)[:, None]
+        return pd.DataFrame(loadings, _runs.channel_names(self), source_names(self.labels_))
+
+    @property
     def n_iter_(self) -> int:
         return len(self.history_)
 
@@ -245,14 +270,15 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Return the sources, shape (n_samples, n_components), each block white within itself.
 
-        Like `project` and `remove`, it gives a list of arrays for a list of runs.
+        Like `project` and `remove`, it gives a list of arrays for a list of runs. For MNE's
+        ``Epochs``, the shape is (n_epochs, n_times, n_components).
         """
-        return self._map_runs(X, lambda run: self._apply(run, self.components_))
+        return _runs.to_sources(self, X, lambda run: self._apply(run, self.components_))
 
     def transform_into(self, X: ArrayLike, out: np.ndarray) -> np.ndarray:
         """Write the sources into `out`, such as a memory-mapped array, one piece at a time."""
         check_is_fitted(self)
-        data = self._read(X)
+        data = _runs.read_table(self, X)
         if out.shape != (shape := (len(data), len(self.components_))) or out.dtype.kind != "f":
             raise ValueError(f"out must be floats of shape {shape}, got {out.dtype} {out.shape}.")
         return self._apply(data, self.components_, out)
@@ -267,22 +293,45 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"Expected {len(self.components_)} sources, got {sources.shape[1]}.")
         return sources @ self.mixing_.T + self.mean_
 
-    def project(self, X: Any, subspaces: int | Sequence[int]) -> Any:
+    def project(self, X: Any, subspaces: Parts) -> Any:
         """Return what the numbered subspaces contribute to each column of `X`, without the mean.
 
-        Unlike the sources, this does not depend on the arbitrary basis inside a block.
+        Unlike the sources, this does not depend on the arbitrary basis inside a block. The
+        arguments and the result's type are as in `remove`.
         """
-        return self._map_runs(X, lambda run: self._apply(run, self._projector(subspaces)))
+        projector = self._projector(subspaces)
+        return _runs.to_channels(self, X, lambda run: self._apply(run, projector))
 
-    def remove(self, X: Any, subspaces: int | Sequence[int]) -> Any:
-        """Return `X` less what the numbered subspaces contribute. Removing none changes nothing."""
+    def remove(self, X: Any, subspaces: Parts) -> Any:
+        """Return `X` less what the numbered subspaces contribute. Removing none changes nothing.
+
+        A string names a single component: ``remove(X, [0, "3.1"])``. An MNE ``Raw``, ``Epochs`` or
+        ``Evoked`` comes back as a copy, with its other channels untouched. Anything else comes back
+        as an array, or as the data frame that `set_output` asks for.
+        """
+        projector = self._projector(subspaces)
 
         def without(run: np.ndarray) -> np.ndarray:
-            projector = self._projector(subspaces)
             unwanted = self._apply(run, projector) if projector.any() else np.zeros(run.shape)
             return np.subtract(run, unwanted, out=unwanted)
 
-        return self._map_runs(X, without)
+        return _runs.to_channels(self, X, without)
+
+    def summary(self, X: Any = None, *, rate: float | None = None) -> pd.DataFrame:
+        """Describe each subspace in one row, as the report does.
+
+        The columns are its ``size``, its mean ``share`` of a channel's variance, the channels that
+        it is ``clearest_in``, the most ``dependence`` left with another, and whether it looks
+        ``gaussian``. A recording `X` with a `rate`, in hertz, adds ``peak_hz``, where its power per
+        octave is greatest, the correlation with any ``eog`` or ``ecg`` channel, the artefact that
+        it ``looks_like``, the ``evidence``, and the ``parts`` to pass to `remove`. MNE's objects
+        and an index of times bring their own rate.
+        """
+        check_is_fitted(self)
+        if X is None:
+            return summarise(self)
+        excerpt = Excerpt.of(self, X, rate)
+        return summarise(self, excerpt, suggestions(excerpt))
 
     def cut(self, n_subspaces: int) -> Self:
         """Return a model with the same components, grouped by another cut of `hierarchy_`."""
@@ -307,11 +356,12 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             relied on. Below that, use it together with the subspaces that it depends on.
         """
         check_count("n_resamples", n_resamples, 1)
-        runs = self._read_runs(X)
+        check_is_fitted(self)
+        runs = _runs.runs_to_fit(self, X, reset=False)
         needed = N_STRETCHES * (2 * len(self.components_) // N_STRETCHES + 1)
         if (n := sum(map(len, runs))) < needed:
             raise ValueError(f"Refitting on halves needs at least {needed} rows, got {n}.")
-        params = self.get_params(deep=False) | {
+        params = self._settings(X) | {
             "subspace_dims": self.subspace_dims_,
             "n_components": None,
             "temporal": "auto" if self.temporal_ else False,
@@ -327,30 +377,26 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         progress = "Resampling" if self.verbose else None
         return np.mean(list(run_tasks(refit, seeds, n_jobs=self.n_jobs, progress=progress)), axis=0)
 
-    def _names(self) -> Sequence[Any]:
-        return getattr(self, "feature_names_in_", range(self.n_features_in_))
+    @property
+    def _repr_html_(self) -> Any:
+        return partial(model_html, self) if self.__sklearn_is_fitted__() else super()._repr_html_
 
-    def _read(self, X: Any, name: str = "X", reset: bool = False) -> np.ndarray:
-        data = read_samples(self, X, reset=reset)
-        check_finite(data, name, self._names(), gaps_allowed=self.missing == "drop")
-        return data
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | ({"text/html": model_html(self)} if self.__sklearn_is_fitted__() else {})
 
-    def _read_runs(self, X: Any, reset: bool = False) -> list[np.ndarray]:
-        if not reset:
-            check_is_fitted(self)
-        if not is_list_of_runs(X):
-            return [self._read(X, reset=reset)]
-        return [self._read(run, f"Run {i}", reset and i == 0) for i, run in enumerate(X)]
+    def _settings(self, X: Any) -> dict[str, Any]:
+        """The parameters, with the rate of an MNE recording where `highpass` needs one."""
+        params, inst = self.get_params(deep=False), _raw.first_mne(X)
+        if inst is not None and self.highpass is not None and self.rate is None:
+            params["rate"] = inst.info["sfreq"]
+        return params
 
-    def _map_runs(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> Any:
-        results = list(map(function, self._read_runs(X)))
-        return results if is_list_of_runs(X) else results[0]
-
-    def _warn_of_rank(self, scale: np.ndarray) -> None:
-        if constant := [repr(self._names()[i]) for i in np.flatnonzero(scale == 0).tolist()]:
+    def _warn_of_rank(self) -> None:
+        if constant := list(map(repr, _runs.channel_names(self)[self.scale_ == 0].tolist())):
             message = f"Constant columns take no part in the fit: {', '.join(constant)}."
             warnings.warn(message, RankWarning, stacklevel=3)
-        if self.n_components is None and self.rank_ < (varying := np.count_nonzero(scale)):
+        if self.n_components is None and self.rank_ < (varying := np.count_nonzero(self.scale_)):
             message = f"The {varying} columns that vary have rank {self.rank_}, which is kept."
             warnings.warn(message, RankWarning, stacklevel=3)
 
@@ -362,9 +408,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             out[part] = (X[part] - self.mean_) @ matrix.T
         return out
 
-    def _projector(self, subspaces: int | Sequence[int]) -> np.ndarray:
-        numbers, count = np.ravel(subspaces).tolist(), len(self.subspace_dims_)
-        if not all(options.is_count(number, 0) and number < count for number in numbers):
-            raise ValueError(f"Subspaces are numbered 0 to {count - 1}, got {subspaces!r}.")
-        chosen = np.isin(self.labels_, numbers)
+    def _projector(self, subspaces: Parts) -> np.ndarray:
+        check_is_fitted(self)
+        chosen = chosen_components(self.labels_, subspaces)
         return self.mixing_[:, chosen] @ self.components_[chosen]

@@ -1,6 +1,11 @@
-"""How files, pictures and reports name a component."""
+"""How Python, files, pictures and reports name a subspace or a component."""
+
+from collections.abc import Sequence
+from numbers import Integral
 
 import numpy as np
+
+Parts = int | str | Sequence[int | str]  # subspaces by number, and components by name
 
 
 def component_names(labels: np.ndarray) -> list[str]:
@@ -10,3 +15,26 @@ def component_names(labels: np.ndarray) -> list[str]:
         f"{label}.{np.sum(labels[:i] == label)}" if sizes[label] > 1 else str(label)
         for i, label in enumerate(labels)
     ]
+
+
+def source_names(labels: np.ndarray) -> list[str]:
+    """Head the columns of a table: ``source 3.1``."""
+    return [f"source {name}" for name in component_names(labels)]
+
+
+def chosen_components(labels: np.ndarray, parts: Parts) -> np.ndarray:
+    """Mark the components of these subspaces, and those named as in a file or by scikit-learn."""
+    known = {str(label): np.flatnonzero(labels == label) for label in np.unique(labels)}
+    for position, label in enumerate(labels):
+        known[f"{label}.{np.sum(labels[:position] == label)}"] = np.array([position])
+        known[f"isa{position}"] = np.array([position])
+    chosen = np.zeros(len(labels), bool)
+    for part in np.array(parts, object).ravel():
+        valid = isinstance(part, Integral | str) and not isinstance(part, bool)
+        if not valid or (name := str(part).removeprefix("source ")) not in known:
+            raise ValueError(
+                f"Subspaces are numbered 0 to {labels.max()}, got {parts!r}. One component is "
+                f"named by a string, up to {component_names(labels)[-1]!r}."
+            )
+        chosen[known[name]] = True
+    return chosen

@@ -18,7 +18,7 @@ from ._model import ISA
 from ._structure._diagnosis import Diagnosis
 
 FORMAT_VERSION = 2
-_ARRAYS = ("components_", "mixing_", "mean_", "whitening_", "rotation_", "history_")
+_ARRAYS = ("components_", "mixing_", "mean_", "scale_", "whitening_", "rotation_", "history_")
 _ESTIMATORS = {"KNN": est.KNN, "REGO": est.REGO, "GMM": est.GMM, "Blend": est.Blend}
 
 
@@ -37,6 +37,7 @@ def save(model: ISA, path: str | PathLike[str]) -> None:
         "objective": _describe(model.objective_),
         "shares": model._shares,
         "temporal": model.temporal_,
+        "cutoff": model._cutoff,
         "subspace_dims": model.subspace_dims_,
         "rank": model.rank_,
         "converged": model.converged_,
@@ -70,6 +71,7 @@ def _upgraded(archive: dict[str, Any], version: int) -> dict[str, Any]:
     if version == 1:  # Its fits had no model of time, and recorded neither shares nor causes.
         facts |= {"objective": facts["params"]["estimator"], "shares": {}, "temporal": False}
         archive |= {"drift": np.array(False), "delays": np.array(False)}
+        archive["scale_"] = np.linalg.norm(archive["mixing_"], axis=1)
         archive["bursts"] = np.zeros((0, 2), int)
     return archive | {"facts": facts}
 
@@ -80,6 +82,7 @@ def _restore(archive: dict[str, Any]) -> ISA:
     if isinstance(model.subspace_dims, list):
         model.subspace_dims = tuple(model.subspace_dims)
     model.objective_, model.temporal_ = _rebuild(facts["objective"]), facts["temporal"]
+    model._cutoff = facts.get("cutoff")
     model._shares = {name: np.array(shares) for name, shares in facts["shares"].items()}
     for name in _ARRAYS:
         setattr(model, name, archive[name])

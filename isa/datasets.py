@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from estimators._core.whitening import inverse_root
 
-__all__ = ["Mixture", "letters", "mix", "modular_sums", "pinwheels", "wireframes"]
+from ._simulated_eeg import eeg
+
+__all__ = ["Mixture", "eeg", "letters", "mix", "modular_sums", "pinwheels", "wireframes"]
 
 Seed = int | np.random.Generator | None
 

@@ -1,15 +1,17 @@
 """`isa apply`: use a saved model on a recording with the same channels."""
 
 import filecmp
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import isa
 
-from .._files import Recording
+from .._files import Recording, writing
 from .._files._columns import listed, named_column, quoted
 from .._files._kinds import doubt
 from .._raw import warn_of_bad_channels
 from ._channels import Channels, take_channels
+from ._describe import excerpt_of, sampling_rate
 from ._folder import results
 from ._job import Job, Outcome
 from ._signals import unknown_subspace, write_at_sensors, write_sources
@@ -29,13 +31,15 @@ def run(job: Job) -> Outcome:
         raise ValueError(problem)
     recording = job.read(args.files)
     channels = _matching_channels(job, recording, model)
-    if recording._raw is not None:
-        warn_of_bad_channels(recording._raw, channels.names)
+    if recording._mne is not None:
+        warn_of_bad_channels(recording._mne.info, channels.names)
     with results(args) as folder:
         if (beside := args.out / "model.npz").is_file() and not filecmp.cmp(beside, saved):
             job.warn(f"{beside} is another model, from which these results do not come.")
         write_sources(job, folder, model, channels)
         write_at_sensors(job, folder, model, channels)
+        if args.remove and not args.only_cleaned:
+            _write_removal(job, folder, model, channels)
         files = sorted(file.name for file in folder.iterdir())
     sizes = [int(size) for size in model.subspace_dims_]
     result = {
@@ -45,6 +49,17 @@ def run(job: Job) -> Outcome:
         "files": files,
     }
     return f"Wrote {listed(files)} in {args.out}", result
+
+
+def _write_removal(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
+    """Show a recording before and after. The rows of a table have no order to draw."""
+    if (rate := sampling_rate(job, channels)) or model.temporal_:
+        from .._report import removal_page
+
+        title = ", ".join(path.name for path in job.args.files)
+        page = removal_page(title, excerpt_of(model, channels, rate), job.args.remove)
+        with writing(folder / "removal.html"):
+            page.write(folder, job.warnings, job.notes, "removal.html")
 
 
 def _matching_channels(job: Job, recording: Recording, model: "ISA") -> Channels:

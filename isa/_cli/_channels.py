@@ -31,11 +31,6 @@ class Channels:
         """The number of values."""
         return len(self.complete) * len(self.names)
 
-    def samples(self) -> pd.DataFrame:
-        """The complete rows, still mapped from disk where that is possible."""
-        table = subtable(self.recording, self.names)
-        return table if self.complete.all() else table[self.complete]
-
     def chunks(self) -> Iterator[np.ndarray]:
         """Yield all the rows as floats, a few at a time."""
         table = subtable(self.recording, self.names)

@@ -11,13 +11,15 @@ from .._files._atomic import STAGING, FolderInUseError, staged_folder
 from ._parser import FORMATS
 
 # MNE splits a FIF file that passes 2 GB, and numbers the later parts.
-_SIGNALS = rf"(run-\d+-)?(sources|cleaned|subspace-\d+)(\.({'|'.join(FORMATS)})|-\d+\.fif)"
+_SIGNALS = (
+    rf"(run-\d+-)?(sources|cleaned|subspace-\d+(\.\d+)?)(-epo)?(\.({'|'.join(FORMATS)})|-\d+\.fif)"
+)
 _RESULTS = {
     "demo": r"demo\.png|mixture\.csv|report\.html",
     "groups": r"groups\.csv|report\.html",
     "select": r"selected\.csv|report\.html",
-    "separate": rf"{_SIGNALS}|model\.npz|report\.html",
-    "apply": _SIGNALS,
+    "separate": rf"{_SIGNALS}|loadings\.csv|model\.npz|report\.html",
+    "apply": rf"{_SIGNALS}|removal\.html",
 }
 
 

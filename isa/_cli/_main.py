@@ -27,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         parser.print_help()
         return 0
+    if getattr(args, "only_cleaned", False) and (args.remove is None or args.project):
+        parser.error("--only-cleaned needs --remove, and excludes --project")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a name's letters.
     if argv is None:

@@ -143,7 +143,6 @@ def _model(parser: argparse.ArgumentParser) -> None:
         metavar="HZ",
         help="fit on what is faster; results are not filtered",
     )
-    add("--rate", type=float, metavar="HZ", help="rows a second, if the file does not say")
     add("--runs", action="store_true", help="the files are runs to pool, and not channels to join")
     add("--orthogonal", action="store_true", help="keep the sources exactly uncorrelated")
     add("--lags", type=_whole, metavar="N", help="fit an autoregression, separate its innovations")
@@ -161,11 +160,20 @@ def _columns(parser: argparse.ArgumentParser) -> None:
 def _channels(parser: argparse.ArgumentParser) -> None:
     _columns(parser)
     parser.add_argument("--drop-missing", action="store_true", help="pass over rows with a gap")
+    parser.add_argument(
+        "--rate", type=float, metavar="HZ", help="rows a second, if the file does not say"
+    )
 
 
 def _signals(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("signals to write (subspaces count from 0)").add_argument
-    add("--remove", type=_subspaces, metavar="LIST", help="write the recording without these")
+    add(
+        "--remove",
+        type=_subspaces,
+        metavar="LIST",
+        help="write the recording without these: 0,2, or 3.1 for one component",
+    )
+    add("--only-cleaned", action="store_true", help="with --remove, write no other signals")
     add(
         "--project",
         type=_subspaces,
@@ -312,8 +320,10 @@ def _dims(text: str) -> str | int | tuple[int, ...]:
     return tuple(map(_count, text.rstrip(",").split(","))) if "," in text else _count(text)
 
 
-def _subspaces(text: str) -> list[int]:
-    return [] if text in ("", "none") else sorted(set(map(_whole, text.split(","))))
+def _subspaces(text: str) -> list[int | str]:
+    parts = [] if text in ("", "none") else text.split(",")
+    named = (p.strip() if re.fullmatch(r" *\d+\.\d+ *", p) else _whole(p) for p in parts)
+    return sorted(set(named), key=float)
 
 
 def _separator(text: str) -> str:

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 import isa
 
 from .._files import writing
 from .._files._columns import quoted, subtable
+from .._raw import annotated_bad
 from ._channels import Channels, take_channels
+from ._describe import excerpt_of, removal_command, sampling_rate
 from ._folder import results
-from ._job import Job, Outcome
-from ._signals import rehearse, unknown_subspace, write_at_sensors, write_sources
+from ._job import Job, Outcome, printable
+from ._signals import rehearse, unknown_subspace, write_at_sensors, write_loadings, write_sources
 
 if TYPE_CHECKING:
     from .._model import ISA
@@ -29,8 +33,9 @@ def run(job: Job) -> Outcome:
     args = job.args
     runs = _read_runs(job)
     recording = runs[0].recording
-    rate = args.rate or recording.rate
+    rate = sampling_rate(job, runs[0])
     with results(args) as folder:
+        from .._inspect import suggestions
         from .._report import separation_page
 
         for channels in runs:
@@ -40,9 +45,11 @@ def run(job: Job) -> Outcome:
                 channels,
                 args.n_components if isinstance(args.n_components, int) else None,
             )
-        tables = [subtable(channels.recording, channels.names) for channels in runs]
-        model = _model(job, rate).fit(tables)
-        stability = model.stability(tables) if args.stability else None
+        data, picks = _to_fit(runs)
+        if n_bad := sum(np.sum(bad) for run in data if (bad := annotated_bad(run)) is not None):
+            job.note(f"The fit skips {n_bad:,} samples that are annotated as bad.")
+        model = _model(job, rate).fit(data, picks=picks)
+        stability = model.stability(data) if args.stability else None
         job.note(*_choices(job, model))
         isa.save(model, folder / "model.npz")
         problem = unknown_subspace(job, model)
@@ -53,7 +60,16 @@ def run(job: Job) -> Outcome:
                     write_at_sensors(job, folder, model, channels)
         title = ", ".join(path.name for path in args.files)
         audible = bool(recording._subtype)
-        page = separation_page(title, model, runs[0].samples(), rate, audible, stability)
+        if not (audible or args.only_cleaned):
+            write_loadings(folder, model)
+        excerpt = excerpt_of(model, runs[0], rate)
+        suggested, command = suggestions(excerpt), removal_command(job, args.out / "model.npz")
+        page = separation_page(
+            *(title, model, excerpt, rate, audible, stability),
+            remove=[] if problem else args.remove or [],
+            command=command,
+            suggested=suggested,
+        )
         with writing(folder / "report.html"):
             page.write(folder, job.warnings, job.notes)
         files = sorted(file.name for file in folder.iterdir())
@@ -63,6 +79,14 @@ def run(job: Job) -> Outcome:
     if stability is not None:
         text += f"\nStability: {', '.join(f'{value:.2f}' for value in stability)}"
         result["stability"] = stability.tolist()
+    result["suggestions"] = list(map(asdict, suggested))
+    for found in suggested:
+        text += (
+            f"\nSubspace {found.subspace} looks like {found.kind} ({printable(found.evidence)})."
+        )
+    if suggested and args.remove is None:
+        parts = [part for found in suggested for part in found.parts]
+        text += f"\nIf the report bears that out: {printable(command(parts))}"
     result |= {"channels": runs[0].names, "out": str(args.out), "files": files}
     return f"{text}\nThe results are in {args.out}. Start with {args.out / 'report.html'}", result
 
@@ -83,6 +107,13 @@ def _read_runs(job: Job) -> list[Channels]:
         if recording.rate != first.recording.rate:
             raise ValueError(f"{paths[0]} and {args.files[0]} differ in rate, so cannot be pooled.")
     return [replace(channels, names=runs[0].names) for channels in runs]
+
+
+def _to_fit(runs: list[Channels]) -> tuple[list[Any], list[str] | None]:
+    """Return the runs and any picks. MNE's own objects bring annotations, types and epochs."""
+    if all(channels.recording._mne is not None for channels in runs):
+        return [channels.recording._mne for channels in runs], runs[0].names
+    return [subtable(channels.recording, channels.names) for channels in runs], None
 
 
 @contextmanager

@@ -12,8 +12,8 @@ import numpy as np
 from .._files._atomic import STAGING
 from .._files._kinds import labels_rows
 from .._files._result import Result
-from .._files._write import TABLES, write
-from .._names import component_names
+from .._files._write import TABLES, write, write_rows
+from .._names import chosen_components, source_names
 from ._channels import Channels
 from ._job import Job
 
@@ -27,15 +27,28 @@ Chunks = Callable[[], Iterator[np.ndarray]]
 
 
 def unknown_subspace(job: Job, model: "ISA") -> str | None:
-    """Describe a subspace that --remove or --project names and the model lacks."""
-    last = len(model.subspace_dims_) - 1
-    asked = max([*(job.args.remove or []), *(job.args.project or [])], default=0)
-    return f"There is no subspace {asked}: they run from 0 to {last}." if asked > last else None
+    """Describe a subspace or component that --remove or --project names and the model lacks."""
+    for part in [*(job.args.remove or []), *(job.args.project or [])]:
+        try:
+            chosen_components(model.labels_, part)
+        except ValueError:
+            if isinstance(part, str):
+                return f"There is no component {part}: the report lists each subspace's size."
+            return f"There is no subspace {part}: they run from 0 to {model.labels_[-1]}."
+    return None
+
+
+def write_loadings(folder: Path, model: "ISA") -> None:
+    """Write each column's loading on each component."""
+    table = model.loadings_
+    write_rows(folder / "loadings.csv", [("column", *table), *table.itertuples(name=None)])
 
 
 def write_sources(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
     """Write the sources, with the time and the names of the rows."""
-    names = [f"source {name}" for name in component_names(model.labels_)]
+    if job.args.only_cleaned:
+        return
+    names = source_names(model.labels_)
     sources = partial(channels.mapped, model, model.transform, len(names))
     _write(job, folder / "sources", "sources", channels, sources, names)
 
@@ -43,11 +56,11 @@ def write_sources(job: Job, folder: Path, model: "ISA", channels: Channels) -> N
 def write_at_sensors(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
     """Write subspaces as the sensors saw them, and the recording without those in --remove."""
 
-    def mapped(method: Callable[..., np.ndarray], subspaces: list[int]) -> Chunks:
+    def mapped(method: Callable[..., np.ndarray], subspaces: list[int | str]) -> Chunks:
         function = partial(method, subspaces=subspaces)
         return partial(channels.mapped, model, function, len(channels.names))
 
-    subspaces = job.args.project
+    subspaces = [] if job.args.only_cleaned else job.args.project
     if subspaces is None:
         subspaces = list(range(len(model.subspace_dims_)))
         if len(subspaces) * channels.size > _MAX_UNASKED_VALUES:
@@ -80,7 +93,8 @@ def rehearse(job: Job, folder: Path, channels: Channels, n_sources: int | None) 
         warnings.catch_warnings(action="ignore"),
     ):
         trial = folder.with_name(Path(name).name)
-        _write(job, trial / "sources", "sources", channels, sources, names)
+        if not args.only_cleaned:
+            _write(job, trial / "sources", "sources", channels, sources, names)
         if args.remove is not None:
             _write(job, trial / "cleaned", "cleaned", channels, channels.chunks)
         elif args.project or (args.project is None and is_small):
@@ -99,7 +113,9 @@ def _write(
     for suffix in _formats(job, kind, channels, len(names)):
         carried = _carried(kind, channels, is_table=suffix in TABLES)
         result = Result(kind, recording, channels.names, names, chunks, carried)
-        write(stem.with_suffix(f".{suffix}"), result)
+        # MNE expects this ending on a file of epochs.
+        ending = "-epo" if suffix == "fif" and recording._epochs is not None else ""
+        write(stem.with_name(f"{stem.name}{ending}.{suffix}"), result)
 
 
 def _carried(kind: Kind, channels: Channels, *, is_table: bool) -> list[str]:

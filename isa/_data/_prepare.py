@@ -21,7 +21,11 @@ class Prepared:
 
 
 def prepare(
-    runs: Sequence[np.ndarray], reduction: Reduction, cutoff: float | None, robust: bool
+    runs: Sequence[np.ndarray],
+    reduction: Reduction,
+    cutoff: float | None,
+    robust: bool,
+    types: np.ndarray | None = None,
 ) -> Prepared:
     """Whiten the rows that have no gap. One unfiltered run is never copied."""
     X = runs[0] if len(runs) == 1 else np.concatenate(runs, dtype=float)
@@ -52,7 +56,7 @@ def prepare(
                 levelled[run] -= levelled[run][kept].mean(axis=0)
     if cutoff is not None:
         levelled = highpassed(levelled, spans, cutoff)
-    white = whiten(levelled, spans, reduction, rounding)
+    white = whiten(levelled, spans, reduction, rounding, types)
     mean = white.rows.mean if levelled is X else _mean(X, spans)
     return Prepared(white, mean, Spans.where(bursts))
 

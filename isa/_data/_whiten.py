@@ -34,12 +34,17 @@ class Whitening:
 
 
 def whiten(
-    X: np.ndarray, spans: Spans, reduction: Reduction = None, rounding: np.ndarray | float = 0.0
+    X: np.ndarray,
+    spans: Spans,
+    reduction: Reduction = None,
+    rounding: np.ndarray | float = 0.0,
+    types: np.ndarray | None = None,
 ) -> Whitening:
     """Keep the leading principal components of the standardised columns, at unit variance.
 
     With "auto", keep the directions that stand above the sensors' noise. `rounding` is the standard
-    deviation of each column's rounding errors.
+    deviation of each column's rounding errors. Columns of equal `types` share one scale in the
+    principal components, as in MNE's ICA.
     """
     mean, factor = _moments(X, spans)
     scale = np.hypot.reduce(factor, axis=0, initial=0)
@@ -53,12 +58,26 @@ def whiten(
     spreads, axes = spreads[real], axes[real]
     # Signs are arbitrary. A direction that no symmetry of the data is orthogonal to fixes them.
     axes *= np.where(axes @ np.sqrt(np.arange(2, X.shape[1] + 2)) < 0, -1, 1)[:, None]
+    if types is not None and reduction != "auto":
+        pooled = pooled_scale(scale, types)[:, None]
+        inverse = scale[:, None] * axes.T * spreads
+        if reduction is not None:
+            _, sizes, turn = np.linalg.svd(inverse / pooled, full_matrices=False)
+            inverse = inverse @ turn[: _count(sizes, reduction)].T
+        matrix = np.linalg.pinv(inverse / pooled) / pooled.T
+        return Whitening(Rows(X, spans, mean, matrix[None]), len(spreads), scale, inverse)
     if reduction == "auto":
         kept = signal_axes(spreads, axes[:, scale > 0], scale[scale > 0], len(spans))
     else:
         kept = np.eye(len(spreads))[: _count(spreads, reduction)]
     rows = Rows(X, spans, mean, (kept @ (axes * units / spreads[:, None]))[None])
     return Whitening(rows, len(spreads), scale, scale[:, None] * axes.T * spreads @ kept.T)
+
+
+def pooled_scale(scale: np.ndarray, types: np.ndarray) -> np.ndarray:
+    """Give each column the root mean square of the scales of its type."""
+    pooled = np.array([np.sqrt(np.mean(scale[types == kind] ** 2)) for kind in types])
+    return np.where(pooled > 0, pooled, 1)
 
 
 def _moments(X: np.ndarray, spans: Spans) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import warnings
 from copy import copy
+from dataclasses import replace
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -135,10 +136,11 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
             _warn_of_memory([self.columns_[j] for j in links.autocorrelated])
         if self.n_independent_groups_ > 1:
             _warn_if_few_rows(*table.values.shape, level=self.level)
-        self.dependence_, self.hierarchy_, self._clusters = rank_merges(
+        self.dependence_, hierarchy, self._clusters = rank_merges(
             table.values, links, rng, self.n_jobs, self.verbose
         )
-        self.linkage_ = self.hierarchy_.linkage()
+        self.hierarchy_ = replace(hierarchy, names=self.columns_)
+        self.linkage_ = hierarchy.linkage()
         self.max_order_ = max((s.order for s in links.searches if s.n_bits > 1), default=2)
         self.max_parity_order_ = max((s.order for s in links.searches), default=2)
         self._completeness = np.mean(~np.isnan(table.values), axis=0)

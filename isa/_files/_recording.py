@@ -85,11 +85,16 @@ class Recording:
     _format: str = field(default="csv", repr=False)  # the nearest one that we write
     _subtype: str | None = field(default=None, repr=False)  # a sound file's sample format
     _raw: Any = field(default=None, repr=False)  # the MNE Raw
+    _epochs: Any = field(default=None, repr=False)  # or the MNE Epochs, which `table` stacks
     _arrow: Any = field(default=None, repr=False)  # the Arrow table of a file with typed columns
 
     @property
     def _origin(self) -> str:
         return ", ".join(map(str, self._paths))
+
+    @property
+    def _mne(self) -> Any:
+        return self._epochs if self._raw is None else self._raw
 
     @cached_property
     def _original(self) -> Stored:

@@ -2,6 +2,14 @@
 
 from ._groups import clusters_of, groups_page
 from ._selection import selection_page
-from ._separation import separation_page
+from ._separation import removal_page, separation_page
+from ._write import write_report
 
-__all__ = ["clusters_of", "groups_page", "selection_page", "separation_page"]
+__all__ = [
+    "clusters_of",
+    "groups_page",
+    "removal_page",
+    "selection_page",
+    "separation_page",
+    "write_report",
+]

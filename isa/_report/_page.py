@@ -16,13 +16,15 @@ from matplotlib.figure import Figure
 
 @dataclass(frozen=True)
 class Section:
-    """A heading and a caption over a table, a picture or players."""
+    """A heading and a caption over a table, a command, a picture or players."""
 
     heading: str
     caption: str
     rows: list[dict[str, object]] = field(default_factory=list)
     picture: str = ""
     sounds: dict[str, str] = field(default_factory=dict)
+    code: str = ""
+    card: bool = False  # one of a series, under a smaller heading
 
 
 @dataclass
@@ -35,7 +37,12 @@ class Page:
     sections: list[Section] = field(default_factory=list)
 
     def add_figure(
-        self, heading: str, caption: str, figure: Figure | Axes, first: bool = False
+        self,
+        heading: str,
+        caption: str,
+        figure: Figure | Axes,
+        first: bool = False,
+        card: bool = False,
     ) -> None:
         """Embed a figure as an SVG image, whose text the browser draws in any script."""
         buffer = BytesIO()
@@ -44,17 +51,23 @@ class Page:
             whole = figure.get_figure(root=True)
             assert whole is not None
             whole.savefig(
-                buffer, format="svg", dpi=130, bbox_inches="tight", metadata={"Date": None}
+                buffer,
+                format="svg",
+                dpi=130,
+                bbox_inches="tight",
+                metadata={"Date": None},
             )
-        section = Section(heading, caption, picture=_address("image/svg+xml", buffer))
+        section = Section(heading, caption, picture=_address("image/svg+xml", buffer), card=card)
         self.sections.insert(0 if first else len(self.sections), section)
 
-    def write(self, folder: Path, cautions: list[str], notes: list[str]) -> None:
-        """Write report.html. Every text is escaped, and the page may run and fetch nothing."""
+    def write(
+        self, folder: Path, cautions: list[str], notes: list[str], name: str = "report.html"
+    ) -> None:
+        """Write the file. Every text is escaped, and the page may run and fetch nothing."""
         source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
         environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
         html = environment.from_string(source).render(page=self, warnings=cautions, notes=notes)
-        (folder / "report.html").write_text(html, encoding="utf-8", errors="replace")
+        (folder / name).write_text(html, encoding="utf-8", errors="replace")
 
 
 def new_axes(width: float, height: float) -> Axes:

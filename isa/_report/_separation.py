@@ -1,107 +1,155 @@
 """The report of a separation."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import plot
+from .._inspect import Excerpt, Suggestion, suggestions, summarise
+from .._names import Parts
+from ..plot._tables import loadings_size
+from ._cards import Command, add_cards, add_removal, add_suggestions
 from ._page import Page, Section, new_axes, playable
 from ._structure import add_structure
 
 if TYPE_CHECKING:
     from .._model import ISA
 
-_MAX_VALUES = 4_000_000
 _MAX_SUBSPACES = 24  # drawn as scatters, or played
 _MAX_TRACES = 64
-_CLOSE_UP = 2000  # samples
 _SECONDS = 20
 _PANELS_IN_ROW = 4
+_ROUGH = 0.6  # the variance of the steps, if neighbouring rows share half of their own variance
+# The summary's columns, with their headings and formats.
+_COLUMNS = {
+    "size": ("Size", "{}"),
+    "share": ("Share", "{:.1%}"),
+    "clearest_in": ("Clearest in", "{}"),
+    "peak_hz": ("Peak (Hz)", "{:.3g}"),
+    "eog": ("EOG", "{:.2f}"),
+    "ecg": ("ECG", "{:.2f}"),
+    "dependence": ("Dependence left (nats)", "{:.3f}"),
+    "stability": ("Stability", "{:.2f}"),
+    "looks_like": ("Looks like", "{}"),
+}
+
+
+def _in_python(parts: Sequence[int | str]) -> str:
+    return f"cleaned = model.remove(X, {list(parts)})"
 
 
 def separation_page(
     name: str,
     model: "ISA",
-    samples: pd.DataFrame,
+    X: Any,
     rate: float | None = None,
     audible: bool = False,
     stability: np.ndarray | None = None,
+    *,
+    remove: Parts = (),
+    command: Command = _in_python,
+    suggested: list[Suggestion] | None = None,
 ) -> Page:
-    """Describe a model and the samples that it was fitted on."""
+    """Describe a model and the data that it was fitted on. A table leads with its loadings."""
     page = Page(f"Separation of {name}", str(model.verdict_), not model.verdict_.separated)
-    head = samples.iloc[: _MAX_VALUES // samples.shape[1]]
-    sources = np.asarray(model.transform(head))
-    caption = (
-        f"From {len(samples):,} samples of {samples.shape[1]} channels. The share is the part of a "
-        "channel's variance that the subspace explains, averaged over the channels. To take "
-        "subspaces out of a recording, give their numbers to isa apply, as in --remove 0,2."
-    )
-    page.sections.append(Section("Subspaces", caption, _overview(model, list(samples), stability)))
-    if audible and rate:
-        page.sections.append(_players(model, head.iloc[: round(_SECONDS * rate)], rate))
-    if rate or model.temporal_:
-        _add_traces(page, "Time courses", model, sources, rate)
-        if not audible and len(sources) > 2 * _CLOSE_UP:
-            _add_traces(page, "Close-up", model, sources[:_CLOSE_UP], rate)
-    _add_scatters(page, model, sources)
+    excerpt = Excerpt.of(model, X, rate)
+    suggested = suggestions(excerpt) if suggested is None else suggested
+    table = summarise(model, excerpt, suggested)
+    in_time = bool(excerpt.rate) or (model.temporal_ and _is_smooth(excerpt))
+    add_suggestions(page, suggested, command)
+    if in_time and np.size(remove):
+        add_removal(page, excerpt, remove)
+    elif suggested:
+        add_removal(page, excerpt, [part for s in suggested for part in s.parts], done=False)
+    rated = table if stability is None else table.assign(stability=stability)
+    page.sections.append(_overview(excerpt, rated, "" if suggested else command([0])))
+    if audible and excerpt.rate:
+        page.sections.append(_players(excerpt, excerpt.rate))
+    if not excerpt.rate:
+        _add_loadings(page, model)
+    if in_time:
+        add_cards(page, excerpt, table)
+    _add_scatters(page, model, excerpt.filtered[excerpt.usable])
+    if in_time or model.temporal_:
+        _add_traces(page, excerpt)
+    if excerpt.rate and not excerpt.sensors and not audible:
+        _add_loadings(page, model)
     add_structure(page, model, "components")
     ending = "It converged." if model.converged_ else "It stopped before it converged."
     ax = plot.convergence(model, ax=new_axes(7, 2.6))
-    what = "entropy given their past" if model.temporal_ else "entropy"
-    caption = f"The subspaces' summed {what}, by {model.objective_}, at each step. {ending}"
-    page.add_figure("Convergence", caption, ax)
+    page.add_figure("Convergence", f"The objective at each step of the descent. {ending}", ax)
     return page
 
 
-def _overview(
-    model: "ISA", names: list[str], stability: np.ndarray | None
-) -> list[dict[str, object]]:
-    power = model.mixing_**2
-    total = power.sum(axis=1)
-    rows = []
-    for number, size in enumerate(model.subspace_dims_):
-        share = power[:, model.labels_ == number].sum(axis=1) / np.where(total > 0, total, 1)
-        row: dict[str, object] = {
-            "Subspace": number,
-            "Size": size,
-            "Share": f"{share.mean():.1%}",
-            "Clearest in": ", ".join(names[i] for i in np.argsort(-share)[:3]),
-            "Most dependence left (nats)": f"{model.verdict_.dependence[number].max():.3f}",
-            "Fitted by": ", ".join(
-                f"{name} {shares[number]:.0%}"
-                for name, shares in model.shares_.items()
-                if shares[number]
-            ),
-            "Looks Gaussian": "yes" if model.verdict_.gaussian[number] else "no",
-        }
-        rows.append(row | ({} if stability is None else {"Stability": f"{stability[number]:.2f}"}))
-    return rows
+def removal_page(name: str, excerpt: Excerpt, parts: Sequence[int | str]) -> Page:
+    """Show what a removal did to a recording."""
+    page = Page(f"Cleaning of {name}", f"Removed {', '.join(map(str, parts))}.")
+    add_removal(page, excerpt, parts)
+    return page
 
 
-def _players(model: "ISA", clip: pd.DataFrame, rate: float) -> Section:
-    sounds = {f"Input ({clip.columns[0]})": playable(clip.iloc[:, 0].to_numpy(), rate)}
+def _is_smooth(excerpt: Excerpt) -> bool:
+    """Tell a recording from a table whose rows merely come in batches."""
+    sources = excerpt.filtered[excerpt.usable]
+    return bool(np.any(np.diff(sources, axis=0).var(axis=0) < sources.var(axis=0) * _ROUGH))
+
+
+def _overview(excerpt: Excerpt, table: pd.DataFrame, example: str) -> Section:
+    caption = (
+        f"From {excerpt.n_samples:,} samples of {len(excerpt.names)} channels. The share is the "
+        "part of a channel's variance that the subspace explains, averaged over the channels."
+    )
+    if "eog" in table or "ecg" in table:
+        caption += " EOG and ECG are its correlations with such channels."
+    if example:
+        caption += " Below is how to remove one."
+    kinds = table.get("looks_like", pd.Series("", table.index))
+    table = table.assign(looks_like=kinds.mask(table["gaussian"] & (kinds == ""), "Gaussian noise"))
+    shown = [name for name in _COLUMNS if name in table and (table[name] != "").any()]
+    rows: list[dict[str, object]] = [
+        {"Subspace": number} | {_COLUMNS[c][0]: _COLUMNS[c][1].format(row[c]) for c in shown}
+        for number, row in table.iterrows()
+    ]
+    return Section("Subspaces", caption, rows, code=example)
+
+
+def _players(excerpt: Excerpt, rate: float) -> Section:
+    model, rows = excerpt.model, excerpt.usable[: round(_SECONDS * rate)]
+    sounds = {f"Input ({excerpt.names[0]})": playable(excerpt.samples[rows, 0], rate)}
     for number in range(min(len(model.subspace_dims_), _MAX_SUBSPACES)):
-        heard = np.asarray(model.project(clip, [number]))
+        inside = model.labels_ == number
+        heard = excerpt.sources[rows][:, inside] @ model.mixing_[:, inside].T
         sounds[f"Subspace {number}"] = playable(heard[:, heard.std(axis=0).argmax()], rate)
     caption = (
-        f"The first {len(clip) / rate:.3g} s of each subspace, in the channel where it is loudest."
+        f"The first {len(rows) / rate:.3g} s of each subspace, in the channel where it is loudest."
     )
     return Section("Listen", caption, sounds=sounds)
 
 
-def _add_traces(
-    page: Page, heading: str, model: "ISA", sources: np.ndarray, rate: float | None
-) -> None:
-    labels = model.labels_[:_MAX_TRACES]
+def _add_loadings(page: Page, model: "ISA") -> None:
+    caption = (
+        "How far each column moves, in its own standard deviations, for one of each component: "
+        "about their correlation. The label 2.0 is the first component of subspace 2."
+    )
+    page.add_figure("Loadings", caption, plot.loadings(model, ax=new_axes(*loadings_size(model))))
+
+
+def _add_traces(page: Page, excerpt: Excerpt) -> None:
+    labels, sources = excerpt.model.labels_[:_MAX_TRACES], excerpt.filtered[:, :_MAX_TRACES]
     ax = new_axes(11, 0.8 + 0.45 * len(labels))
-    plot.time_courses(sources[:, :_MAX_TRACES], np.bincount(labels).tolist(), rate=rate, ax=ax)
+    plot.time_courses(
+        np.nan_to_num(sources), np.bincount(labels).tolist(), rate=excerpt.rate, ax=ax
+    )
     caption = (
         f"The first {len(sources):,} samples of {len(labels)} components, one colour a subspace. "
         "The label 2.0 is the first component of subspace 2."
     )
-    page.add_figure(heading, caption, ax)
+    if len(excerpt.usable) < len(sources):
+        caption += " Gaps, and what is annotated as bad, are drawn flat."
+    page.add_figure("Time courses", caption, ax)
 
 
 def _add_scatters(page: Page, model: "ISA", sources: np.ndarray) -> None:

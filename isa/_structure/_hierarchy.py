@@ -1,11 +1,16 @@
 """The order in which variables merge into groups, and cuts through it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
+
+_MOST_NAMED, _MOST_ROWS = 6, 40  # in a display
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Hierarchy:
     """Merges of ``n`` variables into one group, in the order in which they were made.
 
@@ -17,6 +22,8 @@ class Hierarchy:
     strengths : ndarray, shape (n - 1,)
         The dependence between those two groups, in nats. It need not fall from row to row: a
         dependence among three variables appears only with the merge that completes them.
+    names : sequence, optional
+        What to call the variables in `to_frame` and in a notebook.
 
     Examples
     --------
@@ -26,6 +33,14 @@ class Hierarchy:
 
     merges: np.ndarray
     strengths: np.ndarray
+    names: Sequence[Any] | None = None
+
+    def __repr__(self) -> str:
+        table = self.to_frame().to_string(max_rows=_MOST_ROWS, float_format="{:z.3f}".format)
+        return f"Hierarchy of {self.n_leaves} variables\n{table}"
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(max_rows=_MOST_ROWS, float_format="{:z.3f}".format, border=0)
 
     @property
     def n_leaves(self) -> int:
@@ -38,6 +53,19 @@ class Hierarchy:
         for a, b in self.merges:
             groups.append(groups[a] + groups[b])
         return groups
+
+    def to_frame(self) -> pd.DataFrame:
+        """List the two sides and the strength of each merge, by the number of groups it leaves."""
+        names, members = self.names or range(self.n_leaves), self.members()
+
+        def listed(group: int) -> str:
+            shown = ", ".join(str(names[i]) for i in sorted(members[group])[:_MOST_NAMED])
+            n_more = len(members[group]) - _MOST_NAMED
+            return f"{shown} and {n_more} more" if n_more > 0 else shown
+
+        sides = [(listed(a), listed(b)) for a, b in self.merges]
+        index = pd.RangeIndex(self.n_leaves - 1, 0, -1, name="groups left")
+        return pd.DataFrame(sides, index, ["joins", "with"]).assign(nats=self.strengths)
 
     def linkage(self) -> np.ndarray:
         """Return the merges as a linkage matrix, for `scipy.cluster.hierarchy` and seaborn.

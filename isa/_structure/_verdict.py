@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .._display import verdict_html
 from .._warnings import BurstWarning, GaussianWarning, SeparationWarning
 
 _SHORTEST_BURST = 3  # rows; shorter ones are stray outliers, about which there is nothing to do
 _MOST_NAMED = 3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
     """Whether a separation can be trusted. ``str(verdict)`` says so, and what to do if not.
 
@@ -59,6 +60,12 @@ class Verdict:
         if len(self.bursts):
             lines.append(self._describe_bursts())
         return " ".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Verdict: {self}>"
+
+    def _repr_html_(self) -> str:
+        return verdict_html(self)
 
     def warn(self) -> None:
         """Issue a warning for each doubt, and for bursts."""

@@ -1,6 +1,7 @@
 """Read electrophysiology through MNE, and write FIF."""
 
 import warnings
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._raw import with_samples
 from .._recording import Options, Recording, check_size, numbered
 from .._result import Result, exact_floats
 
@@ -26,10 +28,17 @@ def import_extra(name: str) -> ModuleType:
 
 
 def read_raw(path: Path, options: Options) -> Recording:
-    """Read a recording. Bad channels, triggers and the like are set aside."""
+    """Read a recording, or its epochs. Bad channels, triggers and the like are set aside."""
     mne = import_extra("mne")
+    if ".fif" in path.name.lower() and mne.what(path) == "epochs":
+        return _from_epochs(mne.read_epochs(path, proj=False, verbose="error"))
     with warnings.catch_warnings(record=True, action="always") as caught:
-        raw = mne.io.read_raw(path, verbose="warning")
+        try:
+            raw = mne.io.read_raw(path, verbose="warning")
+        except TypeError:  # which is how MNE says that an EEGLAB file holds epochs
+            if path.suffix.lower() != ".set":
+                raise
+            return _from_epochs(mne.read_epochs_eeglab(path, verbose="error"))
     if any("Invalid tag" in str(warning.message) for warning in caught):
         _drop_cut_buffer(raw)
         warnings.warn(
@@ -53,12 +62,22 @@ def from_raw(raw: Any) -> Recording:
     """Load a Raw as a recording, in MNE's units."""
     check_size(raw.n_times * len(raw.ch_names))
     raw.load_data(verbose="error")
-    kinds = dict(zip(raw.ch_names, raw.get_channel_types(), strict=True))
+    return replace(_from_rows(raw.get_data().T, raw.info), _raw=raw)
+
+
+def _from_epochs(epochs: Any) -> Recording:
+    rows = np.hstack(epochs.get_data()).T
+    note = f"Read {len(epochs)} epochs of {len(epochs.times)} samples, one after another."
+    return replace(_from_rows(rows, epochs.info), notes=[note], _epochs=epochs)
+
+
+def _from_rows(rows: np.ndarray, info: Any) -> Recording:
+    kinds = dict(zip(info.ch_names, info.get_channel_types(), strict=True))
     signals = BRAIN & set(kinds.values()) or set(kinds.values()) - {"stim"}
     aside = {name: f"its type is {kind}" for name, kind in kinds.items() if kind not in signals}
-    aside |= dict.fromkeys(raw.info["bads"], "it is marked as bad")
-    table = numbered(raw.get_data().T, "").set_axis(pd.Index(raw.ch_names), axis=1)
-    return Recording(table, raw.info["sfreq"], _aside=aside, _format="fif", _raw=raw)
+    aside |= dict.fromkeys(info["bads"], "it is marked as bad")
+    table = numbered(rows, "").set_axis(pd.Index(info.ch_names), axis=1)
+    return Recording(table, info["sfreq"], _aside=aside, _format="fif")
 
 
 def joined_raw(raws: list[Any], names: list[str]) -> Any:
@@ -96,4 +115,27 @@ def as_raw(result: Result) -> Any:
 
 def write_fif(path: Path, result: Result) -> None:
     """Write a result in double precision, so that no carried channel is rounded."""
-    as_raw(result).save(path, fmt="double", verbose="error")
+    convert = as_raw if result.like._epochs is None else _as_epochs
+    convert(result).save(path, fmt="double", verbose="error")
+
+
+def _as_epochs(result: Result) -> Any:
+    """Make Epochs of a result, with the input's events, times and metadata."""
+    mne, source = import_extra("mne"), result.like._epochs
+    signals = result.signals()
+    if result.kind != "sources":
+        epochs = with_samples(source, result.names, lambda _: signals)
+        kept = [
+            i for i, name in enumerate(epochs.ch_names) if name in result.names + result.carried
+        ]
+        return epochs.pick(kept, verbose="error")
+    return mne.EpochsArray(
+        signals.reshape(len(source), len(source.times), -1).swapaxes(1, 2),
+        mne.create_info(result.names, result.like.rate),
+        source.events,
+        source.tmin,
+        source.event_id,
+        metadata=source.metadata,
+        on_missing="ignore",
+        verbose="error",
+    )

@@ -1,0 +1,97 @@
+"""What a report needs from a command: the rate, the data to show, and the command that cleans."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._files._kinds import CLOCK, doubt, kind, with_times
+from .._files._recording import Options
+from ._channels import Channels
+from ._job import Job
+
+if TYPE_CHECKING:
+    from .._inspect import Excerpt
+    from .._model import ISA
+
+_HEAD = 2**16  # rows of a time column that give its step
+_SECONDS = re.compile(r"(?i)^t$|time|\b(s|secs?|seconds?)\b|^column \d+$")
+_MILLISECONDS = re.compile(r"(?i)\b(ms|msec|millis(econds?)?)\b")
+_IN_SECONDS = re.compile(r"(?i)\b(s|secs?|seconds?)\b")
+
+
+def sampling_rate(job: Job, channels: Channels) -> float | None:
+    """Take the rate from --rate, from the file's header, or from a time column."""
+    from .._inspect._excerpt import rate_of
+
+    recording = channels.recording
+    if job.args.rate is not None and not 0 < job.args.rate < np.inf:
+        raise ValueError(f"--rate must be a positive number, got {job.args.rate}.")
+    if stated := job.args.rate or recording.rate:
+        return stated
+    unused = recording.table.columns.difference(channels.names, sort=False)
+    for name, column in with_times(recording.table[unused].iloc[:_HEAD]).items():
+        if doubt(column) != CLOCK:
+            continue
+        rate = (
+            _rate_of_numbers(column.to_numpy(float), name)
+            if kind(column) == "number"
+            else rate_of(column)
+        )
+        if rate:
+            job.note(f"By {name!r}, there are {rate:.6g} samples a second. --rate overrides that.")
+            return rate
+    return None
+
+
+def _rate_of_numbers(times: np.ndarray, name: str) -> float | None:
+    """Whole steps may count rows, years or anything else, so their name must give the unit."""
+    steps, words = np.diff(times), name.replace("_", " ")
+    usual = np.nanmedian(steps)
+    if not usual > 0:
+        return None
+    step = steps[np.abs(steps - usual) < usual / 2 + 1e-12].mean()  # It averages out rounding.
+    if _MILLISECONDS.search(words):
+        return float(1000 / step)
+    in_seconds = _IN_SECONDS.search(words) or (_SECONDS.search(words) and step < 1)
+    return float(1 / step) if in_seconds else None
+
+
+def excerpt_of(model: "ISA", channels: Channels, rate: float | None) -> "Excerpt":
+    """Describe MNE's own object if it has the model's channels, and otherwise the table."""
+    from .._files._columns import subtable
+    from .._inspect import Excerpt
+
+    recording, known = channels.recording, list(getattr(model, "feature_names_in_", []))
+    if recording._mne is not None and known == channels.names:
+        return Excerpt.of(model, recording._mne)
+    table = subtable(recording, channels.names)
+    others = recording.table.columns.difference(channels.names, sort=False)
+    numbers = recording.table[others].select_dtypes("number")
+    samples = table.set_axis(known, axis=1) if known else table.to_numpy()
+    return Excerpt.of(model, samples, rate, numbers)
+
+
+def removal_command(job: Job, model_path: Path) -> Callable[[Sequence[int | str]], str]:
+    """Spell the `isa apply` that reads the same files in the same way."""
+    args = job.args
+    files = args.files[:1] if getattr(args, "runs", False) else args.files
+    flags = []
+    for name in ["columns", "drop", "drop_missing", "rate", *(f.name for f in fields(Options))]:
+        value, flag = getattr(args, name), f"--{name.replace('_', '-')}"
+        if value is True:
+            flags.append(flag)
+        elif value is False and name == "header":
+            flags.append("--no-header")
+        elif value not in (None, False):
+            flags += [f"{flag}={item}" for item in np.ravel(value)]
+
+    def command(parts: Sequence[int | str]) -> str:
+        removal = ["--remove", ",".join(map(str, parts)), "--only-cleaned"]
+        return shlex.join(["isa", "apply", *map(str, [model_path, *files]), *flags, *removal])
+
+    return command

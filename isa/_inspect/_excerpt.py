@@ -1,0 +1,151 @@
+"""The part of a recording that is described, with its sources and whatever else is known of it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.signal import welch
+from sklearn.utils.validation import check_is_fitted
+
+from .. import _raw, _runs
+from .._data._filters import highpassed
+from .._data._input import read_samples
+from .._data._spans import Spans
+from ._positions import sensors
+
+if TYPE_CHECKING:
+    from .._model import ISA
+
+_MOST_VALUES = 4_000_000
+_SECONDS_A_SEGMENT = 4  # of a spectrum, which then resolves a quarter of a hertz
+_LONGEST_SEGMENT, _SEGMENT_WITHOUT_RATE = 4096, 256
+_REFERENCES = {"eog": re.compile(r"[hv]?eog", re.I), "ecg": re.compile(r"e[ck]g", re.I)}
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """The first few million values of a recording or a table."""
+
+    model: "ISA"
+    samples: np.ndarray  # (n, n_channels), as given
+    spans: Spans  # the unbroken runs of rows that have no gap and are not annotated as bad
+    names: list[str]
+    n_samples: int  # in the whole recording
+    rate: float | None
+    info: Any  # MNE's, if there is one
+    references: dict[str, pd.DataFrame]  # "eog" or "ecg" -> those channels, in the same rows
+
+    @classmethod
+    def of(
+        cls, model: "ISA", X: Any, rate: float | None = None, others: pd.DataFrame | None = None
+    ) -> "Excerpt":
+        """Read `X`, or the first of several runs. `others` are further columns of a table."""
+        check_is_fitted(model)
+        if isinstance(X, Excerpt):
+            return X
+        if _runs.is_list(X):
+            X = X[0]
+        most = _MOST_VALUES // model.n_features_in_
+        if _raw.mne_kind(X):
+            return cls._of_mne(model, X, most)
+        head = X.iloc[:most] if hasattr(X, "iloc") else X[:most]
+        samples = np.asarray(read_samples(model, head, reset=False), float)
+        names = list(map(str, _runs.channel_names(model)))
+        columns = pd.DataFrame(samples, columns=names)
+        if others is not None:
+            columns = pd.concat([columns, others[:most].reset_index(drop=True)], axis=1)
+        references = {kind: columns.filter(regex=name) for kind, name in _REFERENCES.items()}
+        spans = Spans.where(np.isfinite(samples).all(axis=1))
+        rate = rate or model.rate or rate_of(getattr(head, "index", None))
+        return cls(model, samples, spans, names, len(X), rate, None, references)
+
+    @classmethod
+    def _of_mne(cls, model: "ISA", inst: Any, most: int) -> "Excerpt":
+        names = _raw.model_channels(model, inst.info)
+        types = dict(zip(inst.ch_names, inst.get_channel_types(), strict=True))
+        wanted = {
+            kind: [
+                name
+                for name in inst.ch_names
+                if (types[name] == kind or pattern.search(name)) and name not in inst.info["bads"]
+            ]
+            for kind, pattern in _REFERENCES.items()
+        }
+        columns = list(dict.fromkeys([*names, *wanted["eog"], *wanted["ecg"]]))
+        values = _raw.samples_of(inst, columns)
+        epochs = values.reshape(-1, *values.shape[-2:])
+        head = epochs[: max(most // epochs.shape[1], 1), :most]
+        table = pd.DataFrame(head.reshape(-1, len(columns)), columns=columns)
+        samples = table[names].to_numpy()
+        unusable = ~np.isfinite(samples).all(axis=1)
+        if (bad := _raw.annotated_bad(inst)) is not None:
+            unusable |= bad[:most]
+        spans = Spans.of_lengths([head.shape[1]] * len(head)).without(unusable)
+        references = {kind: table[chosen] for kind, chosen in wanted.items()}
+        n_samples = epochs.shape[0] * epochs.shape[1]
+        return cls(
+            model, samples, spans, names, n_samples, inst.info["sfreq"], inst.info, references
+        )
+
+    def __post_init__(self) -> None:
+        if len(self.spans) < 2:
+            raise ValueError("The start of X has no complete rows that are not marked as bad.")
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """The numbers of the rows in `spans`."""
+        return self.spans.rows(np.arange(len(self.spans)))
+
+    @cached_property
+    def sensors(self) -> tuple[Any, np.ndarray] | None:
+        """The Info of the channels that a scalp map can show, and their places in `names`."""
+        return sensors(self.info, self.names)
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """Shape (n, n_components), and NaN outside `spans`."""
+        sources = np.full((len(self.samples), len(self.model.components_)), np.nan)
+        sources[self.usable] = (
+            self.samples[self.usable] - self.model.mean_
+        ) @ self.model.components_.T
+        return sources
+
+    @cached_property
+    def filtered(self) -> np.ndarray:
+        """The sources as the fit saw them, without what is slower than its `highpass`."""
+        if self.model._cutoff is None:
+            return self.sources
+        passed = highpassed(self.sources, self.spans, self.model._cutoff)
+        return np.where(np.isnan(self.sources), np.nan, passed)
+
+    def band(self, values: np.ndarray, low: float, high: float) -> np.ndarray:
+        """Keep the frequencies between these, in hertz. Unusable rows become zeros."""
+        assert self.rate
+        values = np.nan_to_num(values)
+        passed = highpassed(values, self.spans, low / self.rate)
+        return passed - highpassed(passed, self.spans, high / self.rate)
+
+    def spectrum(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Welch's estimate of each column's power density, from segments inside the spans."""
+        wanted = _SECONDS_A_SEGMENT * self.rate if self.rate else _SEGMENT_WITHOUT_RATE
+        lengths = self.spans.lengths
+        typical = np.quantile(lengths, 0.5, weights=lengths, method="inverted_cdf")
+        length = int(min(max(wanted, _SEGMENT_WITHOUT_RATE), _LONGEST_SEGMENT, typical))
+        runs = [values[span] for span in self.spans.slices() if span.stop - span.start >= length]
+        spectra = [welch(run, self.rate or 1, nperseg=length, axis=0) for run in runs]
+        return spectra[0][0], np.average([s[1] for s in spectra], 0, list(map(len, runs)))
+
+    @cached_property
+    def source_spectra(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.spectrum(self.filtered)
+
+
+def rate_of(times: Any) -> float | None:
+    """Samples a second, from the usual step of dates or durations."""
+    if getattr(getattr(times, "dtype", None), "kind", "") not in ("m", "M") or len(times) < 2:
+        return None
+    step = pd.Series(times).diff().median() / pd.Timedelta(seconds=1)
+    return 1 / step if step > 0 else None

@@ -1,0 +1,50 @@
+"""Write the report on any fitted model from Python."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from .._features import FeatureGrouper, FeatureSelector
+from .._files import atomic_path
+from .._names import Parts
+from ._groups import groups_page
+from ._selection import selection_page
+from ._separation import separation_page
+
+
+def write_report(
+    model: Any,
+    path: str | PathLike[str],
+    X: Any = None,
+    *,
+    remove: Parts = (),
+    rate: float | None = None,
+) -> None:
+    """Write the command line's report on a fitted model, as one HTML file that needs no other.
+
+    Parameters
+    ----------
+    model : ISA, FeatureGrouper or FeatureSelector
+    path : path
+        Any file there is replaced.
+    X : array, data frame, or MNE Raw or Epochs
+        For an `ISA`, the data to describe.
+    remove : int, str or sequence of them
+        Show `X` before and after ``model.remove(X, remove)``.
+    rate : float, optional
+        Samples a second, if `X` does not say.
+    """
+    check_is_fitted(model)
+    notes = [f"{name!r}: {note}." for name, note in getattr(model, "notes_", {}).items()]
+    if isinstance(model, FeatureGrouper):
+        page = groups_page("the table", model)
+    elif isinstance(model, FeatureSelector):
+        page = selection_page("the target", model)
+    elif X is None:
+        raise ValueError("The report of a separation describes its data. Pass them as X.")
+    else:
+        page = separation_page("the data", model, X, rate, remove=remove)
+    with atomic_path(Path(path)) as scratch:
+        page.write(scratch.parent, [], notes, scratch.name)
