@@ -6,9 +6,12 @@ from ._features import FeatureGrouper as FeatureGrouper
 from ._features import FeatureSelector as FeatureSelector
 from ._files import Recording as Recording
 from ._files import read as read
+from ._joint._model import JointISA as JointISA
 from ._model import ISA as ISA
 from ._raw import clean_raw as clean_raw
 from ._report import write_report as write_report
+from ._rooms._model import ConvolutiveISA as ConvolutiveISA
+from ._rooms._verdict import RoomVerdict as RoomVerdict
 from ._storage import load as load
 from ._storage import save as save
 from ._structure._hierarchy import Hierarchy as Hierarchy

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import fields
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from estimators._core.checks import check_count, check_minimisable
 from estimators._core.neighbours import uses_jax
 from estimators._core.warnings import warn_ignored
 
+from ._checks import check_positive, is_count, is_positive
 from ._data._whiten import Reduction
 from ._mixing._instantaneous import Instantaneous, Rotation
 from ._optimise._descent import Method
@@ -24,10 +24,6 @@ _ESTIMATORS = {"knn": est.KNN, "rego": est.REGO, "gmm": est.GMM}
 _STANDALONE_SETTINGS = ("split", "prepare", "twin", "calibration")
 
 
-def is_count(value: Any, least: int = 1) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
-
-
 def check_settings(params: Params) -> None:
     """Check what no other function here translates."""
     for name, least in (("lags", 0), ("max_iter", 1)):
@@ -35,16 +31,11 @@ def check_settings(params: Params) -> None:
     if params["n_subspaces"] is not None:
         check_count("n_subspaces", params["n_subspaces"], 1)
     for name in ("tol", "highpass", "rate"):
-        value = params[name]
-        if not (_is_positive(value) or (value is None and name != "tol")):
-            raise ValueError(f"{name} must be a positive number, got {value!r}.")
+        if params[name] is not None or name == "tol":
+            check_positive(name, params[name])
     for name, valid in (("temporal", ("auto", True, False)), ("missing", ("raise", "drop"))):
         if not np.isscalar(params[name]) or params[name] not in valid:
             raise ValueError(f"{name}={params[name]!r} is unknown. Choose from {valid}.")
-
-
-def _is_positive(value: Any) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < np.inf
 
 
 def choose_cutoff(params: Params) -> float | None:
@@ -69,7 +60,7 @@ def choose_reduction(n_components: Any) -> Reduction:
         return None
     if isinstance(n_components, str) and n_components == "auto":
         return "auto"
-    if _is_positive(n_components) and n_components < 1:
+    if is_positive(n_components) and n_components < 1:
         return float(n_components)
     raise ValueError(
         "n_components must be an integer of at least 1, a share of the variance between 0 and 1, "

@@ -8,9 +8,20 @@ from numpy.typing import ArrayLike
 
 from estimators._core.whitening import inverse_root
 
+from ._rooms._simulation import Room, room
 from ._simulated_eeg import eeg
 
-__all__ = ["Mixture", "eeg", "letters", "mix", "modular_sums", "pinwheels", "wireframes"]
+__all__ = [
+    "Mixture",
+    "Room",
+    "eeg",
+    "letters",
+    "mix",
+    "modular_sums",
+    "pinwheels",
+    "room",
+    "wireframes",
+]
 
 Seed = int | np.random.Generator | None
 

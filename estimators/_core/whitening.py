@@ -15,9 +15,10 @@ _HUBER_LIMIT = 4  # times the root mean square length of a standardised row
 
 
 def inverse_root(covariance: np.ndarray) -> np.ndarray:
-    """Return the symmetric matrix that whitens this covariance. It is finite at any rank."""
+    """Return the symmetric matrix that whitens each covariance. It is finite at any rank."""
     variances, axes = np.linalg.eigh(covariance)
-    return axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances[-1])) @ axes.T
+    spreads = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances[..., -1:]))
+    return axes / spreads[..., None, :] @ axes.conj().mT
 
 
 def triangular_factor(pieces: Iterable[np.ndarray]) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import filecmp
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+import numpy as np
 
 import isa
 
@@ -14,10 +16,9 @@ from ._channels import Channels, take_channels
 from ._describe import excerpt_of, sampling_rate
 from ._folder import results
 from ._job import Job, Outcome
+from ._joint import OneSet, write_sets
+from ._room import Microphones
 from ._signals import unknown_subspace, write_at_sensors, write_sources
-
-if TYPE_CHECKING:
-    from .._model import ISA
 
 
 def run(job: Job) -> Outcome:
@@ -26,32 +27,35 @@ def run(job: Job) -> Outcome:
     saved = args.model / "model.npz" if args.model.is_dir() else args.model
     model = isa.load(saved)
     if args.n_subspaces:
+        if not isinstance(model, isa.ISA):
+            raise ValueError("--n-subspaces cuts only a model of --mixing instant. Fit again.")
         model = model.cut(args.n_subspaces)
     if problem := unknown_subspace(job, model):
         raise ValueError(problem)
-    recording = job.read(args.files)
-    channels = _matching_channels(job, recording, model)
-    if recording._mne is not None:
-        warn_of_bad_channels(recording._mne.info, channels.names)
+    joint = isinstance(model, isa.JointISA)
+    sets = _read_sets(job, model) if joint else [_read_channels(job, args.files, model)]
     with results(args) as folder:
         if (beside := args.out / "model.npz").is_file() and not filecmp.cmp(beside, saved):
             job.warn(f"{beside} is another model, from which these results do not come.")
-        write_sources(job, folder, model, channels)
-        write_at_sensors(job, folder, model, channels)
-        if args.remove and not args.only_cleaned:
-            _write_removal(job, folder, model, channels)
+        if joint:
+            write_sets(job, folder, model, sets)
+        else:
+            write_sources(job, folder, model, sets[0])
+            write_at_sensors(job, folder, model, sets[0])
+        if args.remove and not args.only_cleaned and isinstance(model, isa.ISA):
+            _write_removal(job, folder, model, sets[0])
         files = sorted(file.name for file in folder.iterdir())
     sizes = [int(size) for size in model.subspace_dims_]
     result = {
         "subspace_dims": sizes,
-        "channels": channels.names,
+        "channels": [channels.names for channels in sets] if joint else sets[0].names,
         "out": str(args.out),
         "files": files,
     }
     return f"Wrote {listed(files)} in {args.out}", result
 
 
-def _write_removal(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
+def _write_removal(job: Job, folder: Path, model: "isa.ISA", channels: Channels) -> None:
     """Show a recording before and after. The rows of a table have no order to draw."""
     if (rate := sampling_rate(job, channels)) or model.temporal_:
         from .._report import removal_page
@@ -62,7 +66,30 @@ def _write_removal(job: Job, folder: Path, model: "ISA", channels: Channels) -> 
             page.write(folder, job.warnings, job.notes, "removal.html")
 
 
-def _matching_channels(job: Job, recording: Recording, model: "ISA") -> Channels:
+def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
+    recording = job.read(paths)
+    channels = _matching_channels(job, recording, model)
+    if recording._mne is not None:
+        warn_of_bad_channels(recording._mne.info, channels.names)
+    if not isinstance(model, isa.ConvolutiveISA):
+        return channels
+    if recording.rate not in (None, model.rate):
+        raise ValueError(
+            f"{recording._origin} has {recording.rate:g} samples a second, and the model's filters "
+            f"are for {model.rate:g}. Resample it, or separate it anew."
+        )
+    return Microphones.of(job, channels)
+
+
+def _read_sets(job: Job, model: Any) -> list[Channels]:
+    if len(paths := job.args.files) != (count := len(model.components_)):
+        raise ValueError(f"The model joins {count} data sets. Give one file for each, in order.")
+    if np.iscomplexobj(model.components_[0]):
+        raise ValueError("The model is complex, and files hold real signals. Use it from Python.")
+    return [_read_channels(job, [path], OneSet(model, k)) for k, path in enumerate(paths)]
+
+
+def _matching_channels(job: Job, recording: Recording, model: Any) -> Channels:
     """Find the model's channels by name or, where names settle nothing, by position."""
     table, known = recording.table, getattr(model, "feature_names_in_", [])
     wanted = [named_column(recording, name) or name for name in known]

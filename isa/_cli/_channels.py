@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,19 @@ from .._files._columns import quoted, subtable
 from .._files._kinds import doubt, kind
 from ._job import Job
 
-if TYPE_CHECKING:
-    from .._model import ISA
-
 _CHUNK_VALUES = 2**21
+
+
+class Model(Protocol):
+    """What the files of results need of any mixing model."""
+
+    @property
+    def subspace_dims_(self) -> tuple[int, ...]: ...
+    @property
+    def labels_(self) -> np.ndarray: ...
+    def transform(self, X: Any) -> Any: ...
+    def project(self, X: Any, subspaces: Any) -> Any: ...
+    def remove(self, X: Any, subspaces: Any) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ class Channels:
             yield table.iloc[start : start + step].to_numpy(float)
 
     def mapped(
-        self, model: "ISA", function: Callable[..., np.ndarray], width: int
+        self, model: Model, function: Callable[..., np.ndarray], width: int
     ) -> Iterator[np.ndarray]:
         """Apply a model's method by chunks. Rows with a gap stay in their places, empty."""
         known = getattr(model, "feature_names_in_", None)

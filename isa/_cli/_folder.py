@@ -11,9 +11,8 @@ from .._files._atomic import STAGING, FolderInUseError, staged_folder
 from ._parser import FORMATS
 
 # MNE splits a FIF file that passes 2 GB, and numbers the later parts.
-_SIGNALS = (
-    rf"(run-\d+-)?(sources|cleaned|subspace-\d+(\.\d+)?)(-epo)?(\.({'|'.join(FORMATS)})|-\d+\.fif)"
-)
+_STEMS = r"((run|set)-\d+-)?(sources|cleaned|subspace-\d+(\.\d+)?)(-epo)?"
+_SIGNALS = rf"{_STEMS}(\.({'|'.join(FORMATS)})|-\d+\.fif)"
 _RESULTS = {
     "demo": r"demo\.png|mixture\.csv|report\.html",
     "groups": r"groups\.csv|report\.html",
@@ -36,6 +35,15 @@ def results(args: Namespace) -> Iterator[Path]:
         for file in earlier:
             if not (scratch / file.name).exists():
                 file.unlink()
+
+
+@contextmanager
+def prefixed(folder: Path, prefix: str) -> Iterator[None]:
+    """Give a prefix to the name of each file that is written meanwhile."""
+    before = set(folder.iterdir())
+    yield
+    for file in set(folder.iterdir()) - before:
+        file.rename(folder / (prefix + file.name))
 
 
 @contextmanager

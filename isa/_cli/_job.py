@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for --json
 
 _KEYWORD = re.compile(
-    r"(?<![\w'])(?P<name>subspace_dims|n_(subspaces|components|groups|features|permutations)"
+    r"(?<![\w'])(?P<name>subspace_dims|n_(subspaces|sources|components|groups|features|permutations)"
     r"|max_iter|block_length|stop_above|highpass"
     r"|(repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
     r"(=(?P<quote>['\"]?)(?P<value>[\w.-]*\w|\(.*?\))(?P=quote))?"
@@ -52,6 +52,14 @@ class Job:
     def given(self, *names: str) -> dict[str, Any]:
         """Collect the options that the user gave, so that the library's defaults fill the rest."""
         return {name: value for name in names if (value := getattr(self.args, name)) is not None}
+
+    def estimator(self) -> dict[str, Any]:
+        """Collect --estimator and --alpha as the one option of a separation."""
+        import estimators as est
+
+        if (alpha := self.args.alpha) is None:
+            return self.given("estimator")
+        return {"estimator": getattr(est, (self.args.estimator or "knn").upper())(alpha=alpha)}
 
     def read(self, paths: list[Path]) -> "Recording":
         """Read files with the reading options.
@@ -110,6 +118,7 @@ def as_flags(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         name = "--" + match["name"].removeprefix("subspace_").replace("_", "-")
+        name = name.replace("n-sources", "n-subspaces")
         return f"{name} {match['value']}" if match["value"] else name
 
     return _KEYWORD.sub(flag, _SWITCH.sub(switch, message))

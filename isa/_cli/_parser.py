@@ -112,13 +112,19 @@ def _saved_model(parser: argparse.ArgumentParser) -> None:
 def _model(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model").add_argument
     add(
+        "--mixing",
+        choices=["instant", "room", "joint"],
+        help="one matrix, microphones with delays, or a matrix for each file "
+        "(default: room if a sound file shows delays, else instant)",
+    )
+    add(
         "--dims",
         type=_dims,
         dest="subspace_dims",
         metavar="SIZES",
         help="2,2,3, or one size for all (1 is ICA), or auto (default)",
     )
-    add("--n-subspaces", type=_count, metavar="N", help="their number, if the sizes are unknown")
+    add("--n-subspaces", type=_count, metavar="N", help="their number, or that of a room's sources")
     add(
         "--n-components",
         type=_reduction,

@@ -1,10 +1,7 @@
 """`isa separate`: fit a model to a recording, and write its sources, the model and a report."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,16 +11,25 @@ import isa
 from .._files import writing
 from .._files._columns import quoted, subtable
 from .._raw import annotated_bad
+from . import _joint, _room
 from ._channels import Channels, take_channels
 from ._describe import excerpt_of, removal_command, sampling_rate
-from ._folder import results
+from ._folder import prefixed, results
 from ._job import Job, Outcome, printable
-from ._signals import rehearse, unknown_subspace, write_at_sensors, write_loadings, write_sources
+from ._mixing import check_flags, is_room
+from ._signals import (
+    check_kept_fit,
+    rehearse,
+    unknown_subspace,
+    write_at_sensors,
+    write_loadings,
+    write_sources,
+)
 
 if TYPE_CHECKING:
     from .._model import ISA
 
-_MODEL = ("subspace_dims", "n_subspaces", "n_components", "estimator", "adaptive", "orthogonal")
+_MODEL = ("subspace_dims", "n_subspaces", "n_components", "adaptive", "orthogonal")
 _TIME = ("temporal", "lags", "highpass")
 _SOLVER = ("max_iter", "tol", "backend", "random_state", "n_jobs", "verbose")
 
@@ -31,8 +37,19 @@ _SOLVER = ("max_iter", "tol", "backend", "random_state", "n_jobs", "verbose")
 def run(job: Job) -> Outcome:
     """Separate the recording. Every check that needs no model comes before the fit."""
     args = job.args
-    runs = _read_runs(job)
-    recording = runs[0].recording
+    check_flags(args)
+    if args.mixing == "joint":
+        text, result = _joint.separate(job)
+    elif is_room(job, (runs := _read_runs(job))[0]):
+        text, result = _room.separate(job, runs[0])
+    else:
+        text, result = _instantaneous(job, runs)
+    result["out"] = str(args.out)
+    return f"{text}\nThe results are in {args.out}. Start with {args.out / 'report.html'}", result
+
+
+def _instantaneous(job: Job, runs: list[Channels]) -> Outcome:
+    args, recording = job.args, runs[0].recording
     rate = sampling_rate(job, runs[0])
     with results(args) as folder:
         from .._inspect import suggestions
@@ -54,7 +71,7 @@ def run(job: Job) -> Outcome:
         isa.save(model, folder / "model.npz")
         problem = unknown_subspace(job, model)
         for number, channels in enumerate(runs, 1):
-            with _prefixed(folder, f"run-{number}-" if len(runs) > 1 else ""):
+            with prefixed(folder, f"run-{number}-" if len(runs) > 1 else ""):
                 write_sources(job, folder, model, channels)
                 if not problem:
                     write_at_sensors(job, folder, model, channels)
@@ -73,8 +90,7 @@ def run(job: Job) -> Outcome:
         with writing(folder / "report.html"):
             page.write(folder, job.warnings, job.notes)
         files = sorted(file.name for file in folder.iterdir())
-    if problem:
-        raise ValueError(f"{problem} The fit is kept: use 'isa apply {args.out / 'model.npz'}'.")
+    check_kept_fit(job, problem)
     text, result = summary(model)
     if stability is not None:
         text += f"\nStability: {', '.join(f'{value:.2f}' for value in stability)}"
@@ -87,8 +103,7 @@ def run(job: Job) -> Outcome:
     if suggested and args.remove is None:
         parts = [part for found in suggested for part in found.parts]
         text += f"\nIf the report bears that out: {printable(command(parts))}"
-    result |= {"channels": runs[0].names, "out": str(args.out), "files": files}
-    return f"{text}\nThe results are in {args.out}. Start with {args.out / 'report.html'}", result
+    return text, result | {"mixing": "instant", "channels": runs[0].names, "files": files}
 
 
 def _read_runs(job: Job) -> list[Channels]:
@@ -114,15 +129,6 @@ def _to_fit(runs: list[Channels]) -> tuple[list[Any], list[str] | None]:
     if all(channels.recording._mne is not None for channels in runs):
         return [channels.recording._mne for channels in runs], runs[0].names
     return [subtable(channels.recording, channels.names) for channels in runs], None
-
-
-@contextmanager
-def _prefixed(folder: Path, prefix: str) -> Iterator[None]:
-    """Give a prefix to the name of each file that is written meanwhile."""
-    before = set(folder.iterdir())
-    yield
-    for file in set(folder.iterdir()) - before:
-        file.rename(folder / (prefix + file.name))
 
 
 def _choices(job: Job, model: "ISA") -> list[str]:
@@ -153,11 +159,7 @@ def summary(model: "ISA") -> Outcome:
 
 
 def _model(job: Job, rate: float | None) -> "ISA":
-    import estimators as est
-
     args, options = job.args, job.given(*_MODEL, *_TIME, *_SOLVER)
     options["missing"] = "drop" if args.drop_missing else "raise"
     options["rate"] = None if args.highpass is None else rate
-    if args.alpha is not None:
-        options["estimator"] = getattr(est, (args.estimator or "knn").upper())(alpha=args.alpha)
-    return isa.ISA(**options)
+    return isa.ISA(**options, **job.estimator())

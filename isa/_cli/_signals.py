@@ -5,20 +5,19 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+
+import isa
 
 from .._files._atomic import STAGING
 from .._files._kinds import labels_rows
 from .._files._result import Result
 from .._files._write import TABLES, write, write_rows
 from .._names import chosen_components, source_names
-from ._channels import Channels
+from ._channels import Channels, Model
 from ._job import Job
-
-if TYPE_CHECKING:
-    from .._model import ISA
 
 _MAX_UNASKED_VALUES = 20_000_000
 
@@ -26,7 +25,7 @@ Kind = Literal["sources", "subspace", "cleaned"]
 Chunks = Callable[[], Iterator[np.ndarray]]
 
 
-def unknown_subspace(job: Job, model: "ISA") -> str | None:
+def unknown_subspace(job: Job, model: Model) -> str | None:
     """Describe a subspace or component that --remove or --project names and the model lacks."""
     for part in [*(job.args.remove or []), *(job.args.project or [])]:
         try:
@@ -38,13 +37,20 @@ def unknown_subspace(job: Job, model: "ISA") -> str | None:
     return None
 
 
-def write_loadings(folder: Path, model: "ISA") -> None:
+def write_loadings(folder: Path, model: "isa.ISA") -> None:
     """Write each column's loading on each component."""
     table = model.loadings_
     write_rows(folder / "loadings.csv", [("column", *table), *table.itertuples(name=None)])
 
 
-def write_sources(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
+def check_kept_fit(job: Job, problem: str | None) -> None:
+    """Fail on a `problem` that showed only after the fit, whose results have been written."""
+    if problem:
+        model = job.args.out / "model.npz"
+        raise ValueError(f"{problem} The fit is kept: use 'isa apply {model}'.")
+
+
+def write_sources(job: Job, folder: Path, model: Model, channels: Channels) -> None:
     """Write the sources, with the time and the names of the rows."""
     if job.args.only_cleaned:
         return
@@ -53,7 +59,7 @@ def write_sources(job: Job, folder: Path, model: "ISA", channels: Channels) -> N
     _write(job, folder / "sources", "sources", channels, sources, names)
 
 
-def write_at_sensors(job: Job, folder: Path, model: "ISA", channels: Channels) -> None:
+def write_at_sensors(job: Job, folder: Path, model: Model, channels: Channels) -> None:
     """Write subspaces as the sensors saw them, and the recording without those in --remove."""
 
     def mapped(method: Callable[..., np.ndarray], subspaces: list[int | str]) -> Chunks:

@@ -19,13 +19,18 @@ def is_list_of_runs(X: Any) -> bool:
     return isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 2
 
 
-def check_finite(X: np.ndarray, name: str, columns: Sequence[Any], gaps_allowed: bool) -> None:
+def check_finite(
+    X: np.ndarray, name: str, columns: Sequence[Any], gaps_allowed: bool | None
+) -> None:
+    """Name the first bad value. `gaps_allowed` is None for a model that has no such setting."""
     for part in chunks(*X.shape):
         if (bad := np.isinf(X[part]) if gaps_allowed else ~np.isfinite(X[part])).any():
             row, column = np.argwhere(bad)[0]
             kind, remedy = "infinity", "Replace it, or mark it as a gap with NaN."
             if np.isnan(X[part][row, column]):
                 kind, remedy = "NaN", "Fill the gaps, or pass missing='drop' to fit around them."
+            if gaps_allowed is None:
+                remedy = "Replace it."
             raise ValueError(
                 f"{name} contains {kind} in column {columns[column]!r}, "
                 f"first at row {part.start + row}. {remedy}"

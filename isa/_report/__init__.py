@@ -1,6 +1,8 @@
 """Self-contained HTML reports: the verdict and warnings first, then the pictures."""
 
 from ._groups import clusters_of, groups_page
+from ._joint import joint_page
+from ._room import room_page
 from ._selection import selection_page
 from ._separation import removal_page, separation_page
 from ._write import write_report
@@ -8,7 +10,9 @@ from ._write import write_report
 __all__ = [
     "clusters_of",
     "groups_page",
+    "joint_page",
     "removal_page",
+    "room_page",
     "selection_page",
     "separation_page",
     "write_report",

@@ -4,12 +4,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._features import FeatureGrouper, FeatureSelector
 from .._files import atomic_path
+from .._joint._model import JointISA
 from .._names import Parts
+from .._rooms._model import ConvolutiveISA
 from ._groups import groups_page
+from ._joint import joint_page
+from ._room import room_page
 from ._selection import selection_page
 from ._separation import separation_page
 
@@ -26,13 +31,13 @@ def write_report(
 
     Parameters
     ----------
-    model : ISA, FeatureGrouper or FeatureSelector
+    model : ISA, ConvolutiveISA, JointISA, FeatureGrouper or FeatureSelector
     path : path
         Any file there is replaced.
     X : array, data frame, or MNE Raw or Epochs
-        For an `ISA`, the data to describe.
+        For an `ISA` or a `ConvolutiveISA`, the data to describe.
     remove : int, str or sequence of them
-        Show `X` before and after ``model.remove(X, remove)``.
+        For an `ISA`, show `X` before and after ``model.remove(X, remove)``.
     rate : float, optional
         Samples a second, if `X` does not say.
     """
@@ -42,8 +47,12 @@ def write_report(
         page = groups_page("the table", model)
     elif isinstance(model, FeatureSelector):
         page = selection_page("the target", model)
+    elif isinstance(model, JointISA):
+        page = joint_page([f"set {k + 1}" for k in range(len(model.components_))], model)
     elif X is None:
         raise ValueError("The report of a separation describes its data. Pass them as X.")
+    elif isinstance(model, ConvolutiveISA):
+        page = room_page("the recording", model, pd.DataFrame(X, copy=False))
     else:
         page = separation_page("the data", model, X, rate, remove=remove)
     with atomic_path(Path(path)) as scratch:

@@ -17,7 +17,7 @@ from ._links import INSTANT, LAGGED, Components, measure_links, shared_size
 from ._merge import Merger, SimilarityMerger
 from ._verdict import Verdict
 
-_NEGLIGIBLE = 0.005  # nats
+NEGLIGIBLE = 0.005  # nats
 _DRIFT_CYCLES = 5  # a drift has most of its variance in so few cycles over the whole recording
 _ECHOING = 0.15  # the mean coherence between subspaces: a room gives more, and a body less
 
@@ -90,9 +90,9 @@ def _diagnose_draws(
     merger.complete(labels)
     by_component, n_blocks = np.ix_(labels, labels), len(merger.groups)
     shares = (merger.strengths / np.outer(merger.sizes, merger.sizes))[by_component]
-    linked = (merger.scores > critical_score(n_blocks, odds=20)) & (merger.strengths > _NEGLIGIBLE)
+    linked = (merger.scores > critical_score(n_blocks, odds=20)) & (merger.strengths > NEGLIGIBLE)
     sizes = shared_size(y, merger.groups)
-    linked |= sizes > max(critical_score(n_blocks, odds=5), np.sqrt(2 * len(y) * _NEGLIGIBLE))
+    linked |= sizes > max(critical_score(n_blocks, odds=5), np.sqrt(2 * len(y) * NEGLIGIBLE))
     tree = merger.hierarchy()
     members = tree.members()
     for (a, b), strength in zip(

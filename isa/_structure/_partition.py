@@ -47,7 +47,7 @@ def partitions(
         return [_groups(merger.hierarchy().cut(sizes))]
     # Merges see dependence that pairs do not show, so they outweigh all but the strongest pairs.
     together = np.equal.outer(merger.labels, merger.labels) * (0.01 + affinity.max() / 4)
-    return _fit_sizes((affinity + together) * (1 - np.eye(len(affinity))), sizes, rng)
+    return fit_sizes((affinity + together) * (1 - np.eye(len(affinity))), sizes, rng)
 
 
 def joined(n: int, linked: Iterable[Iterable[int]]) -> Groups:
@@ -104,9 +104,7 @@ def _hidden_among_singles(y: np.ndarray, groups: Groups) -> list[np.ndarray]:
     return [np.take(singles, found) for found in hidden_sets(y[:, singles])]
 
 
-def _fit_sizes(
-    affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Generator
-) -> list[Groups]:
+def fit_sizes(affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Generator) -> list[Groups]:
     """Maximise the affinity inside groups of the given sizes, by swaps from several starts."""
     n, slots = len(affinity), np.repeat(np.arange(len(sizes)), sizes)
 

@@ -86,7 +86,8 @@ class Verdict:
         if self.delays:
             text = (
                 "The components are largely filtered copies of each other. The sources probably "
-                "arrive with delays or echoes, which no single matrix can undo."
+                "arrive with delays or echoes, which no single matrix can undo. For sound, use "
+                "ConvolutiveISA, or --mixing room."
             )
             return [(SeparationWarning, text)]
         if self.gaussian.all():

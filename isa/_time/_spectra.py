@@ -17,15 +17,19 @@ _N_BANDS = 24
 _ROWS_PER_COLUMN = 20  # so that distant rows still give a covariance
 
 
-def short_time_spectra(y: np.ndarray) -> np.ndarray:
-    """Transform half-overlapping Hann frames: shape (n_frames, n_frequencies, n_columns).
+def hann(length: int) -> np.ndarray:
+    return np.hanning(length + 2)[1:-1].astype(np.float32)
 
-    The squared magnitudes have the mean of ``y ** 2``.
+
+def short_time_spectra(y: np.ndarray, length: int = 0, hop: int = 0) -> np.ndarray:
+    """Transform Hann frames: shape (n_frames, n_frequencies, n_columns).
+
+    By default they are short and overlap by half. The squared magnitudes have the mean of ``y**2``.
     """
-    length = min(max(len(y) // _FEWEST_FRAMES, 4), _LONGEST_FRAME, len(y))
-    window = np.hanning(length + 2)[1:-1].astype(np.float32)
+    length = length or min(max(len(y) // _FEWEST_FRAMES, 4), _LONGEST_FRAME, len(y))
+    window = hann(length)
     frames = sliding_window_view(np.array(y.T, np.float32, order="C"), length, axis=1)
-    tapered = frames[:, :: max(length // 2, 1)] * (window / np.linalg.norm(window))
+    tapered = frames[:, :: hop or max(length // 2, 1)] * (window / np.linalg.norm(window))
     return rfft(tapered).transpose(1, 2, 0)
 
 

@@ -29,8 +29,12 @@ def public_names(module):
 
 
 def test_every_public_name_and_method_of_the_model_is_in_the_reference():
-    members = vars(isa.ISA).items()
-    methods = [f"isa.ISA.{name}" for name, member in members if inspect.isfunction(member)]
+    methods = [
+        f"isa.{model.__name__}.{name}"
+        for model in (isa.ISA, isa.ConvolutiveISA, isa.JointISA)
+        for name, member in vars(model).items()
+        if inspect.isfunction(member)
+    ]
     names = [*public_names(isa), *public_names(estimators), *methods]
     assert "isa.plot.hinton" in names
     assert [name for name in names if name not in LISTED and "._" not in name] == []

@@ -10,6 +10,7 @@ from scipy.optimize import rosen, rosen_der
 import estimators as est
 from isa import datasets
 from isa._data._batches import Batch
+from isa._joint._sets import Sets, Solution
 from isa._mixing._instantaneous import Instantaneous, Rotation
 from isa._optimise._lbfgs import LBFGS
 
@@ -32,9 +33,25 @@ def instantaneous_case(model):
     return model, model.normalise(np.eye(4) + rng.normal(0, 0.1, (4, 4)), blocks), white, blocks
 
 
-@pytest.fixture(params=[Instantaneous(), Rotation()], ids=repr)
+def joint_case(n_parts):
+    """Two data sets, with three and two components, of which the first two are linked."""
+    rng = np.random.default_rng(0)
+    parts = [1, 1j][:n_parts]
+    sources = rng.laplace(size=(400, 3, n_parts)) @ parts
+    noisy = sources[:, :2] + rng.laplace(0, 3, (400, 2, n_parts)) @ parts
+    sets = Sets.of([z - z.mean(axis=0) for z in (sources, noisy)], rng)
+    solution = Solution.scalar(
+        [np.eye(d) + rng.normal(0, 0.1, (d, d, n_parts)) @ parts for d in (3, 2)]
+    )
+    blocks = sets.demixing(solution).blocks
+    return sets.model(solution.labels), sets.params(solution), sets.rows.sample(), blocks
+
+
+@pytest.fixture(params=[Instantaneous(), Rotation(), "joint", "complex"], ids=repr)
 def mixing(request):
     """A model, with normalised parameters, white rows and blocks."""
+    if isinstance(request.param, str):
+        return joint_case(n_parts=2 if request.param == "complex" else 1)
     return instantaneous_case(request.param)
 
 

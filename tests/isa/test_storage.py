@@ -37,6 +37,19 @@ def test_a_version_2_file_opens_whole():
     assert model.verdict_.bursts.tolist() == [[700, 710]]
 
 
+@pytest.mark.parametrize("mixing", ["room", "joint"])
+def test_version_2_files_of_the_other_mixing_models_open_and_are_saved_again(mixing, tmp_path):
+    model = isa.load(FIXTURES / f"model-v2-{mixing}.npz")
+    isa.save(model, tmp_path / "model.npz")
+    again = isa.load(tmp_path / "model.npz")
+    with np.load(FIXTURES / f"model-v2-{mixing}-sources.npz") as known:
+        X = known["X"] if mixing == "room" else list(known["X"])
+        for each in (model, again):
+            assert np.allclose(each.transform(X), known["sources"])
+            assert each.verdict_.separated
+    assert again.get_params() == model.get_params()
+
+
 def test_a_round_trip_changes_nothing(tmp_path):
     X = isa.datasets.letters().X
     model = isa.ISA(np.array([2, 2, 2]), random_state=np.int64(1)).fit(X).cut(2)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -83,24 +84,32 @@ def write_sound(path: Path, result: Result) -> None:
         raise ValueError(f"FLAC holds {FLAC_CHANNELS} channels, not {len(columns)}. Use wav.")
     if (rate := round(like.rate or 0)) != like.rate:
         warnings.warn(f"Sound has a whole rate, so {like.rate:g} Hz becomes {rate}.", stacklevel=1)
-    samples = np.vstack([np.column_stack(piece) for piece in result.pieces(exact_floats)])
     computed = np.array([isinstance(column, int) for column in columns])
-    is_pcm = subtype.startswith("PCM")
-    if is_pcm and np.isnan(samples).any():
-        raise ValueError(f"{subtype} cannot hold a gap. Use --format npy.")
+
+    def pieces() -> Iterator[np.ndarray]:
+        """Made twice, to find the peaks and to write, so that a long result is never held whole."""
+        return map(np.column_stack, result.pieces(exact_floats))
+
+    peaks, is_pcm = np.zeros(len(columns)), subtype.startswith("PCM")
+    for piece in pieces():
+        if is_pcm and np.isnan(piece).any():
+            raise ValueError(f"{subtype} cannot hold a gap. Use --format npy.")
+        peaks = np.fmax(peaks, np.fmax.reduce(np.abs(piece)))
     # Floating-point input may itself pass full scale, and then keeps its level.
-    ceiling = 1 if is_pcm else max(1, like.table.abs().max().max())
-    peaks = np.fmax.reduce(np.abs(samples))
+    ceiling = 1 if is_pcm else max(1, *(column.abs().max() for _, column in like.table.items()))
     if (peaks[~computed] > ceiling).any():
         raise ValueError("the channels that the model does not use would clip. Use --format npy.")
+    gains = np.ones(len(columns))
     if (peak := peaks[computed].max()) > ceiling:
-        samples[:, computed] *= _HEADROOM / peak
+        gains[computed] = _HEADROOM / peak
         if result.kind != "sources":  # They have no level of their own.
             level = f"{20 * np.log10(peak / _HEADROOM):.1f} dB"
             message = f"{path.name} was turned down by {level}, so as not to clip."
             warnings.warn(message, stacklevel=1)
-    if container == "WAV" and samples.size * SAMPLE_BYTES[subtype] > _WAV_BYTES:
+    if container == "WAV" and len(like.table) * len(columns) * SAMPLE_BYTES[subtype] > _WAV_BYTES:
         container = "RF64"
     buffer = BytesIO()  # libsndfile would report a full disk as "System error".
-    soundfile.write(buffer, samples, rate, subtype, format=container)
-    path.write_bytes(buffer.getvalue())
+    with soundfile.SoundFile(buffer, "w", rate, len(columns), subtype, format=container) as file:
+        for piece in pieces():
+            file.write(piece * gains)
+    path.write_bytes(buffer.getbuffer())

@@ -1,0 +1,1 @@
+"""Several data sets with the same rows, whose sources link them."""

@@ -1,0 +1,104 @@
+"""`isa separate --mixing`, the choice that it makes unasked, and `isa apply` on its models."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import isa
+from isa._cli import _room, main
+
+FIXTURES = Path(__file__).parent / "fixtures"
+ROOM = isa.datasets.room(seconds=6, rate=4000)
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("room.wav", ROOM.X, ROOM.rate)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run a command line, and give its result or its error."""
+
+    def run(line, *paths):
+        status = main([*line.split(), *map(str, paths), "--json"])
+        printed = capsys.readouterr()
+        return printed.err if status else json.loads(printed.out)
+
+    return run
+
+
+def test_a_room_is_noticed_separated_and_applied_in_pieces(command, monkeypatch):
+    result = command("separate room.wav --out fit")
+    assert (result["mixing"], result["separated"]) == ("room", True)
+    assert "delays" in result["notes"][0]
+    sources = soundfile.read("fit/sources.wav")[0]
+    assert np.corrcoef(sources.T, ROOM.images[:, :, 0])[:2, 2:].max(axis=0).min() > 0.9
+    page = Path("fit/report.html").read_text("utf-8")
+    assert page.count("<audio") == 3
+    assert "Spectrograms" in page
+
+    monkeypatch.setattr(_room, "_SHORTEST_PIECE", 5000)
+    monkeypatch.setattr(_room, "_PIECE_FRAMES", 1)
+    command("apply fit room.wav --remove 0 --out clean")
+    for again, first in (("sources", "sources"), ("cleaned", "subspace-1")):
+        sounds = soundfile.read(f"clean/{again}.wav")[0], soundfile.read(f"fit/{first}.wav")[0]
+        np.testing.assert_allclose(*(sound[50:-50] for sound in sounds), atol=1e-3)
+
+
+def test_filters_are_refused_at_another_rate_and_cannot_be_cut(command):
+    soundfile.write("fast.wav", ROOM.X, 8000)
+    model = FIXTURES / "model-v2-room.npz"
+    assert "are for 4000" in command("apply", model, "fast.wav")
+    assert "Fit again" in command("apply --n-subspaces 1", model, "room.wav")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("room.wav --mixing room --dims 1", "--dims does not apply"),
+        ("room.wav --mixing room --n-subspaces 3", "Lower --n-subspaces"),
+        ("room.wav --mixing joint --no-temporal", "--temporal does not apply"),
+        ("room.wav --mixing joint", "a file for each"),
+        ("room.wav short.npy --mixing joint", "same rows"),
+        ("short.npy --mixing room", "Pass --rate"),
+    ],
+)
+def test_contradictions_are_refused_before_anything_is_written(command, line, words):
+    np.save("short.npy", ROOM.X[:500])
+    assert words in command(f"separate {line} --out out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.slow
+def test_one_matrix_is_kept_where_there_are_no_delays_or_a_flag_asks_for_it(command):
+    soundfile.write("desk.wav", ROOM.images[:, :, 0].T @ [[0.8, 0.3], [0.4, 0.9]], ROOM.rate)
+    assert command("separate desk.wav")["mixing"] == "instant"
+    result = command("separate room.wav --dims 1")
+    assert result["mixing"] == "instant"
+    assert "Try --mixing room" in result["notes"][0]
+
+
+@pytest.mark.slow
+def test_files_are_separated_jointly_and_applied(command):
+    rng = np.random.default_rng(0)
+    shared = rng.random((1000, 2))
+    for name in "ab":
+        x = rng.normal(shared, [0.05, 0.2]) @ rng.normal(size=(2, 2))
+        pd.DataFrame(x, columns=[f"<{name}>", "y"]).to_csv(f"{name}.csv", index=False)
+    assert command("separate a.csv b.csv --mixing joint --out fit")["separated"]
+    assert "&lt;a&gt;" in Path("fit/report.html").read_text("utf-8")
+    command("apply fit a.csv b.csv --remove 1 --out clean")
+    for number in (1, 2):
+        sources = pd.read_csv(f"fit/set-{number}-sources.csv")
+        assert abs(np.corrcoef(sources.iloc[:, 0], shared[:, 0])[0, 1]) > 0.95
+        assert sources.equals(pd.read_csv(f"clean/set-{number}-sources.csv"))
+        assert (
+            np.linalg.matrix_rank(pd.read_csv(f"clean/set-{number}-cleaned.csv").cov(), 1e-9) == 1
+        )
+    assert "one file for each" in command("apply fit a.csv")
