@@ -1,7 +1,7 @@
 """Measure the tests' level and power, the intervals' coverage, and the grouping of columns.
 
 Usage: python benchmarks/inference.py [SECTION ...]. The sections are level, power, series,
-samples, coverage, groups, wide and speed. `power` and `speed` need tigramite.
+transfer, samples, coverage, groups, wide and speed. `power` and `speed` need tigramite.
 """
 
 import sys
@@ -64,7 +64,7 @@ def on(model, test, n=300):
 
 
 def ours(x, y, z=None, **options):
-    return est.independence_test(x, y, z, **QUICKLY | options).pvalue
+    return est.independence_test(x, y, z, **QUICKLY | {"estimate": False} | options).pvalue
 
 
 def cmiknn(x, y, z, **options):
@@ -99,6 +99,47 @@ def series():
         for case in cases
     )
     table(["Independent series", *kinds], rows)
+
+
+def transfer():
+    def slow(rng, rho=0.98):
+        return signal.lfilter([1], [1, -rho], rng.normal(size=(2, 900)))[:, 500:]
+
+    def driven(rng, effect, rho=0.98):
+        x, y = slow(rng, rho)
+        return x, y + signal.lfilter([0, 1], [1, -rho], effect(x))
+
+    def granger(x, y):
+        past = np.c_[np.ones(len(y) - 1), y[:-1]]
+        without, both = (np.linalg.lstsq(v, y[1:])[1][0] for v in (past, np.c_[past, x[:-1]]))
+        return stats.f.sf((without / both - 1) * (len(y) - 4), 1, len(y) - 4)
+
+    def shifted(x, y):
+        return est.transfer_test(x, y, **QUICKLY, estimate=False).pvalue
+
+    cases = {
+        "No transfer: AR(0.98)": slow,
+        "No transfer: AR(0.98), seen through noise": lambda rng: (
+            slow(rng) + rng.normal(0, 2, (2, 400))
+        ),
+        "No transfer: random walks": partial(slow, rho=1),
+        "No transfer: the target drives the source": lambda rng: driven(rng, lambda x: x / 10)[
+            ::-1
+        ],
+        "Weak linear transfer, AR(0.98)": partial(driven, effect=lambda x: x / 25),
+        "Transfer of a square, AR(0.5)": partial(driven, effect=lambda x: x**2 / 8, rho=0.5),
+    }
+    rows = (
+        [
+            name,
+            *(
+                rejections(partial(lambda t, d, rng: t(*d(rng)), t, draw), 200)
+                for t in (shifted, granger)
+            ),
+        ]
+        for name, draw in cases.items()
+    )
+    table(["Series", "transfer_test", "Granger"], rows)
 
 
 def samples():
@@ -224,7 +265,10 @@ def speed():
         work(np.random.default_rng(1))
         return time.perf_counter() - start
 
-    fast, slow = seconds(partial(ours, stop_above=None, n_jobs=None)), seconds(cmiknn)
+    fast, slow = (
+        seconds(partial(ours, stop_above=None, n_jobs=None, estimate=True)),
+        seconds(cmiknn),
+    )
     print(
         f"1000 rows, 199 permutations: {fast:.3f} s, CMIknn {slow:.1f} s, {slow / fast:.0f} times"
     )
@@ -233,7 +277,8 @@ def speed():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", est.EstimationWarning)
     sections = {
-        f.__name__: f for f in (level, power, series, samples, coverage, groups, wide, speed)
+        f.__name__: f
+        for f in (level, power, series, transfer, samples, coverage, groups, wide, speed)
     }
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -5,10 +5,15 @@ from ._columns import pairwise_information as pairwise_information
 from ._core.warnings import CeilingWarning as CeilingWarning
 from ._core.warnings import EstimationWarning as EstimationWarning
 from ._core.warnings import IgnoredOptionWarning as IgnoredOptionWarning
+from ._core.warnings import LowerBoundWarning as LowerBoundWarning
 from ._core.warnings import RepeatedRowsWarning as RepeatedRowsWarning
+from ._explanation import Explanation as Explanation
+from ._explanation import explain as explain
 from ._inference import AutocorrelationWarning as AutocorrelationWarning
+from ._inference import ColumnComparison as ColumnComparison
 from ._inference import Interval as Interval
 from ._inference import PermutationResult as PermutationResult
+from ._inference import compare_columns as compare_columns
 from ._inference import confidence_interval as confidence_interval
 from ._inference import independence_test as independence_test
 from ._inference import two_sample_test as two_sample_test
@@ -27,3 +32,6 @@ from ._quantities import entropy as entropy
 from ._quantities import mutual_information as mutual_information
 from ._quantities import total_correlation as total_correlation
 from ._run import Run as Run
+from ._series import transfer_entropy as transfer_entropy
+from ._series import transfer_profile as transfer_profile
+from ._series import transfer_test as transfer_test

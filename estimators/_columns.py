@@ -1,13 +1,13 @@
 """The information between the columns of a table, or between each column and a target."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from ._core.data import Variable, read, warn_if_reordered
+from ._core.data import read, warn_if_reordered
 from ._core.seeds import Seed
 from ._core.tasks import run_tasks
 from ._quantities import mutual_information
@@ -26,7 +26,7 @@ def pairwise_information(
         How many pairs to estimate at once, by default one a core. Pairs go through joblib, so
         ``joblib.parallel_config(backend="dask")`` sends them to a cluster, with the same result.
     **options
-        `given`, `measure`, `alpha`, `estimator`, `missing` and `repeats`, as in
+        `given`, `measure`, `alpha`, `estimator`, `unit`, `missing` and `repeats`, as in
         `mutual_information`. Rows are dropped pair by pair.
 
     Returns
@@ -46,7 +46,8 @@ def pairwise_information(
     columns = read(table, "table").split()
     matrix = np.zeros((len(columns), len(columns)))
     upper = np.triu_indices(len(columns), 1)
-    matrix[upper] = _estimate(list(combinations(columns, 2)), random_state, n_jobs, options)
+    estimate = partial(mutual_information, **options)
+    matrix[upper] = estimate_each(estimate, list(combinations(columns, 2)), random_state, n_jobs)
     matrix += matrix.T
     if hasattr(table, "iloc") and hasattr(table, "columns"):
         import pandas as pd
@@ -73,20 +74,22 @@ def information_scores(
     warn_if_reordered({"X": X, "y": y, "given": options.get("given")}, options.get("data"))
     target = read(y, "y")
     pairs = [(column, target) for column in read(X, "X").split()]
-    return np.array(_estimate(pairs, random_state, n_jobs, options))
+    estimate = partial(mutual_information, **options)
+    return np.array(estimate_each(estimate, pairs, random_state, n_jobs))
 
 
-def _estimate(
-    pairs: Sequence[tuple[Variable, Variable]],
+def estimate_each(
+    function: Callable[..., Any],
+    arguments: Sequence[tuple[Any, ...]],
     random_state: Seed,
     n_jobs: int | None,
-    options: dict[str, Any],
-) -> list[float]:
+) -> list[Any]:
+    """Call an estimate or a test on each tuple of arguments, side by side and with one seed."""
     if not isinstance(random_state, int | np.integer):
         random_state = int(np.random.default_rng(random_state).integers(2**32))
-    options = options | {"random_state": random_state, "n_jobs": 1}
-    return list(run_tasks(partial(_information, options), pairs, n_jobs=n_jobs))
+    seeded = partial(function, random_state=random_state, n_jobs=1)
+    return list(run_tasks(partial(_call, seeded), arguments, n_jobs=n_jobs))
 
 
-def _information(options: dict[str, Any], pair: tuple[Variable, Variable]) -> float:
-    return mutual_information(*pair, **options)
+def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    return function(*arguments)

@@ -1,4 +1,4 @@
-"""Entropy, information and divergence, each as one number in nats."""
+"""Entropy, information and divergence, each as one number."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from ._core.data import Missing, Repeats
 from ._core.seeds import Seed
 from ._measures import MeasureName
 from ._request import EstimatorLike, Request
+from ._units import InformationUnit, Unit
 
 
 def mutual_information(
@@ -16,6 +17,7 @@ def mutual_information(
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: InformationUnit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -42,6 +44,11 @@ def mutual_information(
     estimator : Estimator, Contrast or {"ksg", "knn", "rego"}, optional
         The default is ``KSG()``, or ``KNN(k=10)`` for the Euclidean measure. A `Contrast` gives
         its score, less that of shuffled rows, which is in nats only if the contrast is.
+    unit : {"nats", "bits", "correlation", "share"}
+        The last two put Shannon's information I on a scale from 0 to 1, and are clipped to it.
+        "correlation" is ``sqrt(1 - exp(-2 I))``, the size of a Gaussian pair's correlation.
+        "share" is I over the entropy of the variable that is discrete, or over the lesser entropy
+        if both are. The other quantities take only the first two.
     data : data frame or mapping, optional
         A table whose columns the variables may name, singly or in lists.
     missing : {"raise", "drop"}
@@ -50,20 +57,22 @@ def mutual_information(
         What to do with repeated rows. Only repeats in continuous data draw the warning, but
         "drop" removes them from discrete data too.
     random_state : int, Generator or None
-        The seed that breaks ties and draws twins. One call always gives one number.
+        The seed that breaks ties, draws twins and holds out rows. One call gives one number.
     n_jobs : int, optional
         The number of threads, by default one a core. It never changes the result.
 
     Returns
     -------
     float
-        The estimate in nats. It is not clipped, so it is negative half of the time for
+        The estimate. In nats or bits it is not clipped, so it is negative half of the time for
         independent data: `independence_test` says whether a dependence is real.
 
     Warns
     -----
     CeilingWarning
         If one variable looks like an exact function of another.
+    LowerBoundWarning
+        If the estimate is still rising with the rows. `explain` tells what was tried.
     RepeatedRowsWarning
         If rows of continuous data are repeated.
 
@@ -74,7 +83,7 @@ def mutual_information(
     >>> round(mutual_information(x, 0.8 * x + 0.6 * noise), 1)  # -log(0.6)
     0.5
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
     return request.information(x, y, more, given).total()
 
 
@@ -87,6 +96,7 @@ def divergence(
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -110,7 +120,7 @@ def divergence(
         The condition in the sample of `y`, if that is separate. It must cover `given`.
     estimator : Estimator, optional
         The default is ``KNN(twin=True)``, or ``KNN(k=10)`` for the Euclidean measure.
-    measure, alpha, data, missing, repeats, random_state, n_jobs
+    measure, alpha, unit, data, missing, repeats, random_state, n_jobs
         As in `mutual_information`.
 
     Examples
@@ -120,16 +130,18 @@ def divergence(
     >>> round(divergence(x + 1, y), 1)  # 1 / 2
     0.5
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
     return request.divergence(x, y, given, given_y).total()
 
 
 def entropy(
     x: Any,
     *,
+    given: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -146,11 +158,13 @@ def entropy(
     ----------
     x : array, list, Series or data frame of shape (n,) or (n, d)
         The sample.
+    given : the same, optional
+        A condition of any type. The density is then p(x | z), and the mean also runs over z.
     measure : {"renyi", "tsallis"}
         Both are Shannon's entropy at alpha = 1.
     estimator : Estimator, optional
         The default is ``KSG()``. `REGO` gives the graph entropy, without ranks.
-    alpha, data, missing, repeats, random_state, n_jobs
+    alpha, unit, data, missing, repeats, random_state, n_jobs
         As in `mutual_information`.
 
     Examples
@@ -159,8 +173,8 @@ def entropy(
     >>> round(entropy(np.random.default_rng(0).normal(size=2000)), 1)  # log(2 pi e) / 2
     1.4
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs)
-    return -request.log_density(x).total()
+    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
+    return -request.log_density(x, given).total()
 
 
 def total_correlation(
@@ -169,6 +183,7 @@ def total_correlation(
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -185,7 +200,7 @@ def total_correlation(
         For the Euclidean measure, pass the columns to `mutual_information`.
     estimator : Estimator or Contrast, optional
         The default is ``KSG(k=3)``.
-    alpha, data, missing, repeats, random_state, n_jobs
+    alpha, unit, data, missing, repeats, random_state, n_jobs
         As in `mutual_information`.
 
     Examples
@@ -195,5 +210,5 @@ def total_correlation(
     >>> round(total_correlation(np.c_[a, a + b, a + c]), 1)  # log(2)
     0.7
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
     return request.total_correlation(x).total()

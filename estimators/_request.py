@@ -9,9 +9,18 @@ import numpy as np
 from ._core.data import Missing, Repeats, Variable, align, read_rows, warn_if_shared
 from ._core.seeds import Seed, private_rng
 from ._core.warnings import EstimationWarning, warn
+from ._explanation import record
 from ._measures import MEASURES, Measure, MeasureName, choose_measure
 from ._methods import KNN, KSG, REGO, ContrastEstimator, Estimator, Run, Sample
 from ._objectives import BlockSum, Contrast, Objective
+from ._units import (
+    INFORMATION_UNITS,
+    LOG_UNITS,
+    Conversion,
+    InformationUnit,
+    check_unit,
+    conversion,
+)
 
 EstimatorLike = Estimator | Objective | Contrast | str | None
 
@@ -27,6 +36,7 @@ class Answer:
     kept: np.ndarray
     measure: Measure
     estimator: Estimator
+    convert: Conversion
 
     def __post_init__(self) -> None:
         if np.shape(self.values) not in ((), (n := int(self.kept.sum()),)):
@@ -38,8 +48,8 @@ class Answer:
     def total(self) -> float:
         values = np.asarray(self.values, float)
         if values.ndim == 0 or np.isposinf(values).all():
-            return float(self.measure.from_renyi(values.flat[0]))
-        return float(self.measure.of(values))
+            return float(self.convert(self.measure.from_renyi(values.flat[0])))
+        return float(self.convert(self.measure.of(values)))
 
     def by_row(self) -> np.ndarray:
         if np.ndim(self.values) == 0:
@@ -49,7 +59,7 @@ class Answer:
             )
         rows = np.full(len(self.kept), np.nan)
         rows[self.kept] = self.values
-        return rows
+        return self.convert(rows)
 
 
 @dataclass(frozen=True)
@@ -64,12 +74,17 @@ class Request:
     repeats: Repeats
     random_state: Seed
     n_jobs: int | None
+    unit: InformationUnit
 
-    def log_density(self, x: Any) -> Answer:
+    def log_density(self, x: Any, given: Any) -> Answer:
         estimator, measure = self._choose(KSG(), ("renyi", "tsallis"))
-        variables, kept = self._read(estimator, {"x": x})
-        values = estimator.log_density(variables["x"].values, self._run(measure))
-        return Answer(values, kept, measure, estimator)
+        variables, kept = self._read(estimator, {"x": x}, given=given)
+        sample, run = variables["x"].values, self._run(measure)
+        if given is None:
+            values = estimator.log_density(sample, run)
+        else:
+            values = estimator.conditional_log_density(sample, variables["given"].values, run)
+        return Answer(values, kept, measure, estimator, conversion(self.unit))
 
     def total_correlation(self, x: Any) -> Answer:
         estimator, measure = self._choose(KSG(k=3), MEASURES[:-1])
@@ -78,17 +93,18 @@ class Request:
         values = (
             estimator.total_correlation(table, run) if table.shape[1] > 1 else np.zeros(len(table))
         )
-        return Answer(values, kept, measure, estimator)
+        return Answer(values, kept, measure, estimator, conversion(self.unit))
 
     def information(self, x: Any, y: Any, more: Sequence[Any], given: Any) -> Answer:
-        estimator, measure = self._choose(KSG(), MEASURES)
+        estimator, measure = self._choose(KSG(), MEASURES, INFORMATION_UNITS)
         arguments = {"x": x, "y": y} | {f"variable {i}": v for i, v in enumerate(more, 3)}
         variables, kept = self._read(estimator, arguments, given=given)
         blocks = [variables[name].values for name in arguments]
         z = variables["given"].values if given is not None else blocks[0][:, :0]
         euclidean = measure.name == "euclidean"
         method = estimator.euclidean_information if euclidean else estimator.information
-        return Answer(method(blocks, z, self._run(measure)), kept, measure, estimator)
+        convert = conversion(self.unit, blocks)
+        return Answer(method(blocks, z, self._run(measure)), kept, measure, estimator, convert)
 
     def divergence(self, x: Any, y: Any, given: Any, given_y: Any) -> Answer:
         estimator, measure = self._choose(KNN(twin=True), MEASURES)
@@ -109,16 +125,20 @@ class Request:
         samples = Sample(p.values, z_p), Sample(q.values, z_q)
         euclidean = measure.name == "euclidean"
         method = estimator.euclidean_divergence if euclidean else estimator.divergence
-        return Answer(method(*samples, self._run(measure)), kept, measure, estimator)
+        values = method(*samples, self._run(measure))
+        return Answer(values, kept, measure, estimator, conversion(self.unit))
 
     def _choose(
-        self, default: Estimator, measures: Sequence[MeasureName]
+        self, default: Estimator, measures: Sequence[MeasureName], units: Sequence[str] = LOG_UNITS
     ) -> tuple[Estimator, Measure]:
         preset = getattr(self.estimator, "alpha", None)
         measure = choose_measure(self.measure, self.alpha, preset=preset, among=measures)
+        check_unit(self.unit, measure, units)
         if measure.name == "euclidean":
             default = KNN(k=_EUCLIDEAN_K)
-        return choose_estimator(self.estimator, default), measure
+        estimator = choose_estimator(self.estimator, default)
+        record(estimator=repr(estimator))
+        return estimator, measure
 
     def _read(
         self, estimator: Estimator, required: dict[str, Any], **optional: Any

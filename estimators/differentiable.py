@@ -1,9 +1,13 @@
 """Entropy, information and divergence as JAX functions, for use in a loss.
 
-They work under `jax.jit`, `jax.grad` and `jax.vmap`, and evaluate the formulas of `KNN` on
-continuous data. The neighbours are found on the host and held fixed, so the gradient is exact
-wherever no two distances tie. A row that coincides with its k-th neighbour takes the smallest
-distance of any other row, which keeps values and gradients finite.
+They work under `jax.jit`, `jax.grad` and `jax.vmap`, and evaluate the formulas of `KNN`. The
+neighbours are found on the host and held fixed, so the gradient is exact wherever no two distances
+tie. A row that coincides with its k-th neighbour takes the smallest distance of any other row,
+which keeps values and gradients finite.
+
+A variable with up to 20 different rows, which repeat, is a label, whatever its type. Information
+with a label comes from a vote of each row's neighbours. Elsewhere discrete columns are spread over
+their cells, as in `estimators.entropy`.
 
 Every function takes arrays of shape (n,) or (n, d), and these options, which must be static:
 `measure` and `alpha`, as in `estimators.mutual_information`; `k`; and `whiten`, which makes the
@@ -21,6 +25,7 @@ unless k is large. The default averages the log distances to neighbours sqrt(n) 
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -34,6 +39,7 @@ from ._core.whitening import whiten_traced
 from ._measures import MEASURES, MeasureName, choose_measure
 from ._methods import KNN, Run, Sample
 from ._methods._volumes import Volumes
+from ._traced_labels import class_codes, label_log_ratio, spread_labels
 
 __all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
 
@@ -41,16 +47,22 @@ __all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
 def entropy(
     x: ArrayLike,
     *,
+    given: ArrayLike | None = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     k: int | None = None,
     whiten: bool = True,
 ) -> jax.Array:
-    """Estimate the Rényi or Tsallis entropy of `x`."""
+    """Estimate the Rényi or Tsallis entropy of `x`, or Shannon's given another variable."""
     chosen = choose_measure(measure, alpha, among=("renyi", "tsallis"))
-    estimator = _estimator(k, whiten, x)
-    values, _ = estimator.read(x, given=None)
-    return -chosen.of(estimator.log_density(values, _run(chosen.alpha)))
+    if given is not None and chosen.order:
+        raise ValueError(f"A conditional entropy has a gradient at alpha=1 only, got {alpha=}.")
+    estimator, run = _estimator(k, whiten, x), _run(chosen.alpha)
+    values, z = estimator.read(x, given=given)
+    log_density = estimator.log_density(spread_labels(values, 0), run)
+    if given is not None:
+        log_density += _log_ratio(estimator, chosen.alpha, [values, z], z[:, :0])
+    return -chosen.of(log_density)
 
 
 def mutual_information(
@@ -68,8 +80,9 @@ def mutual_information(
     estimator = _estimator(k, whiten, x)
     *blocks, z = estimator.read(x, y, *more, given=given)
     if measure == "euclidean":
+        *blocks, z = _spread(*blocks, z)
         return jnp.asarray(estimator.euclidean_information(blocks, z, _run(chosen.alpha)))
-    return chosen.of(estimator.information(blocks, z, _run(chosen.alpha)))
+    return chosen.of(_log_ratio(estimator, chosen.alpha, blocks, z))
 
 
 def total_correlation(
@@ -86,7 +99,7 @@ def total_correlation(
     values, _ = estimator.read(x, given=None)
     if values.shape[1] == 1:
         return jnp.zeros((), values.dtype)
-    return chosen.of(estimator.total_correlation(values, _run(chosen.alpha)))
+    return chosen.of(estimator.total_correlation(spread_labels(values, 0), _run(chosen.alpha)))
 
 
 def divergence(
@@ -114,9 +127,39 @@ def divergence(
             "(x, given) and (y, given_y) must have the same numbers of columns, "
             f"got {widths[0]} and {widths[1]}."
         )
+    own, other, z_p, z_q = _spread(p.values, q.values, p.given, q.given)
+    p, q = Sample(own, z_p), Sample(other, z_p if p.given is q.given else z_q)
     if measure == "euclidean":
         return jnp.asarray(estimator.euclidean_divergence(p, q, _run(chosen.alpha)))
     return chosen.of(estimator.divergence(p, q, _run(chosen.alpha)))
+
+
+@partial(jax.jit, static_argnums=(0, 1))  # or else each eager call would compile the branches
+def _log_ratio(
+    estimator: "_TracedKNN", alpha: float, blocks: list[jax.Array], given: jax.Array
+) -> jax.Array:
+    """Estimate the pointwise information: by a vote if one of two variables is a label."""
+    *spread, z = _spread(*blocks, given)
+
+    def by_volumes() -> jax.Array:
+        return estimator.information(spread, z, _run(alpha))  # type: ignore[arg-type, return-value]
+
+    def search(points: jax.Array, k: int) -> jax.Array:
+        return _neighbours(points, points, np.arange(len(points)), k)
+
+    if len(blocks) > 2:
+        return by_volumes()
+    of_x, of_y = map(class_codes, blocks)
+    votes = [
+        partial(label_log_ratio, other, abs(codes), z, estimator.k, estimator.whiten, search)
+        for other, codes in ((spread[0], of_y), (spread[1], of_x))
+    ]
+    branch = jnp.argmax(jnp.array([of_y[0] >= 0, of_x[0] >= 0, True]))
+    return jax.lax.switch(branch, [*votes, by_volumes])
+
+
+def _spread(*variables: Array) -> list[Array]:
+    return [spread_labels(v, seed) if v.shape[1] else v for seed, v in enumerate(variables)]
 
 
 def _estimator(k: int | None, whiten: bool, *samples: ArrayLike) -> "_TracedKNN":

@@ -1,8 +1,8 @@
 """Entropy, information and divergence row by row, to show where they come from.
 
 Each function takes the arguments of its namesake in `estimators`, less `measure`, and returns one
-value a row of `x`, in nats: NaN for a row that was dropped. At alpha = 1 the mean of the values is
-the estimate. Otherwise the estimate is ``log(mean(exp(s * values))) / s``, with ``s = alpha - 1``,
+value a row of `x`: NaN for a row that was dropped. At alpha = 1 the mean of the values is the
+estimate. Otherwise, in nats, it is ``log(mean(exp(s * values))) / s``, with ``s = alpha - 1``,
 or ``s = 1 - alpha`` for the entropy. A single value rests on k neighbours, and so has a standard
 deviation of about ``k ** -0.5`` however many rows there are.
 
@@ -13,6 +13,7 @@ deviation of about ``k ** -0.5`` however many rows there are.
 True
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,24 +21,28 @@ import numpy as np
 from ._core.data import Missing, Repeats
 from ._core.seeds import Seed
 from ._request import EstimatorLike, Request
+from ._series import Embedding
+from ._units import LOG_UNITS, Unit
 
-__all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
+__all__ = ["divergence", "entropy", "mutual_information", "total_correlation", "transfer_entropy"]
 
 
 def entropy(
     x: Any,
     *,
+    given: Any = None,
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
     random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """Estimate -log p(x) at each row."""
-    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
-    return -request.log_density(x).by_row()
+    """Estimate -log p(x | z) at each row."""
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
+    return -request.log_density(x, given).by_row()
 
 
 def mutual_information(
@@ -47,6 +52,7 @@ def mutual_information(
     given: Any = None,
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -54,7 +60,9 @@ def mutual_information(
     n_jobs: int | None = None,
 ) -> np.ndarray:
     """Estimate log p(x, y | z) / (p(x | z) p(y | z)) at each row."""
-    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    if unit not in LOG_UNITS:
+        raise ValueError(f"Rows have no values in unit={unit!r}. Choose from {LOG_UNITS}.")
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
     return request.information(x, y, more, given).by_row()
 
 
@@ -63,6 +71,7 @@ def total_correlation(
     *,
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -70,7 +79,7 @@ def total_correlation(
     n_jobs: int | None = None,
 ) -> np.ndarray:
     """Estimate the log density of the copula at each row."""
-    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
     return request.total_correlation(x).by_row()
 
 
@@ -82,6 +91,7 @@ def divergence(
     given_y: Any = None,
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     data: Any = None,
     missing: Missing = "raise",
     repeats: Repeats = "warn",
@@ -89,5 +99,29 @@ def divergence(
     n_jobs: int | None = None,
 ) -> np.ndarray:
     """Estimate log p(x | z) / q(x | z) at each row."""
-    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs)
+    request = Request("renyi", alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
     return request.divergence(x, y, given, given_y).by_row()
+
+
+def transfer_entropy(
+    source: Any,
+    target: Any,
+    lag: int = 1,
+    history: int = 1,
+    given: Any = None,
+    *,
+    source_history: int = 1,
+    delay: int = 1,
+    given_lags: int | Sequence[int] | None = None,
+    trials: Any = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    **options: Any,
+) -> np.ndarray:
+    """Estimate the local transfer entropy into each row of `target`: NaN if it lacks a past."""
+    embedding = Embedding(lag, history, source_history, delay, given_lags)
+    x, y, z, rows, n_rows, _ = embedding.apply(source, target, given, trials, data, missing)
+    values = np.full(n_rows, np.nan)
+    options.setdefault("repeats", "keep")
+    values[rows] = mutual_information(x, y, given=z, **options)
+    return values

@@ -65,7 +65,7 @@ args.out.mkdir(parents=True, exist_ok=True)
 if not args.files:
     print("No files given: simulating a network.")
 cells, truth = read(*args.files) if args.files else simulate(400)
-options = {"n_permutations": 99 if args.quick else 999, "surrogates": "permute"}
+options = {"n_permutations": 99 if args.quick else 499, "surrogates": "permute"}
 skeletons = {
     "Fisher's z": skeleton(cells, "fisherz"),
     "Fisher's z on logs": skeleton(np.log(cells), "fisherz"),

@@ -13,6 +13,10 @@ class CeilingWarning(EstimationWarning):
     """The estimate is near the most that the sample can show: the truth may be far larger."""
 
 
+class LowerBoundWarning(EstimationWarning):
+    """The estimate is still rising with the rows, so it is only a lower bound."""
+
+
 class RepeatedRowsWarning(EstimationWarning):
     """Rows of continuous data are repeated, which passes for information."""
 

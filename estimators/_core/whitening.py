@@ -11,6 +11,7 @@ from .formulas import Array
 _NULL_VARIANCE = 1e-14
 _LEAST_VARIANCE = 1e-12
 _WINSOR_LIMIT = 6  # median absolute deviations, which is 4 standard deviations of a normal law
+_OUTLIER = 8  # standard deviations
 _HUBER_LIMIT = 4  # times the root mean square length of a standardised row
 
 
@@ -83,6 +84,13 @@ def standardise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             typical = np.median(sizes[sizes > 0])
             scales[j] = typical * np.sqrt(np.mean(np.minimum(sizes / typical, _WINSOR_LIMIT) ** 2))
     return centred / scales, scales
+
+
+def compress_outliers(values: np.ndarray) -> np.ndarray:
+    """Standardise the columns, and draw their far values in without changing their order."""
+    standard = standardise(values)[0]
+    inliers = standard.clip(-_OUTLIER, _OUTLIER)
+    return inliers + np.arcsinh(standard - inliers)
 
 
 def unit_variance(values: np.ndarray) -> np.ndarray:

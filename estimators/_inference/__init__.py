@@ -1,5 +1,6 @@
 """Whether a dependence or a difference is real, and how precise an estimate is."""
 
+from ._by_column import ColumnComparison, compare_columns
 from ._independence import independence_test
 from ._interval import Interval, confidence_interval
 from ._permutation import PermutationResult
@@ -8,8 +9,10 @@ from ._two_sample import two_sample_test
 
 __all__ = [
     "AutocorrelationWarning",
+    "ColumnComparison",
     "Interval",
     "PermutationResult",
+    "compare_columns",
     "confidence_interval",
     "independence_test",
     "two_sample_test",

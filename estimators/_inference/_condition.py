@@ -1,13 +1,16 @@
 """The condition of a test: what it predicts, and which rows are alike enough in it to swap."""
 
+import copy
+from typing import Self
+
 import numpy as np
 
-from .._core.data import Variable, is_discrete, midrank_scores
+from .._core.data import Variable
 from .._core.dependence import shared_memory
-from .._core.regression import Fit, candidate_models
+from .._core.regression import Fit
 from .._core.warnings import EstimationWarning, warn
 from .._core.whitening import unit_variance
-from ._columns import CATEGORY_GAP, clipped, varying_columns
+from .._regression import Regression, mean_fit
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
 _STRATUM = 14
@@ -16,6 +19,7 @@ _SMALLEST_STRATUM = 3
 _STEEP = 2.5  # standard deviations of the noise
 _TREND_WEIGHT = 1.5  # of a step in the trend, beside an equal step in the condition
 _STRATUM_PER_DETAIL = 0.6  # a stratum's share of the rows behind one degree of freedom of the trend
+_CLEAR_EFFECT = 15  # twice a log likelihood ratio, which chance gives once in 10000 samples
 _MOSTLY_ALONE = 0.9  # strata for each row
 
 
@@ -25,40 +29,36 @@ class Condition:
     def __init__(
         self, given: Variable | None, n_rows: int, rng: np.random.Generator, *, serial: bool = False
     ) -> None:
-        self._serial = serial
+        self._serial, self._wary = serial, False
         columns = [] if given is None else varying_columns(given)
         self.categorical = np.array([categorical for _, categorical in columns], bool)
-        self.discrete = self.categorical | np.array([is_discrete(c) for c, _ in columns], bool)
-        forms = np.zeros((2, n_rows, len(columns)))
-        for j, (column, categorical) in enumerate(columns):
-            forms[..., j] = (
-                CATEGORY_GAP * column if categorical else [midrank_scores(column), clipped(column)]
-            )
-        self.scores = forms[0]
-        centres = rng.permutation(n_rows)
-        self._models = [
-            model for z in forms if columns for model in candidate_models(z, self.discrete, centres)
-        ]
+        inputs = np.reshape([column for column, _ in columns], (len(columns), n_rows)).T
+        self._regression = Regression(inputs, self.categorical, rng)
+        self.discrete, self.scores = self._regression.discrete, self._regression.scores
 
     @property
     def is_empty(self) -> bool:
-        return not self._models
+        return not self.scores.size
 
     def fit(self, target: np.ndarray) -> Fit:
-        """Regress one column on the condition, with the model that predicts it best."""
-        if self.is_empty:
-            mean = np.full(len(target), target.mean())
-            return Fit(target, target.var(), 1, target - mean, mean)
-        fit = self._best_fit(target, 1)
-        if not self._serial:
+        """Regress one column on the condition."""
+        fit = self._regression.fit(target)
+        if self.is_empty or not self._serial:
             return fit
         # Slow noise looks like signal to cross-validation, unless it counts fewer rows.
-        return self._best_fit(
-            target, shared_memory(fit.residuals[:, None], unit_variance(self.scores))
-        )
+        memory = shared_memory(fit.residuals[:, None], unit_variance(self.scores))
+        fit = self._regression.fit(target, memory)
+        evidence = len(target) / memory * np.log(max(target.var(), fit.error) / fit.error)
+        return mean_fit(target) if self._wary and evidence < _CLEAR_EFFECT else fit
 
-    def _best_fit(self, target: np.ndarray, memory: float) -> Fit:
-        return min((model.fit(target, memory) for model in self._models), key=lambda fit: fit.error)
+    def for_reordered(self) -> Self:
+        """Leave the series that is reordered as it is, unless the condition's effect is clear.
+
+        Removing a chance resemblance would set the data apart from their surrogates.
+        """
+        wary = copy.copy(self)
+        wary._wary = True
+        return wary
 
     def strata(self, trends: np.ndarray, freedom: float) -> np.ndarray:
         """Label small sets of rows that are close in the condition, by halving its widest column.
@@ -90,6 +90,15 @@ class Condition:
                 EstimationWarning,
             )
         return labels
+
+
+def varying_columns(variable: Variable) -> list[tuple[np.ndarray, bool]]:
+    """List the columns that are not constant, each with whether it holds unordered categories."""
+    return [
+        (column, levels is not None and len(levels) > 2)
+        for column, levels in zip(variable.values.T, variable.levels, strict=True)
+        if column.min() < column.max()
+    ]
 
 
 def _halve(rows: np.ndarray, values: np.ndarray) -> list[np.ndarray]:

@@ -11,9 +11,10 @@ from .._core.data import Missing, Repeats, read_rows
 from .._core.neighbours import Backend
 from .._core.seeds import Seed, private_rng
 from .._measures import MeasureName, choose_measure
-from .._methods import KSG, ContrastEstimator
+from .._methods import KSG, ContrastEstimator, incidental
 from .._quantities import mutual_information
 from .._request import EstimatorLike, choose_estimator
+from .._units import InformationUnit
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import Residuals, residuals
@@ -23,6 +24,7 @@ from ._surrogates import (
     Shifts,
     Surrogates,
     choose_blocks,
+    need_blocks,
     warn_if_autocorrelated,
 )
 
@@ -35,8 +37,11 @@ def independence_test(
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: InformationUnit = "nats",
+    estimate: bool = True,
     n_permutations: int = 999,
     stop_above: float | None = None,
+    extrapolate: bool = False,
     surrogates: Surrogates | None = None,
     block_length: int | None = None,
     data: Any = None,
@@ -62,17 +67,23 @@ def independence_test(
         categorical, in any mixture. With `data`, they may be column names or lists of names.
     estimator : Estimator, Contrast or {"ksg", "knn", "rego"}, optional
         By default the data and the surrogates are compared at several neighbourhood sizes at
-        once, with one search for all of them, and ``KSG(twin=False)`` gives the reported
+        once, with one search for all of them, and ``KSG(learn=False)`` gives the reported
         statistic. An estimator is rerun on every surrogate: slower, and seldom as powerful.
         A `Contrast` takes no condition, so it scores what the condition leaves of `x` and `y`.
+    estimate : bool
+        False saves the time that `statistic` takes, and leaves it NaN.
     n_permutations : int
         The number of surrogates. The smallest p-value is ``1 / (n_permutations + 1)``.
     stop_above : float, optional
         Stop as soon as the p-value is sure to end above this level. The p-value stays valid,
         and those at or below the level are exactly the full test's.
-    surrogates : {"permute", "block", "shift"}, optional
+    extrapolate : bool
+        If no surrogate matches the data, continue the surrogates' tail to a smaller p-value than
+        their number allows, and stop once that is below 1e-5. Such p-values are approximate.
+    surrogates : {"permute", "block", "shift", "auto"}, optional
         "permute" is for independent rows. For stationary time series, "block" shuffles runs of
-        rows and "shift" rotates them. The default permutes, and warns if that looks wrong.
+        rows and "shift" rotates them. "auto" takes blocks if both variables have memory once the
+        condition is removed. The default permutes, and warns if that looks wrong.
     block_length : int, optional
         The rows in a block. By default it is chosen from the autocorrelations.
     backend : {"auto", "numba", "jax"}
@@ -81,7 +92,7 @@ def independence_test(
         Show a progress bar on stderr.
     n_jobs : int, optional
         How many batches of surrogates run at once, through joblib. It never changes the result.
-    measure, alpha, data, missing, repeats, random_state
+    measure, alpha, unit, data, missing, repeats, random_state
         As in `mutual_information`.
 
     Returns
@@ -103,7 +114,7 @@ def independence_test(
     True
     """
     rng = private_rng(random_state)
-    test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs)
+    test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs, extrapolate)
     _check_surrogates(surrogates, block_length)
     if x is None or y is None:
         raise TypeError(f"{'x' if x is None else 'y'} must hold data, got None.")
@@ -111,13 +122,16 @@ def independence_test(
     read, _ = read_rows(arguments, data=data, missing=missing, repeats=repeats)
     chosen = choose_measure(measure, alpha, preset=getattr(estimator, "alpha", None))
     n_rows = len(read["x"].values)
-    method = choose_estimator(estimator, KSG(twin=False))
+    method = choose_estimator(estimator, KSG(learn=False))
     method.check_rows(n_rows)
-    condition = Condition(read.get("given"), n_rows, rng, serial=surrogates in ("block", "shift"))
-    left_x, left_y = (residuals(read[name], condition, rng) for name in "xy")
+    condition = Condition(
+        read.get("given"), n_rows, rng, serial=surrogates not in (None, "permute")
+    )
+    left_x = residuals(read["x"], condition.for_reordered(), rng)
+    left_y = residuals(read["y"], condition, rng)
     can_vary = left_x.position.size and left_y.position.size
 
-    estimate = partial(
+    information = partial(
         mutual_information,
         given=read.get("given"),
         measure=measure,
@@ -125,14 +139,13 @@ def independence_test(
         estimator=estimator if measure == "euclidean" else method,
         repeats="keep",
     )
-    if isinstance(method, ContrastEstimator) and can_vary:
-        value = estimate(left_x.position, left_y.position, given=None, random_state=random_state)
-        # The surrogates are all the calibration that a p-value needs.
-        estimate = partial(estimate, given=None, estimator=replace(method, n_shuffles=0))
-    elif isinstance(method, ContrastEstimator):
-        value = 0.0
+    reported = partial(information, unit=unit, random_state=random_state, n_jobs=n_jobs)
+    if not estimate:
+        value = np.nan
+    elif not isinstance(method, ContrastEstimator):
+        value = reported(read["x"], read["y"])
     else:
-        value = estimate(read["x"], read["y"], random_state=random_state, n_jobs=n_jobs)
+        value = reported(left_x.position, left_y.position, given=None) if can_vary else 0.0
     if not can_vary:
         return PermutationResult(value, 1.0, 0)
 
@@ -142,7 +155,9 @@ def independence_test(
         statistic = test.scan(left_x, left_y, condition.scores, scheme, chosen.order)
     else:
         test.warn_if_backend()
-        statistic = partial(_reestimate, estimate, left_x.position, left_y.position)
+        if isinstance(method, ContrastEstimator):  # The surrogates are all its calibration.
+            information = partial(information, given=None, estimator=replace(method, n_shuffles=0))
+        statistic = partial(_reestimate, information, left_x.position, left_y.position)
     return PermutationResult(value, *test.run(statistic, scheme, n_rows))
 
 
@@ -167,12 +182,13 @@ def _choose_scheme(
     series_x, series_y = (np.hstack([side.linear, side.quadratic]) for side in (x, y))
     if surrogates == "shift":
         return Shifts(len(x.position))
-    if surrogates == "block":
+    if surrogates == "block" or (surrogates == "auto" and need_blocks(series_x, series_y)):
         return choose_blocks(series_x, series_y, block_length)
     if surrogates is None:
         warn_if_autocorrelated(series_x, series_y)
     return Permutations(condition.strata(x.trend, x.freedom.max()))
 
 
+@incidental()
 def _reestimate(estimate: Any, x: np.ndarray, y: np.ndarray, orders: np.ndarray) -> np.ndarray:
     return np.array([estimate(x[order], y, n_jobs=1) for order in orders])

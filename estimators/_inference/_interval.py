@@ -12,13 +12,12 @@ from .._core.checks import check_count, check_share
 from .._core.data import Missing, Repeats, Variable, read_rows
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
+from .._methods import DRIFT_TO_COME, incidental
 from .._quantities import divergence
 
 Rows = dict[str, Variable]  # arguments that share their rows
 _CONDITIONS = ("given", "given_y")
 _FEWEST_ROWS = 30  # each half must hold more rows than any default k
-# A bias that falls as the root of the sample size is this many times its last halving's drift.
-_DRIFT_TO_COME = 1 / (2**0.5 - 1)
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def confidence_interval(
     n_jobs : int, optional
         How many splits run at once, through joblib. It never changes the result.
     data, missing, repeats, random_state, **options
-        As in the quantity: `measure`, `alpha` and `estimator` are the options.
+        As in the quantity: `measure`, `alpha`, `estimator` and `unit` are the options.
 
     Examples
     --------
@@ -100,6 +99,8 @@ def confidence_interval(
         raise TypeError(
             "Pass a quantity, then its data: confidence_interval(mutual_information, x, y)."
         )
+    if getattr(quantity, "__name__", "") == "transfer_entropy":
+        raise ValueError("An interval splits the rows at random, which a time series cannot bear.")
     check_share("level", level)
     check_count("n_splits", n_splits, 2)
     names = ["x", "y", *(f"variable {i}" for i in range(3, len(variables) + 1))]
@@ -124,11 +125,12 @@ def confidence_interval(
     error = float(np.sqrt(np.mean(np.diff(halves) ** 2)) / 2)
     drift = estimate - float(halves.mean())
     margin = float(stdtrit(n_splits, (1 + level) / 2)) * error
-    limit = estimate + _DRIFT_TO_COME * drift
+    limit = estimate + DRIFT_TO_COME * drift
     low, high = min(estimate, limit) - margin, max(estimate, limit) + margin
     return Interval(estimate, low, high, error, drift, level)
 
 
+@incidental()
 def _estimate_halves(
     function: Callable[..., float], samples: list[Rows], rng: np.random.Generator
 ) -> list[float]:

@@ -13,8 +13,8 @@ from .._core.data import Variable, grid_scores, has_atoms, indicators, midrank_s
 from .._core.entropies import spacing_entropy
 from .._core.regression import Fit
 from .._core.whitening import unit_variance
-from ._columns import clipped, varying_columns
-from ._condition import Condition
+from .._regression import clipped
+from ._condition import Condition, varying_columns
 
 _MOST_CATEGORIES = 20  # each costs a regression; the rarer ones are pooled
 _EXPLAINED = 1e-6  # of the variance: below this a column is a function of the condition

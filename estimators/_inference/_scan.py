@@ -5,14 +5,15 @@ At the coarsest scale counting is wasteful: a weak, smooth dependence is half th
 correlations between low powers of the variables, in every order alpha, so those are used.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from scipy.linalg import orth
 
 from .._core.whitening import unit_variance
 from ._residuals import Residuals
-from ._windows import count_in_windows, find_window, window_information
+from ._windows import count_in_windows, find_window, quantise, window_information
 
 # The shares of the rows that a neighbourhood holds in x, in y and in the condition. The narrow
 # ones see a noisy function that changes quickly, and the local ones a link that changes with z.
@@ -37,7 +38,8 @@ class Scan:
         z: np.ndarray,
         *,
         order: float,
-        pilot: np.ndarray,
+        pilot: Iterable[np.ndarray],
+        serial: bool,
         on_device: bool,
         rng: np.random.Generator,
         n_jobs: int | None,
@@ -46,17 +48,21 @@ class Scan:
         shares = _PLAIN_SHARES + (_LOCAL_SHARES if z.shape[1] else [])
         # Jitter gives rows that tie in y different neighbours.
         untied = y.position + 1e-9 * rng.random(y.position.shape)
-        self._windows = [find_window(x.position, untied, z, s, rows, n_jobs) for s in shares]
-        self._position = x.position.astype(np.float32)
+        self._position = quantise(x.position)
+        self._windows = [find_window(self._position, untied, z, s, rows, n_jobs) for s in shares]
         self._order = order
         self._count: Callable[..., Any] = count_in_windows
         if on_device:
             from ._windows_device import count_in_windows as count_on_device
 
             self._count = count_on_device
-        self._features = np.hstack([x.linear, x.quadratic])
+        # A slow series resembles a slow condition by chance, and the data have lost that part. So
+        # it is put back, and each reordering loses its own.
+        self._condition = orth(z - z.mean(axis=0)) if serial and z.size else z[:, :0]
+        whole = x.linear + self._condition @ (self._condition.T @ x.trend)
+        self._features = np.hstack([whole, x.quadratic])
         self._partners, self._kinds = _partners(x, y, z)
-        null = self._scales(pilot)
+        null = np.vstack([self._scales(orders) for orders in pilot])
         self._centre, self._spread = null.mean(axis=0), np.maximum(null.std(axis=0), 1e-6)
         self._centre[0] -= _HEAD_START * self._spread[0]
 
@@ -75,6 +81,8 @@ class Scan:
         totals, squared_partners = np.zeros((len(orders), 3)), self._partners**2
         for feature, kinds in zip(self._features.T, self._kinds, strict=True):
             shuffled = feature[orders]
+            if self._condition.size:
+                shuffled -= shuffled @ self._condition @ self._condition.T
             variances = shuffled**2 @ squared_partners
             totals += ((shuffled @ self._partners) ** 2 / (variances + 1e-12)) @ kinds
         return np.sqrt(totals)

@@ -6,10 +6,13 @@ from typing import Literal
 import numpy as np
 
 from .._core.dependence import has_memory, shared_memory
+from .._core.kernels import kernel
 from .._core.warnings import EstimationWarning, warn
 
-Surrogates = Literal["permute", "block", "shift"]
+Surrogates = Literal["auto", "permute", "block", "shift"]
 
+_TOLERABLE_MEMORY = 1.1  # a variance inflated by this turns a level of 5% into 6%
+_SUSPECTED_MEMORY = 0.1  # a lax level: needless blocks cost little, and missed ones much
 _FEWEST_BLOCKS = 6  # they have 720 orders, about as many as a test draws
 _MEMORIES_PER_BLOCK = 8  # so that the cuts break only a small share of the autocorrelation
 
@@ -25,10 +28,21 @@ class Permutations:
     strata: np.ndarray
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        orders = np.empty((count, len(self.strata)), int)
-        keys = self.strata + rng.random(orders.shape)
-        orders[:, self.strata.argsort(kind="stable")] = keys.argsort()
-        return orders
+        rows = self.strata.argsort(kind="stable")
+        starts = np.searchsorted(self.strata[rows], self.strata[rows])
+        return _shuffle_runs(rows, starts, rng.random((count, len(rows))))
+
+
+@kernel
+def _shuffle_runs(rows: np.ndarray, starts: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """Fisher and Yates's shuffle, in which place i swaps with one from `starts[i]` to itself."""
+    orders = np.empty(uniforms.shape, np.int64)
+    for b in range(len(uniforms)):
+        for i in range(len(rows)):
+            other = rows[starts[i] + int(uniforms[b, i] * (i + 1 - starts[i]))]
+            orders[b, rows[i]] = orders[b, other]
+            orders[b, other] = rows[i]
+    return orders
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,13 @@ def choose_blocks(x: np.ndarray, y: np.ndarray, length: int | None) -> Blocks:
     if not 1 <= length <= n // 2:
         raise ValueError(f"block_length={length} must be from 1 to {n // 2}, half of the rows.")
     return Blocks(n, length)
+
+
+def need_blocks(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the two variables share enough memory to raise a permutation's false alarms."""
+    return shared_memory(x, y) > _TOLERABLE_MEMORY and all(
+        has_memory(side, level=_SUSPECTED_MEMORY) for side in (x, y)
+    )
 
 
 def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray) -> None:

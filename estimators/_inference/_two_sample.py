@@ -10,8 +10,10 @@ from .._core.data import Missing, Repeats, Variable, align, read, read_rows
 from .._core.neighbours import Backend
 from .._core.seeds import Seed, private_rng
 from .._measures import MeasureName, choose_measure
+from .._methods import incidental
 from .._quantities import divergence
 from .._request import EstimatorLike
+from .._units import Unit
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import residuals
@@ -27,6 +29,7 @@ def two_sample_test(
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
+    unit: Unit = "nats",
     n_permutations: int = 999,
     stop_above: float | None = None,
     data: Any = None,
@@ -55,7 +58,7 @@ def two_sample_test(
     estimator : Estimator or "knn", optional
         By default each sample's share of the pooled neighbourhoods is compared at several sizes
         at once, with one search for all surrogates. An estimator is rerun on every surrogate.
-    measure, alpha, data, missing, repeats, random_state
+    measure, alpha, unit, data, missing, repeats, random_state
         As in `divergence`.
     n_permutations, stop_above, backend, verbose, n_jobs
         As in `independence_test`.
@@ -74,11 +77,12 @@ def two_sample_test(
     rng = private_rng(random_state)
     test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs)
     chosen = choose_measure(measure, alpha, preset=getattr(estimator, "alpha", None))
-    estimate = partial(divergence, measure=measure, alpha=alpha, estimator=estimator)
+    estimate = partial(divergence, measure=measure, alpha=alpha, estimator=estimator, unit=unit)
     reading: dict[str, Any] = {"data": data, "missing": missing, "repeats": repeats}
-    value = estimate(
-        x, y, given=given, given_y=given_y, random_state=random_state, n_jobs=n_jobs, **reading
-    )
+    with incidental():
+        value = estimate(
+            x, y, given=given, given_y=given_y, random_state=random_state, n_jobs=n_jobs, **reading
+        )
 
     paired = given is not None and given_y is None
     if paired:
@@ -115,6 +119,7 @@ def _pool(p: Variable, q: Variable) -> Variable:
     return replace(p, values=np.vstack([p.values, q.values]))
 
 
+@incidental()
 def _reestimate(
     estimate: Any,
     pooled: np.ndarray,

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.formulas import average
-from .._core.neighbours import kernel, nearest
+from .._core.kernels import inlined, kernel
+from .._core.neighbours import nearest
 
 # Beyond these sizes, further rows sharpen the counts too little to be worth their cost.
 _MOST_CENTRES = 1000
 _MOST_ROWS = 5000
 _LANDMARKS = 40  # in a window of x, of a sample of rows from which its width is judged
+_STEPS, _FARTHEST = 2048, 7.9  # to a standard deviation, such that every gap fits in 16 bits
 
 
 class Window(NamedTuple):
@@ -24,6 +26,11 @@ class Window(NamedTuple):
     centres: np.ndarray  # (m,) the rows whose neighbourhoods are counted
     joint: np.ndarray  # (m, k) their neighbours in y and the condition
     given: np.ndarray  # (m, K) their neighbours in the condition; K is 0 if all rows are
+
+
+def quantise(scores: np.ndarray) -> np.ndarray:
+    """Round normal scores to 16 bits, of which a processor compares many at once."""
+    return np.rint(_STEPS * scores.clip(-_FARTHEST, _FARTHEST)).astype(np.int16)
 
 
 def find_window(
@@ -36,7 +43,7 @@ def find_window(
 ) -> Window:
     """Find neighbourhoods that hold these shares of the rows: in `x`, in `y` and in `z`.
 
-    `order` is a random order of the rows, of which the first are used.
+    `x` is quantised. `order` is a random order of the rows, of which the first are used.
     """
     x_share, y_share, z_share = shares
     rows, centres = order[:_MOST_ROWS], order[:_MOST_CENTRES]
@@ -57,8 +64,8 @@ def find_window(
         joint = np.take_along_axis(given, gaps.argsort()[:, : _count(y_share, given.shape[1])], 1)
     landmarks = order[: int(_LANDMARKS / x_share)]
     k = _count(x_share, len(landmarks))
-    radii = nearest(x[landmarks], k, queries=x, norm="max", n_jobs=n_jobs)[0][:, -1]
-    return Window(radii.astype(np.float32), centres, joint.copy(), given.copy())
+    radii = nearest(1.0 * x[landmarks], k, queries=1.0 * x, norm="max", n_jobs=n_jobs)[0][:, -1]
+    return Window(radii.astype(np.int16), centres, joint.copy(), given.copy())
 
 
 def _count(share: float, n: int) -> int:
@@ -72,7 +79,18 @@ def window_information(joint: np.ndarray, given: np.ndarray, order: float) -> np
     counts include the row itself.
     """
     logs = np.log1p(np.arange(max(joint.max(), given.max()) + 1))
+    if not order:  # A mean of logs needs no array of them.
+        return (_sum_of(logs, joint) - _sum_of(logs, given)) / len(joint)
     return average((logs[joint] - logs[given]).T, order)
+
+
+@kernel
+def _sum_of(table: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    totals = np.zeros(counts.shape[1])
+    for i in range(counts.shape[0]):
+        for b in range(counts.shape[1]):
+            totals[b] += table[counts[i, b]]
+    return totals
 
 
 def count_in_windows(
@@ -83,7 +101,7 @@ def count_in_windows(
     results = []
     for radii, centres, *lists in windows:
         reach = np.ascontiguousarray(radii[orders[:, centres].T])
-        results.append([np.zeros(reach.shape, np.int32) for _ in lists])
+        results.append([np.zeros(reach.shape, np.int16) for _ in lists])
         for neighbours, counts in zip(lists, results[-1], strict=True):
             _count_close(shuffled, reach, centres, neighbours, reach[0].copy(), counts)
     return results
@@ -102,12 +120,31 @@ def _count_close(
     _, d, n_orders = x.shape
     for i in range(len(centres)):
         row = centres[i]
-        for j in range(neighbours.shape[1]):
+        # A scalar's neighbours are taken four at a time, to spare loads and stores of the counts.
+        n_grouped = neighbours.shape[1] // 4 * 4 if d == 1 else 0
+        for j in range(0, n_grouped, 4):
+            first, second = neighbours[i, j], neighbours[i, j + 1]
+            third, fourth = neighbours[i, j + 2], neighbours[i, j + 3]
+            for b in range(n_orders):
+                own, radius = x[row, 0, b], reach[i, b]
+                counts[i, b] += (
+                    np.int16(_gap(own, x[first, 0, b]) <= radius)
+                    + np.int16(_gap(own, x[second, 0, b]) <= radius)
+                    + np.int16(_gap(own, x[third, 0, b]) <= radius)
+                    + np.int16(_gap(own, x[fourth, 0, b]) <= radius)
+                )
+        for j in range(n_grouped, neighbours.shape[1]):
             other = neighbours[i, j]
             for b in range(n_orders):
-                gaps[b] = abs(x[row, 0, b] - x[other, 0, b])
+                gaps[b] = _gap(x[row, 0, b], x[other, 0, b])
             for c in range(1, d):
                 for b in range(n_orders):
-                    gaps[b] = max(gaps[b], abs(x[row, c, b] - x[other, c, b]))
+                    gaps[b] = max(gaps[b], _gap(x[row, c, b], x[other, c, b]))
             for b in range(n_orders):
-                counts[i, b] += np.int32(gaps[b] <= reach[i, b])
+                counts[i, b] += np.int16(gaps[b] <= reach[i, b])
+
+
+@inlined
+def _gap(a: np.int16, b: np.int16) -> np.int16:
+    """Numba would widen the difference to 64 bits."""
+    return np.int16(max(a, b) - min(a, b))

@@ -2,9 +2,20 @@
 
 from .._run import Run
 from ._base import Estimator, Sample
+from ._choice import DRIFT_TO_COME, incidental
 from ._contrast import ContrastEstimator
 from ._knn import KNN
 from ._ksg import KSG
 from ._rego import REGO
 
-__all__ = ["KNN", "KSG", "REGO", "ContrastEstimator", "Estimator", "Run", "Sample"]
+__all__ = [
+    "DRIFT_TO_COME",
+    "KNN",
+    "KSG",
+    "REGO",
+    "ContrastEstimator",
+    "Estimator",
+    "Run",
+    "Sample",
+    "incidental",
+]

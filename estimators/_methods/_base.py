@@ -54,6 +54,14 @@ class Estimator:
         """Estimate log p(x) at each row."""
         self._refuse("log_density(x, run)", "densities", "KSG, KNN or REGO")
 
+    def conditional_log_density(self, x: np.ndarray, given: np.ndarray, run: Run) -> Array:
+        """Estimate log p(x | z) at each row, by default from two calls to `log_density`."""
+        joint = self.log_density(np.hstack([x, given]), run)
+        if run.order and np.ndim(joint) == 0:
+            method = "conditional_log_density(x, given, run)"
+            self._refuse(method, "conditional entropy at alpha != 1", "KSG")
+        return joint - self.log_density(given, replace(run, alpha=1 - run.order))
+
     def information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> Array:
         """Estimate log p(x, y, ... | z) / (p(x | z) p(y | z) ...) at each row.
 

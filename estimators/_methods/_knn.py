@@ -13,7 +13,14 @@ from .._measures import MEASURES, check_k
 from .._objectives import NeighbourObjective
 from .._run import Run
 from ._base import Sample
-from ._divergence_twin import twin_correction
+from ._choice import Learn
+from ._divergence import (
+    TwinCorrection,
+    classified_divergence,
+    fills_the_space,
+    learned_divergence,
+    twin_correction,
+)
 from ._settings import NeighbourEstimator
 from ._volumes import Volumes
 
@@ -43,6 +50,10 @@ class KNN(NeighbourEstimator, NeighbourObjective):
     twin : bool
         For divergences other than the Euclidean one, subtract the bias that the estimator shows
         on Gaussians fitted to the two samples, as far as the data behave like them.
+    learn : bool or "auto"
+        With `twin` and `prepare`, also learn a classifier of the two samples on some rows and
+        measure it on the others, and take that where it finds clearly more. "auto" skips it
+        where neighbours are enough: for a small divergence of scalars, or a few Gaussian columns.
     """
 
     k: int = 5
@@ -51,6 +62,7 @@ class KNN(NeighbourEstimator, NeighbourObjective):
     alpha: float | None = None
     prepare: bool = True
     twin: bool = False
+    learn: Learn = "auto"
 
     def log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
         self._warn_if_twin()
@@ -77,6 +89,7 @@ class KNN(NeighbourEstimator, NeighbourObjective):
 
     def divergence(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, abs(run.order))
+        raw = p, q
         if self.prepare:
             p, q = _pool(p, q, standard_form(np.vstack([p.values, q.values]), run.rng), run)
             if not p.values.shape[1]:
@@ -86,12 +99,19 @@ class KNN(NeighbourEstimator, NeighbourObjective):
             own, other, *z = self._volumes(run).across(p, q)
             return formulas.log_ratio([own, *z[1:]], [other, *z[:1]], self.k, run.order)
 
-        pointwise = estimate(p, q)
+        seen = estimate(p, q)
+        twin = twin_correction(p, q, seen, estimate, run) if self.twin else TwinCorrection()
+        pointwise = seen + twin.shift
+        apart = self.prepare and _ranges_apart(*raw)
+        if self.twin and self.prepare and self.learn and not apart:
+            if fills_the_space(p, self.k, run):
+                pointwise = learned_divergence(*raw, seen, twin, run, always=self.learn is True)
+            else:
+                pointwise = seen = classified_divergence(*raw, run)
         # The ratio cannot much exceed n / k, where all of q lies beyond p's k neighbours.
-        if self.prepare and np.median(pointwise) > max(2, np.log(len(q.values) / self.k) - 1):
+        ceiling = max(2, np.log(len(q.values) / self.k) - 1)
+        if apart or (self.prepare and np.median(seen) > ceiling):
             warn_ceiling("the two samples hardly overlap")
-        if self.twin:
-            return pointwise + twin_correction(p, q, pointwise, estimate, run)
         return pointwise
 
     def euclidean_information(
@@ -129,6 +149,13 @@ class KNN(NeighbourEstimator, NeighbourObjective):
 
     def _volumes(self, run: Run) -> Volumes:
         return Volumes(self.k, run, split=self.split, whiten=self.prepare)
+
+
+def _ranges_apart(p: Sample, q: Sample) -> bool:
+    """Whether some column parts the samples completely. Scores would close that gap."""
+    above = p.values.min(axis=0) > q.values.max(axis=0)
+    below = p.values.max(axis=0) < q.values.min(axis=0)
+    return bool((above | below).any())
 
 
 def _pool(p: Sample, q: Sample, values: np.ndarray, run: Run) -> tuple[Sample, Sample]:

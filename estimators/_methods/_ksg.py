@@ -10,11 +10,12 @@ from .._core.formulas import log_moment
 from .._core.warnings import warn_ceiling
 from .._measures import check_k
 from .._run import Run
+from ._choice import Learn
 from ._kraskov import (
     Problem,
     cell_sizes,
-    corrected_information,
     count_information,
+    default_information,
     gaussian_twin,
     log_density,
 )
@@ -36,25 +37,30 @@ class KSG(NeighbourEstimator):
     k : int
         Which neighbour. It must exceed ``2 * (alpha - 1)``.
     twin : bool
-        Subtract the bias that the estimator shows on twins: samples of the same size from a
-        fitted Gaussian, Student-t or mixture, whose information is known. With `prepare`, also
-        regress out curved dependence, undo bends and twists inside a variable, and count
-        discrete data by their cells, where that finds clearly more. False is many times faster.
+        Subtract the bias that the estimator shows on twins, which are Gaussian samples of the same
+        size and covariance, as far as the data behave like them. With `prepare`, also regress out
+        the condition, count discrete data by their cells, and `learn`. False is many times faster.
     prepare : bool
         Break ties at random, take normal scores, remove the linear effect of the condition and
         whiten each variable. False searches the data as they are, with Gaussian twins only.
+    learn : bool or "auto"
+        With `twin` and `prepare`, also learn maps of the variables on some rows, measure them on
+        the others, and take that where it finds clearly more. It costs seconds, so "auto" trains
+        no network where counts and a regression are enough: for a scalar against a few columns.
+        False also skips the check of whether the estimate is still rising with the rows.
     """
 
     k: int = 5
     _: KW_ONLY
     twin: bool = True
     prepare: bool = True
+    learn: Learn = "auto"
 
     def information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
         problem = Problem(blocks, given, self.k, run)
         if self.prepare and self.twin:
-            estimate = corrected_information(problem)
+            estimate = default_information(problem, learn=self.learn)
         elif self.twin:
             estimate = gaussian_twin(problem, count_information(problem))
         else:
@@ -63,11 +69,15 @@ class KSG(NeighbourEstimator):
             warn_ceiling()
         return estimate.pointwise
 
+    def conditional_log_density(self, x: np.ndarray, given: np.ndarray, run: Run) -> np.ndarray:
+        """Multiply p(x) by the density ratio, so that the condition need have no density."""
+        return self.log_density(x, run) + self.information([x, given], given[:, :0], run)
+
     def log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
         if not self.prepare:
             return log_density(x, self.k, run, twin=self.twin)
-        sizes = cell_sizes(x, run)
+        sizes = cell_sizes(x, run.order)
         if sizes is not None and all(steps := [resolution(column) for column in x.T]):
             return (
                 log_moment(sizes, run.order) - log_moment(len(x), run.order) - np.log(steps).sum()

@@ -6,6 +6,7 @@ from numbers import Integral
 from .._core.parameters import Parameters
 from .._measures import check_alpha
 from ._base import Estimator
+from ._choice import check_learn
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class NeighbourEstimator(Parameters, Estimator):
             raise ValueError(f"k must be a positive integer, got k={self.k!r}.")
         if (alpha := getattr(self, "alpha", None)) is not None:
             check_alpha(alpha)
+        check_learn(getattr(self, "learn", False))
 
     def check_rows(self, n: int) -> None:
         if n <= self.k:

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for --json
 
 _KEYWORD = re.compile(
-    r"(?<![\w'])(?P<name>subspace_dims|n_(subspaces|sources|components|groups|features|permutations)"
-    r"|max_iter|block_length|stop_above|highpass"
-    r"|(repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
+    r"(?<![\w'])(?P<name>n_(subspaces|sources|components|groups|features|permutations)"
+    r"|subspace_dims|max_iter|given_lags|block_length|stop_above|highpass"
+    r"|(unit|repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
     r"(=(?P<quote>['\"]?)(?P<value>[\w.-]*\w|\(.*?\))(?P=quote))?"
 )
-_SWITCH = re.compile(r"(?P<name>temporal|adaptive)=(?P<value>True|False)")
+_SWITCH = re.compile(r"(?P<name>temporal|adaptive|learn)=(?P<value>True|False)")
 
 
 @dataclass

@@ -9,7 +9,9 @@ from typing import Any, NoReturn
 
 FORMATS = ["csv", "xlsx", "parquet", "npy", "wav", "flac", "edf", "bdf", "fif"]
 _QUANTITIES = ["entropy", "mutual-information", "total-correlation", "divergence"]
+_QUANTITIES += ["transfer-entropy"]
 _MEASURES = ["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"]
+_UNITS = ["nats", "bits", "correlation", "share"]
 _COLS: dict[str, Any] = {"action": "append", "metavar": "COLS"}
 _COLS_HELP = "COLS lists columns by name, or by number from 1, with ranges: age,3,5-8,A1:A5."
 
@@ -81,13 +83,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     command(
         "estimate",
-        "estimate entropy, information or divergence, in nats",
-        *(_quantity, _files, _variables, _reading, _running),
+        "estimate entropy, information, divergence or transfer entropy",
+        *(_quantity, _files, _variables, _series, _reading, _running),
     )
     command(
         "test",
-        "test whether columns are independent, or whether two samples differ",
-        *(_files, _variables, _testing, _reading, _running),
+        "test for dependence, for a difference between samples, or for transfer in time",
+        *(_files, _variables, _testing, _series, _reading, _running),
     )
     return parser
 
@@ -218,6 +220,9 @@ def _quantity(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("quantity", choices=_QUANTITIES, metavar="QUANTITY", help=", ".join(_QUANTITIES))
     add("--interval", action="store_true", help="add a 95%% interval, from subsamples")
+    add("--learn", action=argparse.BooleanOptionalAction, help="learn maps (default: if needed)")
+    add("--explain", action="store_true", help="tell which methods were tried, and what each found")
+    add("--lags", type=_lags, metavar="LIST", help="a transfer entropy at each lag: 1-10 or 1,5,9")
 
 
 def _variables(parser: argparse.ArgumentParser) -> None:
@@ -231,6 +236,7 @@ def _variables(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a second sample to compare with; -y names its columns (default: as -x)",
     )
+    add("--each-column", action="store_true", help="give a result for each column of -x")
     add("--drop", **_COLS, help="leave these columns out of the variables")
     add("--drop-missing", action="store_true", help="leave out rows with a gap")
     _repeats(add)
@@ -242,14 +248,30 @@ def _variables(parser: argparse.ArgumentParser) -> None:
     )
     add("-k", type=_count, help="the number of neighbours")
     add("--graph", choices=["knn", "mst", "matching", "tsp"], help="the graph of rego")
+    add("--unit", choices=_UNITS, metavar="NAME", help=f"{', '.join(_UNITS)} (default: nats)")
+
+
+def _series(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("transfer from -x to -y").add_argument
+    add("--lag", type=_whole, metavar="ROWS", help="from the source to the target (default: 1)")
+    add("--history", type=_whole, metavar="N", help="past values of the target (default: 1)")
+    add("--source-history", type=_count, metavar="N", help="values of the source (default: 1)")
+    add("--delay", type=_count, metavar="ROWS", help="between a history's values (default: 1)")
+    add("--given-lags", type=_lags, metavar="LIST", help="of --given (default: those of the rest)")
+    add("--trials", **_COLS, help="the columns that label each row's trial")
 
 
 def _testing(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the test").add_argument
     add("--two-sample", action="store_true", help="ask whether -x and -y share one distribution")
+    add("--transfer", action="store_true", help="ask whether the past of -x tells of -y")
+    add("--correction", choices=["holm", "fdr"], help="for --each-column (default: holm)")
+    add("--level", type=float, help="at which a result counts as evidence (default: 0.05)")
     add("--n-permutations", type=_count, metavar="N", help="default: 999")
     add(
-        "--surrogates", choices=["permute", "block", "shift"], help="block or shift for time series"
+        "--surrogates",
+        choices=["permute", "block", "shift", "auto", "trials"],
+        help="block or shift for time series; trials for --transfer",
     )
     add("--block-length", type=_count, metavar="ROWS", help="for block surrogates")
     add("--stop-above", type=float, metavar="P", help="stop once the p-value must end above P")
@@ -330,6 +352,13 @@ def _subspaces(text: str) -> list[int | str]:
     parts = [] if text in ("", "none") else text.split(",")
     named = (p.strip() if re.fullmatch(r" *\d+\.\d+ *", p) else _whole(p) for p in parts)
     return sorted(set(named), key=float)
+
+
+def _lags(text: str) -> list[int]:
+    spans = [[_whole(end) for end in item.split("-", 1)] for item in text.split(",")]
+    if any(span[0] > span[-1] for span in spans):
+        raise argparse.ArgumentTypeError(f"{text!r} has a range that runs backwards")
+    return sorted({lag for span in spans for lag in range(span[0], span[-1] + 1)})
 
 
 def _separator(text: str) -> str:

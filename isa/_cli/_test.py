@@ -1,9 +1,21 @@
-"""`isa test`: whether columns are independent, or two samples differ."""
+"""`isa test`: whether columns are independent, two samples differ, or one series drives another."""
+
+from typing import Any
 
 import estimators as est
+from estimators._core.checks import check_share
 
+from .._files._columns import quoted
 from ._job import Job, Outcome
-from ._variables import describe, estimator_options, paired_variables, two_samples
+from ._variables import (
+    as_text,
+    describe,
+    estimator_options,
+    paired_variables,
+    series_options,
+    time_series,
+    two_samples,
+)
 
 _LEVEL = 0.05
 
@@ -11,24 +23,61 @@ _LEVEL = 0.05
 def run(job: Job) -> Outcome:
     """Run the permutation test, and say what it found."""
     args = job.args
-    options = job.given("n_permutations", "stop_above", "backend", "verbose")
-    surrogates = job.given("surrogates", "block_length")
-    if args.two_sample or args.versus:
-        if surrogates:
-            raise ValueError("--surrogates and --block-length belong to tests of independence.")
-        subject, finding, variables = "Equal distribution", "a difference", two_samples(job)
-        options |= estimator_options(job, est.KNN(twin=True))
-        test = est.two_sample_test(**variables, **options)
+    _check_flags(job)
+    level = _LEVEL if args.level is None else args.level
+    check_share("level", level)
+    options = job.given("n_permutations", "stop_above", "backend", "surrogates", "block_length")
+    options |= series_options(job, wanted=args.transfer)
+    two = args.two_sample or args.versus
+    options |= estimator_options(job, est.KNN(twin=True) if two else est.KSG(twin=False))
+    if args.each_column:
+        return _compare_columns(job, level, options)
+    function: Any
+    if args.transfer:
+        subject, finding, relation = "Transfer", "transfer", "to"
+        function, variables = est.transfer_test, time_series(job)
+    elif two:
+        subject, finding, relation = "Equal distribution", "a difference", "and"
+        function, variables = est.two_sample_test, two_samples(job)
     else:
-        subject, finding, variables = "Independence", "dependence", paired_variables(job)
-        options |= surrogates | estimator_options(job, est.KSG(twin=False))
-        test = est.independence_test(**variables, **options)
-    columns, rows, result = describe(variables, "and")
-    evidence = "evidence" if test.pvalue <= _LEVEL else "no evidence"
+        subject, finding, relation = "Independence", "dependence", "and"
+        function, variables = est.independence_test, paired_variables(job)
+    columns, rows, result = describe(variables, relation)
+    x, y = variables.pop("x"), variables.pop("y")
+    test = function(x, y, **variables, **options, verbose=args.verbose)
+    evidence = "evidence" if test.pvalue <= level else "no evidence"
     text = (
         f"{subject} of {columns}: p = {test.pvalue:.3g}\n"
-        f"There is {evidence} of {finding} at the {_LEVEL:.0%} level (statistic "
+        f"There is {evidence} of {finding} at the {100 * level:g}% level (statistic "
         f"{test.statistic:.4g}, {test.n_permutations:,} permutations, {rows})."
     )
     numbers = {name: getattr(test, name) for name in ("pvalue", "statistic", "n_permutations")}
     return text, numbers | result
+
+
+def _compare_columns(job: Job, level: float, options: dict[str, Any]) -> Outcome:
+    variables = two_samples(job)
+    found = est.compare_columns(**variables, level=level, **job.given("correction"), **options)
+    _, rows, result = describe(variables, "and")
+    table = found.to_frame()
+    text = (
+        f"{as_text(table)}\n{len(found.different)} of {len(table)} columns differ at the "
+        f"{100 * level:g}% level, corrected for their number ({rows})"
+    )
+    text += f": {quoted(found.different)}." if found.different else "."
+    return text, {"different": found.different, "columns": table.to_dict("index"), **result}
+
+
+def _check_flags(job: Job) -> None:
+    args = job.args
+    two = args.two_sample or args.versus
+    if two and (args.surrogates or args.block_length):
+        raise ValueError("--surrogates and --block-length belong to tests of independence.")
+    if two and args.transfer:
+        raise ValueError("--transfer follows series in time, and does not compare two samples.")
+    if args.each_column and not two:
+        raise ValueError("--each-column compares two samples: add --versus or --two-sample.")
+    if args.correction and not args.each_column:
+        raise ValueError("--correction belongs to --each-column.")
+    if args.surrogates == "trials" and not args.transfer:
+        raise ValueError("--surrogates trials belongs to --transfer.")

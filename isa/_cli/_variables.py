@@ -10,7 +10,7 @@ import estimators as est
 from .._files import Recording
 from .._files._columns import named_column, quoted
 from .._files._kinds import doubt, kind, with_times
-from ._job import Job
+from ._job import Job, printable
 
 Variables = dict[str, pd.DataFrame]  # the library's argument -> its columns
 
@@ -18,11 +18,36 @@ EVERY: list[str] = []  # in place of a list of columns: all those that are measu
 
 
 def one_variable(job: Job) -> Variables:
-    """Read -x, which defaults to every column."""
+    """Read -x, which defaults to every column, and any condition."""
     args = job.args
-    if args.y or args.given or args.versus:
+    if args.y or args.versus or (args.given and args.quantity == "total-correlation"):
         raise ValueError(f"{args.quantity} takes one variable: put all its columns in -x.")
-    return _paired(job, job.read(args.files), x=args.x or EVERY)
+    return _paired(job, job.read(args.files), x=args.x or EVERY, given=args.given)
+
+
+def table_and_target(job: Job) -> Variables:
+    """Read -x, which defaults to every other column, and any -y and --given."""
+    args = job.args
+    _require(not args.versus, "--versus is a separate sample, which information does not take.")
+    return _paired(job, job.read(args.files), x=args.x or EVERY, y=args.y, given=args.given)
+
+
+def time_series(job: Job) -> Variables:
+    """Read the source -x and the target -y. Rows with a gap stay, so that no lag is changed."""
+    args = job.args
+    _require(not args.versus, "--versus is a separate sample. For more series, list more files.")
+    _require(args.x and args.y, "Name the source and the target, as in -x rain -y flow.")
+    roles = {"x": args.x, "y": args.y, "given": args.given, "trials": args.trials}
+    return _paired(job, job.read(args.files), keep_gaps=True, **roles)
+
+
+def series_options(job: Job, *, wanted: bool) -> dict[str, Any]:
+    """Collect the flags of a transfer, and refuse them if this is not one."""
+    options = job.given("lag", "history", "source_history", "delay", "given_lags")
+    if not wanted and (given := [*options, *job.given("trials")]):
+        flag = "--" + given[0].replace("_", "-")
+        raise ValueError(f"{flag} belongs to 'estimate transfer-entropy' and 'test --transfer'.")
+    return options | {"missing": "drop"} if wanted else {}
 
 
 def paired_variables(job: Job) -> Variables:
@@ -56,12 +81,14 @@ def estimator_options(job: Job, default: est.KSG | est.KNN) -> dict[str, Any]:
 
     Flags change the library's `default` estimator, so that naming what it is changes nothing.
     """
-    args, options = job.args, job.given("measure", "alpha", "repeats", "random_state", "n_jobs")
+    args = job.args
+    options = job.given("measure", "alpha", "unit", "repeats", "random_state", "n_jobs")
     if args.measure == "euclidean":
         default = est.KNN(k=10)
-    settings = job.given("k", "graph")
+    settings = job.given("k", "graph") | (job.given("learn") if "learn" in args else {})
     name = args.estimator or ("rego" if args.graph else None)
     _require(name == "rego" or not args.graph, "--graph belongs to --estimator rego.")
+    _require(name != "rego" or "learn" not in settings, "--learn belongs to ksg and knn.")
     family = getattr(est, name.upper()) if name else type(default)
     estimator = replace(default, **settings) if family is type(default) else family(**settings)
     return options if estimator == default else options | {"estimator": estimator}
@@ -76,6 +103,16 @@ def describe(variables: Variables, relation: str) -> tuple[str, str, dict[str, A
     return columns, f"{' and '.join(counts)} rows", names | {"n_samples": len(variables["x"])}
 
 
+def as_text(table: pd.DataFrame | pd.Series) -> str:
+    """Lay out labelled results, whose labels may hold anything that a file did."""
+    frame = pd.DataFrame(table).rename(index=_label, columns=_label)
+    return frame.to_string(float_format="{:.4g}".format)
+
+
+def _label(label: object) -> str:
+    return printable(str(label))
+
+
 def _vector(names: list[str]) -> str:
     return f"({quoted(names)})" if len(names) > 1 else quoted(names)
 
@@ -85,22 +122,24 @@ def _require(condition: object, message: str) -> None:
         raise ValueError(message)
 
 
-def _paired(job: Job, recording: Recording, **specs: list[str] | None) -> Variables:
+def _paired(
+    job: Job, recording: Recording, *, keep_gaps: bool = False, **specs: list[str] | None
+) -> Variables:
     roles = {role: job.columns(recording, spec) for role, spec in specs.items() if spec is not None}
-    condition = [*roles.get("given", []), *roles.get("given_y", [])]
+    named = [name for role, spec in specs.items() if spec for name in roles[role]]
     remedy = None if job.args.drop_missing else "Pass --drop-missing to leave out such rows."
     for role in (role for role, spec in specs.items() if spec is EVERY):
-        roles[role] = [name for name in roles[role] if name not in condition]
+        roles[role] = [name for name in roles[role] if name not in named]
         job.complete_rows(recording, roles[role], remedy, naming_flag=f"-{role}")
     names = list(dict.fromkeys(name for columns in roles.values() for name in columns))
     complete = job.complete_rows(recording, names, remedy, naming_flag=None)
     _require(complete.any(), f"{recording._origin}: every row has a gap in {quoted(names)}.")
     if not complete.all():
         job.note(f"Left out {(~complete).sum():,} of {len(complete):,} rows, which have a gap.")
-    table = with_times(recording.table.loc[complete, names])
+    table = with_times(recording.table.loc[complete | keep_gaps, names])
     for name in names:
         if kind(table[name]) == "category":
-            job.note(f"{name!r} is used as categories: {quoted(table[name].unique(), 4)}.")
+            job.note(f"{name!r} is used as categories: {quoted(table[name].dropna().unique(), 4)}.")
         elif seems := doubt(table[name]):
             job.note(f"{name!r} looks like {seems}, and is used as asked.")
     return {role: table[columns].reset_index(drop=True) for role, columns in roles.items()}

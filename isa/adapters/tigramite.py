@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 from tigramite.independence_tests.independence_tests_base import CondIndTest
 
-from estimators import PermutationResult, independence_test
+from estimators import KSG, independence_test, mutual_information
+
+from ._options import translate
+
+_HOST_OPTIONS = {"significance", "recycle_residuals", "confidence"}
+_HOST_OPTIONS |= {"conf_lev", "conf_samples", "conf_blocklength"}
+_ESTIMATE_OPTIONS = {"measure", "alpha", "estimator", "unit", "repeats", "random_state", "n_jobs"}
 
 
 class InformationTest(CondIndTest):
@@ -16,23 +22,46 @@ class InformationTest(CondIndTest):
     mask_type, verbosity
         As for tigramite's own tests.
     **options
-        Those of `estimators.independence_test`. PCMCI conditions on the past, which removes
-        autocorrelation, so `surrogates` defaults to "permute". Discrete columns are recognised
-        by their ties, so tigramite's `data_type` is not needed.
+        Those of `estimators.independence_test`, and tigramite's, such as `sig_samples`, `seed` and
+        `confidence`. By default it takes 499 permutations and extrapolates small p-values, and
+        `surrogates` is "auto", since a condition may leave memory in the series. Discrete columns
+        are recognised by their ties, so tigramite's `data_type` is not needed.
     """
 
     measure = "renyi_isa"
     two_sided = False
 
     def __init__(self, *, mask_type: str | None = None, verbosity: int = 0, **options: Any) -> None:
-        self.options: dict[str, Any] = {"surrogates": "permute"} | options
-        super().__init__(significance="shuffle_test", mask_type=mask_type, verbosity=verbosity)
+        host = {name: options.pop(name) for name in _HOST_OPTIONS & options.keys()}
+        if host.setdefault("significance", "shuffle_test") not in ("shuffle_test", "fixed_thres"):
+            raise ValueError(
+                f"significance={host['significance']!r} is not available. Choose 'shuffle_test' "
+                "or 'fixed_thres'."
+            )
+        if "seed" in options:
+            host["seed"] = options["seed"]
+        self.options = translate(options, surrogates="auto")
+        host |= {"sig_samples": self.options["n_permutations"], "recycle_residuals": False}
+        super().__init__(mask_type=mask_type, verbosity=verbosity, **host)
 
     def get_dependence_measure(
         self, array: np.ndarray, xyz: np.ndarray, data_type: np.ndarray | None = None
     ) -> float:
         """Estimate the information; `xyz` says which variable each row of `array` belongs to."""
-        return self._test(array, xyz, n_permutations=1).statistic
+        x, y, z = _variables(array, xyz)
+        options = {name: self.options[name] for name in _ESTIMATE_OPTIONS & self.options.keys()}
+        if options.get("estimator") is None and options.get("measure") != "euclidean":
+            options["estimator"] = KSG(learn=False)
+        return mutual_information(x, y, given=z, **options)
+
+    def get_model_selection_criterion(
+        self, j: int, parents: list[tuple[int, int]], tau_max: int = 0
+    ) -> float:
+        """Score a set of parents for `pc_alpha=None`: minus their information about variable j."""
+        if not parents:
+            return 0.0
+        array, xyz, *_ = self._get_array(X=parents, Y=[(j, 0)], Z=[], tau_max=tau_max)
+        return -self.get_dependence_measure(array, xyz)
 
     def get_shuffle_significance(
         self,
@@ -48,8 +77,13 @@ class InformationTest(CondIndTest):
                 "return_null_dist=True is not supported: the p-value combines several statistics, "
                 "so no one null distribution of the value lies behind it."
             )
-        return self._test(array, xyz).pvalue
+        x, y, z = _variables(array, xyz)
+        # The effect is the variable to reorder: its past, in the condition, leaves it no memory.
+        return independence_test(y, x, z, **self.options).pvalue
 
-    def _test(self, array: np.ndarray, xyz: np.ndarray, **overrides: Any) -> PermutationResult:
-        x, y, z = (array[xyz == role].T for role in range(3))
-        return independence_test(x, y, z if z.size else None, **self.options | overrides)
+
+def _variables(
+    array: np.ndarray, xyz: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    x, y, z = (array[xyz == role].T for role in range(3))
+    return x, y, z if z.size else None

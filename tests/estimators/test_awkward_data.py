@@ -141,3 +141,35 @@ def test_a_wild_row_in_both_variables_is_not_dependence(n):
 def test_more_columns_than_rows_warns():
     with pytest.warns(est.EstimationWarning, match="10 rows.*200 columns"):
         est.mutual_information(X.reshape(10, 100), E.reshape(10, 100))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_values_that_differ_by_rounding_error_are_ties(dtype):
+    for rng in map(np.random.default_rng, range(3)):
+        steps, noise = np.diff(rng.normal(0, 0.3, 201).cumsum().round(1).astype(dtype)), E[:200]
+        found = est.mutual_information(steps, noise)
+        assert found == pytest.approx(est.mutual_information(np.rint(10 * steps), noise), abs=0.01)
+        assert abs(found) < 0.08
+
+
+def test_tight_clusters_are_not_taken_for_rounding_error():
+    clustered = 1e9 * (np.arange(len(X)) % 2) + 1e-3 * X
+    assert est.mutual_information(np.r_[clustered[1], clustered[1:]], Y) > 0.3
+
+
+def test_a_rounded_column_with_stray_values_is_not_repeated_rows():
+    column = np.random.default_rng(4).normal(10, 1, 4000).round(1)
+    column[:60] = column[:180].reshape(60, 3).mean(axis=1) + 0.001 * np.pi
+    assert est.entropy(column) == pytest.approx(1.42, abs=0.06)
+    assert abs(est.mutual_information(np.log(column), np.arange(4000) % 2)) < 0.02
+
+
+def test_the_warning_of_repeated_rows_names_a_continuous_column():
+    table = pd.DataFrame({"side": X[:100] > 0, "weight": E[:100]})
+    with pytest.warns(est.RepeatedRowsWarning, match="column 'weight' of x looks continuous"):
+        est.total_correlation(pd.concat([table, table]), estimator=est.KSG(twin=False))
+
+
+def test_different_constants_warn_of_the_ceiling():
+    with pytest.warns(est.CeilingWarning):
+        est.divergence(np.zeros(100), np.ones(100))

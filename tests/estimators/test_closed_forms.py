@@ -135,6 +135,6 @@ def test_twins_recover_a_divergence_in_ten_dimensions():
 
 def test_twins_leave_a_divergence_alone_if_the_data_are_unlike_them():
     x, y = np.random.default_rng(8).laplace(size=(2, 2000))
-    assert est.divergence(3 * x, y) == pytest.approx(
+    assert est.divergence(3 * x, y, estimator=est.KNN(twin=True, learn=False)) == pytest.approx(
         est.divergence(3 * x, y, estimator="knn"), abs=0.02
     )

@@ -71,3 +71,27 @@ def test_shapes_are_checked():
         differentiable.mutual_information(X, Y[1:])
     with pytest.raises(ValueError, match="numbers of columns"):
         differentiable.divergence(X, Y, given_y=Z)
+
+
+def test_a_label_of_any_type_has_information_and_a_useful_gradient():
+    rng = np.random.default_rng(2)
+    label, noise = rng.integers(2, size=400), rng.normal(size=400)
+    step = jax.jit(
+        jax.value_and_grad(lambda gap, y: differentiable.mutual_information(noise + gap * label, y))
+    )
+    assert abs(step(0.0, 1.0 * label)[0]) < 0.02
+    value, slope = step(2.0, 1.0 * label)
+    # By integration, for unit Gaussians 2 apart
+    assert (value, slope) == pytest.approx((0.337, 0.225), abs=0.08)
+    assert step(30.0, 1.0 * label)[0] == pytest.approx(np.log(2), abs=0.02)
+
+
+@pytest.mark.slow
+def test_labels_have_an_entropy_and_can_be_a_condition():
+    rng = np.random.default_rng(3)
+    label, (a, b) = rng.integers(2, size=600), rng.normal(size=(2, 600))
+    swapped = differentiable.mutual_information(label > 0, a + 30.0 * label)
+    assert swapped == pytest.approx(np.log(2), abs=0.02)
+    assert differentiable.entropy(label) == pytest.approx(np.log(2), abs=0.05)
+    assert differentiable.entropy(a + 4 * label, given=label) == pytest.approx(1.42, abs=0.1)
+    assert abs(differentiable.mutual_information(a + 4 * label, b + 4 * label, given=label)) < 0.15

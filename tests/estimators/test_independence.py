@@ -9,9 +9,9 @@ import pytest
 from scipy import signal, stats
 
 import estimators as est
-from estimators._inference._permutation import PermutationTest
+from estimators._inference._permutation import PermutationTest, _tail_probability
 from estimators._inference._surrogates import Blocks, Permutations, Shifts
-from estimators._inference._windows import count_in_windows, find_window
+from estimators._inference._windows import count_in_windows, find_window, quantise
 
 QUICKLY = {"n_permutations": 99, "n_jobs": 1}
 
@@ -111,7 +111,7 @@ def test_every_measure_reports_its_estimate_and_the_least_pvalue(options):
     z, a, b = normals(3, 300)
     x, y = z + a, z + 2 * a + b
     result = est.independence_test(x, y, given=z, n_permutations=19, **options)
-    default = est.KNN(k=10) if options.get("measure") == "euclidean" else est.KSG(twin=False)
+    default = est.KNN(k=10) if options.get("measure") == "euclidean" else est.KSG(learn=False)
     expected = est.mutual_information(x, y, given=z, **{"estimator": default} | options)
     assert result == est.PermutationResult(expected, 1 / 20, 19)
 
@@ -150,9 +150,18 @@ def test_reorderings_keep_their_structure():
     assert (np.diff(shifts) % 50 == 1).all()
 
 
-def test_shared_counts_match_counting_each_reordering_afresh():
+def test_every_order_within_a_stratum_is_equally_likely():
+    orders = Permutations(np.array([4, 1, 4, 1, 4])).draw(6000, np.random.default_rng(0))
+    counts = np.unique(orders, axis=0, return_counts=True)[1]
+    assert len(counts) == 12
+    assert stats.chisquare(counts).pvalue > 0.01
+
+
+@pytest.mark.parametrize("dim", [1, 2])
+def test_shared_counts_match_counting_each_reordering_afresh(dim):
     rng = np.random.default_rng(0)
-    x, y, z = rng.normal(size=(3, 60, 2)).astype(np.float32)
+    x, y, z = rng.normal(size=(3, 60, dim))
+    x = quantise(x)
     window = find_window(x, y, z, (0.3, 0.4, 0.5), rng.permutation(60), 1)
     orders = Permutations(np.zeros(60)).draw(11, rng)
     ((joint, given),) = count_in_windows(x, orders, [window])
@@ -260,3 +269,31 @@ assert "jax" not in sys.modules
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         est.independence_test(*normals(2, 50), **options)
+
+
+def test_the_statistic_under_a_condition_of_labels_is_the_estimate():
+    rng = np.random.default_rng(0)
+    label = rng.integers(12, size=600)
+    x, y = 3 * rng.normal(size=12)[label] + normals(2, 600)
+    statistic = est.independence_test(x, y, label, n_permutations=1).statistic
+    assert statistic == est.mutual_information(x, y, given=label)
+    assert abs(statistic) < 0.04
+
+
+def test_an_extrapolated_pvalue_passes_the_floor_and_changes_no_other():
+    a, b = normals(2, 200)
+    strong = est.independence_test(a, a + b, extrapolate=True, estimate=False)
+    assert strong.pvalue < 1e-5
+    assert strong.n_permutations < 200
+    assert np.isnan(strong.statistic)
+    assert pvalue(a, b, extrapolate=True) == pvalue(a, b)
+
+
+@pytest.mark.parametrize(
+    "law", [stats.norm(), stats.gumbel_r(), stats.expon()], ids=lambda law: law.dist.name
+)
+def test_extrapolated_pvalues_are_not_too_small(law):
+    nulls = law.rvs((2000, 64), random_state=0)
+    observed = law.isf(np.random.default_rng(1).uniform(0, 0.01, 2000))  # the most extreme 1%
+    found = np.array(list(map(_tail_probability, observed, nulls)))
+    assert 0.01 * np.mean(found <= 1e-4) < 2e-4

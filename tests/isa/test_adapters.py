@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 
 def test_pc_finds_a_curved_collider_that_fisher_z_misses():
@@ -12,7 +13,7 @@ def test_pc_finds_a_curved_collider_that_fisher_z_misses():
 
     a, b, noise, more = np.random.default_rng(0).normal(size=(4, 300))
     c = a**2 + np.abs(2 * b) + noise / 2
-    data = np.c_[a, b, c, c + more]
+    data = np.c_[a, b, c, c + 1.5 * more]
 
     def arrows(test, **options):
         graph = pc(data, 0.01, test, show_progress=False, **options).G.graph
@@ -45,3 +46,56 @@ def test_pcmci_finds_a_curved_lagged_link():
     )
     assert np.argwhere(found["graph"] != "").tolist() == [[0, 0, 1], [0, 1, 1]]
     assert found["val_matrix"][0, 0, 1] == pytest.approx(-np.log(1 - 0.6**2) / 2, abs=0.1)
+
+
+def test_pc_keeps_its_edges_at_a_level_below_the_permutations_floor():
+    pc = pytest.importorskip("causallearn.search.ConstraintBased.PC").pc
+    from isa.adapters import causallearn
+
+    a, b, c = np.random.default_rng(0).normal(size=(3, 200))
+    graph = pc(np.c_[a, a + b, c], 0.0005, causallearn.register(), show_progress=False, seed=1)
+    assert np.argwhere(graph.G.graph).tolist() == [[0, 1], [1, 0]]
+
+
+def test_causal_learns_cache_keeps_answers_for_the_same_data_only(tmp_path, monkeypatch):
+    pytest.importorskip("causallearn")
+    from isa.adapters import causallearn
+
+    data, path = np.random.default_rng(0).normal(size=(60, 3)), str(tmp_path / "new" / "p.json")
+    first = causallearn.InformationTest(data, cache_path=path)(0, 1, [2])
+    with pytest.raises(TypeError, match="kernel is not an option"):
+        causallearn.InformationTest(data, kernel="linear")
+    monkeypatch.setattr(causallearn, "independence_test", None)
+    assert causallearn.InformationTest(data, cache_path=path)(1, 0, [2]) == first
+    with pytest.raises(ValueError, match="other data"):
+        causallearn.InformationTest(data[::-1], cache_path=path)
+
+
+def test_pcmci_takes_its_own_keywords_and_chooses_its_level():
+    pcmci = pytest.importorskip("tigramite.pcmci")
+    from tigramite.data_processing import DataFrame
+
+    from isa.adapters.tigramite import InformationTest
+
+    series = np.random.default_rng(1).normal(size=(150, 2))
+    series[1:, 1] += series[:-1, 0]
+    test = InformationTest(sig_samples=49, seed=3, significance="shuffle_test")
+    found = pcmci.PCMCI(DataFrame(series), test).run_pcmci(
+        tau_max=1, pc_alpha=None, alpha_level=0.001
+    )
+    assert np.argwhere(found["graph"] != "").tolist() == [[0, 1, 1]]
+
+
+@pytest.mark.slow
+def test_tigramite_holds_its_level_on_slow_series_with_no_condition(holds_its_level):
+    pytest.importorskip("tigramite")
+    from isa.adapters.tigramite import InformationTest
+
+    test = InformationTest(sig_samples=19, n_jobs=1)
+
+    def false_alarm(seed):
+        noise = np.random.default_rng(seed).normal(size=(2, 400))
+        series = lfilter([1], [1, -0.9], noise)[:, 100:]
+        return test.get_shuffle_significance(series, np.arange(2), 0) <= 0.05
+
+    holds_its_level(false_alarm)

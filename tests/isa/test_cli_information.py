@@ -317,3 +317,56 @@ def test_the_version_of_a_checkout_that_is_not_installed(monkeypatch, capsys):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"renyi-isa {installed}\n"
+
+
+def test_conditional_entropy_in_bits_and_an_explanation(run):
+    result = run(*shlex.split("estimate entropy table.csv -x b --given z --unit bits --explain"))
+    assert result["value"] == pytest.approx(est.entropy(TABLE.b, given=TABLE.z, unit="bits"))
+    assert result["explanation"]["method"] in result["explanation"]["candidates"]
+
+
+def test_information_for_each_column_is_labelled(run):
+    command = ["estimate", "mutual-information", "table.csv", "--each-column"]
+    scores, matrix = run(*command, "-y", "z")["values"], run(*command)["values"]
+    assert list(scores)[-1] == "alone"
+    assert scores["b"] == pytest.approx(est.mutual_information(TABLE.b, TABLE.z))
+    assert matrix["z"]["b"] == pytest.approx(scores["b"], abs=0.03)
+
+
+def test_transfer_keeps_its_lags_across_a_gap(run, capsys):
+    series = pd.DataFrame({"rain": a, "flow": np.roll(a, 2) + b / 2, "day": np.arange(400) // 100})
+    series.loc[50, "rain"] = np.nan
+    series.to_csv("series.csv", index=False)
+    flags = shlex.split("series.csv -x rain -y flow --trials day --drop-missing")
+    profile = run("estimate", "transfer-entropy", *flags, "--lags", "1-3")["values"]
+    expected = est.transfer_entropy("rain", "flow", 2, trials="day", data=series, missing="drop")
+    assert profile["2"] == pytest.approx(expected) == max(profile.values())
+    assert (
+        run("test", *flags, "--transfer", "--lag", "2", "--n-permutations", "19")["pvalue"] == 0.05
+    )
+    assert main(["estimate", "transfer-entropy", *flags, "--lags", "2"]) == 0
+    assert f"{expected:.4g}" in capsys.readouterr().out
+
+
+def test_the_columns_that_differ_between_two_files(run):
+    TABLE[:200].to_csv("before.csv", index=False)
+    TABLE[200:].assign(b=TABLE.b + 1).to_csv("after.csv", index=False)
+    flags = shlex.split("--versus after.csv --each-column --n-permutations 199")
+    result = run("test", "before.csv", *flags)
+    assert result["different"] == ["b"]
+    assert result["columns"]["z"]["adjusted_pvalue"] > 0.05
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("estimate entropy table.csv --lag 2", "--lag belongs to"),
+        ("estimate entropy table.csv --each-column", "--each-column belongs to"),
+        ("estimate entropy table.csv --explain --interval", "do not go together"),
+        ("estimate entropy table.csv -x z --unit share", "--unit share is not available"),
+        ("test table.csv -x z -y b --each-column", "add --versus"),
+        ("test table.csv -x z --transfer", "Name the source and the target"),
+    ],
+)
+def test_a_flag_in_the_wrong_place_gets_one_line(run, arguments, message):
+    assert message in run(*arguments.split())

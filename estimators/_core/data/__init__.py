@@ -14,8 +14,17 @@ from ._prepare import (
     standard_form,
 )
 from ._rows import Missing, Repeats, read_rows, warn_if_shared
-from ._ties import cells, check_apart, dither, has_atoms, has_ties, is_discrete, resolution
-from ._variable import Variable, align, read
+from ._ties import (
+    cells,
+    check_apart,
+    dither,
+    has_atoms,
+    has_ties,
+    is_discrete,
+    is_label,
+    resolution,
+)
+from ._variable import Variable, align, match_columns, read
 
 __all__ = [
     "Column",
@@ -36,6 +45,8 @@ __all__ = [
     "independent_columns",
     "indicators",
     "is_discrete",
+    "is_label",
+    "match_columns",
     "midrank_scores",
     "midranks",
     "prepare",

@@ -8,11 +8,13 @@ import numpy as np
 
 from ..warnings import RepeatedRowsWarning, warn
 from ._containers import warn_if_reordered
-from ._ties import cells, has_ties, resolution
+from ._ties import cells, has_ties, rounding_step
 from ._variable import Variable, read
 
 Missing = Literal["raise", "drop"]
 Repeats = Literal["warn", "drop", "keep"]
+
+_TIES_A_STEP = 3  # it allows for steps of several sizes, as in rounding to significant digits
 
 
 def read_rows(
@@ -41,11 +43,12 @@ def read_rows(
         if repeats == "drop":
             variables = [replace(v, values=v.values[first]) for v in variables]
             kept[np.delete(np.flatnonzero(kept), first)] = False
-        elif _look_copied(values, first):
+        elif (column := _copied_column(values, first)) is not None:
+            described = [v.describe(j) for v in variables for j in range(len(v.columns))]
             warn(
                 f"{len(values) - len(first)} of {len(values)} rows repeat an earlier row, although "
-                "the data look continuous, and repeated rows distort the estimate. Pass "
-                "repeats='drop' to count each once, or repeats='keep' if they are real.",
+                f"{described[column]} looks continuous, and repeated rows distort the estimate. "
+                "Pass repeats='drop' to count each once, or repeats='keep' if they are real.",
                 RepeatedRowsWarning,
             )
     return dict(zip(names, variables, strict=True)), kept
@@ -56,7 +59,7 @@ def warn_if_shared(p: np.ndarray, q: np.ndarray) -> None:
     if not all(has_ties(column) for column in np.vstack([p, q]).T):
         return
     pooled = np.vstack([p[_first_rows(p)], q[_first_rows(q)]])
-    if _look_copied(pooled, first := _first_rows(pooled)):
+    if _copied_column(pooled, first := _first_rows(pooled)) is not None:
         warn(
             f"{len(pooled) - len(first)} rows are repeated in both samples, although the data look "
             "continuous, and that lowers the estimate. Give each row to one sample only, or pass "
@@ -88,16 +91,21 @@ def _complete(variables: Sequence[Variable], missing: Missing) -> np.ndarray:
     return complete
 
 
-def _look_copied(values: np.ndarray, first: np.ndarray) -> bool:
-    """Tell copies of continuous rows from the repeats that discrete or rounded data really have."""
+def _copied_column(values: np.ndarray, first: np.ndarray) -> int | None:
+    """Find a column too fine for the rows to repeat by chance, as discrete or rounded ones do."""
     sizes = cells(values)[1]
     # Counting distinct rows overlooks a few real atoms, such as zeros in every column.
-    if len(first) < 20 or np.sum(sizes[first] > 1) < max(4, len(first) / 100):
-        return False
-    evidence = 0
-    for column in values[first].T:
-        distinct = np.unique(column)
-        if len(distinct) > 0.9 * len(first):
-            step = resolution(distinct)
-            evidence += 2 if step == 0 else np.ptp(distinct) > 3 * step * len(distinct)
-    return evidence >= 2
+    n_repeated = np.sum(sizes[first] > 1)
+    if len(first) < 20 or n_repeated < max(4, len(first) / 100):
+        return None
+    fine = [
+        j
+        for j, column in enumerate(values.T)
+        if len(np.unique(column)) > 0.9 * len(first) and not rounding_step(column)
+    ]
+    if len(fine) == 1:
+        # Rounding makes fewer ties than it makes gaps of one step.
+        gaps = np.diff(np.unique(values[:, fine[0]]))
+        n_steps = np.unique(np.log(gaps).round(4), return_counts=True)[1].max()
+        return fine[0] if n_repeated > _TIES_A_STEP * n_steps else None
+    return fine[0] if fine else None

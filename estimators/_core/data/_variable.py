@@ -7,6 +7,7 @@ import numpy as np
 
 from ._column import decode, encode
 from ._containers import columns_of
+from ._ties import merge_near_ties
 
 
 @dataclass(frozen=True)
@@ -42,15 +43,15 @@ def read(value: Any, name: str, data: Any = None) -> Variable:
     columns = [encode(raw, _describe(name, labels, j)) for j, (_, raw) in enumerate(labelled)]
     return Variable(
         name,
-        np.stack([column.values for column in columns], axis=1, dtype=float),
+        np.stack([merge_near_ties(column.values) for column in columns], axis=1, dtype=float),
         labels,
         tuple(column.levels for column in columns),
         {j: column.originals for j, column in enumerate(columns)},
     )
 
 
-def align(p: Variable, q: Variable) -> tuple[Variable, Variable]:
-    """Give two complete samples of one variable the same column order, codes and origins."""
+def match_columns(p: Variable, q: Variable) -> list[tuple[Variable, Variable]]:
+    """Pair the columns of two samples: by name if they have the same names, else by position."""
     if len(p.columns) != len(q.columns):
         raise ValueError(
             f"{p.name} and {q.name} must have the same number of columns, "
@@ -59,7 +60,12 @@ def align(p: Variable, q: Variable) -> tuple[Variable, Variable]:
     by_name = set(p.columns) == set(q.columns) and len(set(p.columns)) == len(p.columns)
     order = [q.columns.index(c) for c in p.columns] if by_name else range(len(q.columns))
     theirs = q.split()
-    pooled = [_pool(ours, theirs[j]) for ours, j in zip(p.split(), order, strict=True)]
+    return [(ours, theirs[j]) for ours, j in zip(p.split(), order, strict=True)]
+
+
+def align(p: Variable, q: Variable) -> tuple[Variable, Variable]:
+    """Give two complete samples of one variable the same column order, codes and origins."""
+    pooled = [_pool(*pair) for pair in match_columns(p, q)]
     first, second = np.split(np.hstack([column.values for column in pooled]), [len(p.values)])
     shared = replace(
         p,

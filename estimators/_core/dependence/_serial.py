@@ -22,12 +22,12 @@ def power_spectra(functions: np.ndarray) -> np.ndarray:
     return power / (power.mean(axis=1, keepdims=True) + 1e-20)
 
 
-def has_memory(values: np.ndarray) -> bool:
+def has_memory(values: np.ndarray, level: float = _MEMORY_LEVEL) -> bool:
     """Box and Pierce's test on each column, for autocorrelations large enough to matter."""
     n, d = values.shape
     n_lags = min(_LAGS_TESTED, n // 4)
     squares = np.sum(autocorrelations(values, n_lags) ** 2, axis=0).max()
-    return bool(squares > _NEGLIGIBLE_MEMORY and d * chdtrc(n_lags, n * squares) < _MEMORY_LEVEL)
+    return bool(squares > _NEGLIGIBLE_MEMORY and d * chdtrc(n_lags, n * squares) < level)
 
 
 def shared_memory(x: np.ndarray, y: np.ndarray) -> float:

@@ -1,13 +1,13 @@
 """Kraskov's shared-radius estimator, and the corrections that make it the default.
 
-Neighbour counts fail by smoothing dependence away. So the same information is estimated along
-several routes, each of which gives up unless the data suit it, and the Gaussian twin is replaced
-only by a route that finds clearly more.
+Neighbour counts fail by smoothing dependence away. Gaussian twins measure that loss where the data
+are like them, and learned maps recover it elsewhere.
 """
 
-from ._counts import Estimate, Problem, cell_sizes, count_information
+from ._counts import Estimate, Problem, count_information
+from ._default import default_information
+from ._discrete import cell_sizes
 from ._entropy import log_density
-from ._routes import corrected_information
 from ._twin import chance, gaussian_twin, n_twins
 
 __all__ = [
@@ -15,8 +15,8 @@ __all__ = [
     "Problem",
     "cell_sizes",
     "chance",
-    "corrected_information",
     "count_information",
+    "default_information",
     "gaussian_twin",
     "log_density",
     "n_twins",

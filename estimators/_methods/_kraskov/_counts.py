@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 
 from ..._core.counts import kraskov_counts
-from ..._core.data import cells, has_ties, prepare
-from ..._core.formulas import average, shared_radius
+from ..._core.data import prepare
 from ..._run import Run
+from .._choice import Candidate
 
-FITTING_ROWS = 4000  # enough for the models behind the corrections, whatever the sample's size
+FITTING_ROWS = 4000  # enough for the checks behind the corrections, whatever the sample's size
 _LEAST_HEADROOM = 0.8  # nats; with less, the margins hold hardly more rows than the joint space
-_MOST_SINGLETONS = 0.03  # of the rows: Good and Turing's estimate of the mass in unseen cells
 _NULL_SPREAD = 1.3  # the standard deviation of an estimate in simulations, times sqrt(k n)
 
 
@@ -65,24 +64,15 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """Pointwise information, and what is known of its faults."""
+class Estimate(Candidate):
+    """Pointwise information, and what counting showed of the data."""
 
-    pointwise: np.ndarray
-    order: float
     saturated: bool = False  # the sample could hardly have shown more
     radius: float = 0.0  # the median distance to the k-th neighbour
     spread: float = 0.0  # of the distances to the k neighbours; it falls as 1 / local dimension
     low_dimensional: bool = False  # the rows fill much less of the space than a Gaussian's
+    like_twin: bool = False  # the data count as their Gaussian twins do, within the noise
     exact: bool = False  # the variables are linear in one another, so the truth is infinite
-    penalty: float = 0.0  # by how much it must beat the Gaussian twin to replace it
-
-    @property
-    def value(self) -> float:
-        return float(average(self.pointwise, self.order))
-
-    def shifted(self, shift: float, penalty: float = 0.0) -> Self:
-        return replace(self, pointwise=self.pointwise + shift, penalty=self.penalty + penalty)
 
 
 def count_information(problem: Problem) -> Estimate:
@@ -95,21 +85,6 @@ def count_information(problem: Problem) -> Estimate:
     headroom = sum(np.log(count / k).mean() for count in margins)
     saturated = headroom < _LEAST_HEADROOM and pointwise.mean() > max(headroom, _LEAST_HEADROOM)
     typical, spread = np.median(some[:, -1]), 1 - np.mean(some / some[:, -1:])
-    return Estimate(pointwise, order, saturated, radius=float(typical), spread=float(spread))
-
-
-def count_cells(problem: Problem) -> Estimate | None:
-    """Count equal rows in place of neighbours, if nearly every row has an equal."""
-    joint, given, order = cell_sizes(problem.points, problem.run), problem.given, problem.run.order
-    if joint is None:
-        return None
-    margins = [cells(np.hstack([block, given]))[1] for block in problem.blocks]
-    return Estimate(shared_radius(joint, margins, cells(given)[1], order), order)
-
-
-def cell_sizes(points: np.ndarray, run: Run) -> np.ndarray | None:
-    """Return how many rows equal each row, unless too many are alone for counting to work."""
-    if run.order >= 1 or not all(has_ties(column) for column in points.T):
-        return None
-    sizes = cells(points)[1]
-    return sizes if np.mean(sizes == 1) <= _MOST_SINGLETONS else None
+    return Estimate(
+        pointwise, order, saturated=saturated, radius=float(typical), spread=float(spread)
+    )

@@ -12,14 +12,14 @@ import numpy as np
 
 from ..._core.data import has_atoms
 from ..._core.formulas import average
-from ._counts import Estimate, Problem
+from ._counts import FITTING_ROWS, Estimate, Problem
 from ._entropy import log_density
-from ._explain import ROUNDING, Explained, explain
-from ._regression import MOST_INPUTS
+from ._regression import MOST_INPUTS, ROUNDING, Explained, explain
 from ._twin import twin_information
 
 _LEAST_EXPLAINED = 0.25  # nats
 _MOST_LEFT = 1.5  # nats
+_MOST_TARGETS = 6  # columns; the entropy of more is too uncertain
 _BLURRED_ROWS = 2000
 _TRIMMED = 0.002
 
@@ -33,30 +33,33 @@ def residual_information(problem: Problem, base: Estimate) -> Estimate | None:
     # A variable can stand in for a missed effect of the condition, so ask for other evidence.
     if problem.given.shape[1] and known < _LEAST_EXPLAINED:
         return None
-    options = _regressions(problem)
-    if not options:
+    if (regression := _better_regression(problem, max(_LEAST_EXPLAINED, known / 2))) is None:
         return None
-    inputs, fit = max(options, key=lambda option: option[1].gain)
-    if fit.gain < max(_LEAST_EXPLAINED, known / 2):
-        return None
+    inputs, fit = regression
     if np.linalg.matrix_rank(fit.residual / len(inputs) ** 0.5, ROUNDING) < fit.residual.shape[1]:
         return replace(base, saturated=True, penalty=-math.inf)
-    shortfall = _shortfall(fit, shannon)
-    estimate = _compose(inputs, fit, shannon, base.saturated).shifted(-shortfall)
+    deficit = _density_deficit(fit, shannon)
+    estimate = _compose(inputs, fit, shannon, base.saturated).shifted(-deficit)
     if problem.run.alpha == 1:
         return estimate
     if estimate.value - estimate.penalty < known:
         return None
-    return _compose(inputs, fit, problem, base.saturated).shifted(-shortfall)
+    return _compose(inputs, fit, problem, base.saturated).shifted(-deficit)
 
 
-def _regressions(problem: Problem) -> list[tuple[np.ndarray, Explained]]:
-    options = []
+def _better_regression(problem: Problem, least: float) -> tuple[np.ndarray, Explained] | None:
+    """Try both directions on some rows, and fit all rows only in one that gains the `least`."""
+    rng, options = problem.run.rng, []
+    rows = problem.fitting_rows() if len(problem) > FITTING_ROWS else slice(None)
     for x, y in (problem.blocks, problem.blocks[::-1]):
         inputs = np.hstack([x, problem.given])
-        if max(inputs.shape[1], y.shape[1]) <= MOST_INPUTS and not any(map(has_atoms, y.T)):
-            options.append((inputs, Explained.join(explain(y, inputs, problem))))
-    return options
+        narrow = inputs.shape[1] <= MOST_INPUTS and y.shape[1] <= _MOST_TARGETS
+        if narrow and not any(map(has_atoms, y.T)):
+            options.append((Explained.join(explain(y[rows], inputs[rows], rng)), inputs, y))
+    if not (options := [option for option in options if option[0].gain >= least]):
+        return None
+    fit, inputs, y = max(options, key=lambda option: option[0].gain)
+    return inputs, fit if len(problem) <= FITTING_ROWS else Explained.join(explain(y, inputs, rng))
 
 
 def _compose(inputs: np.ndarray, fit: Explained, problem: Problem, at_ceiling: bool) -> Estimate:
@@ -72,10 +75,12 @@ def _compose(inputs: np.ndarray, fit: Explained, problem: Problem, at_ceiling: b
     # With no noise in sight, a residual that still depends on the inputs is the error of the fit.
     saturated = left.value > (3 * problem.noise if at_ceiling else _MOST_LEFT)
     penalty = 3 * problem.noise * math.sqrt(fit.target.shape[1])
-    return Estimate(pointwise, problem.run.order, saturated=saturated, penalty=penalty)
+    return Estimate(
+        pointwise, problem.run.order, saturated=saturated, penalty=penalty, learned=True
+    )
 
 
-def _shortfall(fit: Explained, problem: Problem) -> float:
+def _density_deficit(fit: Explained, problem: Problem) -> float:
     """Return how far the estimated log density of the target is provably too low.
 
     The predictions, blurred by the residual, are a density too, and no density has a higher mean

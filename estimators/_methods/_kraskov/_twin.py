@@ -1,4 +1,4 @@
-"""Measure the estimator's bias on twins: samples from a fitted model, whose truth is known."""
+"""Measure the estimator's bias on twins: Gaussian samples, whose information is known."""
 
 import math
 from collections.abc import Iterable
@@ -6,16 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._core.formulas import average, gaussian_divergence, gaussian_information_bias
+from ..._core.formulas import gaussian_divergence, gaussian_information_bias
 from ..._core.whitening import whiten
+from .._learned import gaussian_margins
 from ._counts import Estimate, Problem, count_information
-from ._models import Model
 
 _TWIN_ROWS = 8000  # in all the twins together, which leaves their mean good to about 0.01 nats
 _MOST_TWINS = 8  # with as many, they add an eighth to the variance of the estimate
 # The data's radius and dimension over the twins', from sharing none of their bias to sharing all.
 _RADIUS_RATIOS, _DIMENSION_RATIOS = (0.6, 0.9), (0.5, 0.8)
-_ALIKE = 0.9  # the share of the twins' bias, or of their estimate, that data like them show
+_ALIKE = 0.9  # the share of the twins' bias that data like them show
+_TOLERANCE = 0.05  # the share by which data may fall short of their twins, beyond the noise
+_CONTRASTED_ROWS = 1000
+_ROWS_A_COLUMN = 4  # with fewer, a Gaussian fits anything, and nothing can show the data to be one
+_TWIN_VALUES = 200_000  # in all the twins: counts in many columns are slow, but steady
 
 
 def twin_information(problem: Problem) -> Estimate:
@@ -33,44 +37,55 @@ def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
         return seen
     if whiten(points / ranges).shape[1] < dim:
         return replace(seen, saturated=True, exact=True)
+    if n < _ROWS_A_COLUMN * dim:
+        return seen
     covariance = np.cov(points.T, bias=True)
     truth = _gaussian_information(covariance, problem.columns, alpha)
     if math.isinf(truth):
         return seen
     factor = np.linalg.cholesky(covariance).T
-    draws = problem.run.rng.standard_normal((n_twins(n), n, dim))
-    expected, likeness = _compare(seen, (problem.at(whiten(draw) @ factor) for draw in draws))
+    n_draws = min(n_twins(n), math.ceil(_TWIN_VALUES / points.size))
+    draws = problem.run.rng.standard_normal((n_draws, n, dim))
+    twins = [problem.at(whiten(draw) @ factor) for draw in draws]
+    expected, likeness = _compare(seen, twins)
+    close = abs(seen.value - expected) < 2 * problem.noise and likeness >= _ALIKE
     seen = replace(seen, low_dimensional=likeness < _ALIKE)
     if (shown := seen.value + 3 * problem.noise) < expected:
         # The data lack most of the twins' dependence, and so they lack the bias that it causes.
         likeness *= max(shown, 0) / max(expected, problem.noise)
-    bias = truth - alpha * _gaussian_overfit(problem) - expected
-    return seen.shifted(likeness * bias - chance(seen.value - expected, problem.noise))
+    overfit = _gaussian_overfit(problem)
+    truth -= alpha * overfit
+    # With many columns, the Gaussian value is noisier than the counts.
+    if (spread := alpha * math.sqrt(overfit / n)) > problem.noise / 2:
+        truth -= chance(truth, spread)
+    bias = truth - expected
+    if likeness * bias > 3 * problem.noise and dim > 2:
+        agreement = _agreement(problem, twins[0], truth)
+        likeness, close = likeness * agreement, close and agreement >= _ALIKE
+    correction = likeness * bias - chance(seen.value - expected, problem.noise)
+    return replace(seen.shifted(correction), like_twin=close)
 
 
-def model_twin(
-    problem: Problem, seen: Estimate, base: Estimate, model: Model, points: np.ndarray
-) -> Estimate | None:
-    """Correct `seen` with twins from a model of `points`, if it promises more than `base`."""
-    overfit = problem.run.alpha * model.n_components * _gaussian_overfit(problem)
-    explained = _model_information(model, points, problem) - overfit
-    if explained < base.value:
-        return None
-    draws = [model.sample(len(points), problem.run.rng) for _ in range(n_twins(len(points)))]
-    expected, likeness = _compare(seen, (problem.at(draw).prepared() for draw in draws))
-    if seen.value < max(_ALIKE * expected - 4 * problem.noise, expected / 2):
-        return None  # The twins show dependence that the data do not, so the model is wrong.
-    # A poor model's density ratio may flatter either sample, but hardly both.
-    truth = min(explained, _model_information(model, np.vstack(draws), problem) - overfit)
-    correction = likeness * (truth - expected) - chance(seen.value - expected, problem.noise)
-    return seen.shifted(correction, penalty=2 * problem.noise + overfit)
+def _agreement(problem: Problem, twin: Problem, claimed: float) -> float:
+    """Return 1 if the Gaussian ratio finds partners in the data as well as in a twin, down to 0.
+
+    The Gaussian formula is no bound. It counts a dependence again for each curved function of it
+    that the columns hold, but those repeats do not help to tell a row's partner from other rows.
+    """
+    rows, half = problem.fitting_rows()[:_CONTRASTED_ROWS], len(problem.blocks) // 2
+    own, expected = (
+        gaussian_margins(np.hstack(p.blocks[:half]), np.hstack(p.blocks[half:]), rows)
+        for p in (problem, twin)
+    )
+    # Bounded as in InfoNCE, the margins also show the few rows whose partners are lost.
+    bounded = -np.logaddexp(-np.array([own, expected]), -math.log(len(rows)))
+    return min(_closeness(own, expected, claimed), _closeness(bounded[0], bounded[1], claimed))
 
 
-def _model_information(model: Model, points: np.ndarray, problem: Problem) -> float:
-    *blocks, given = problem.columns
-    log_ratio = model.log_density(points) + (len(blocks) - 1) * model.log_density(points, given)
-    log_ratio -= sum(model.log_density(points, np.r_[block, given]) for block in blocks)
-    return float(average(log_ratio, problem.run.order))
+def _closeness(own: np.ndarray, expected: np.ndarray, claimed: float) -> float:
+    noise = math.sqrt(2 * expected.var() / len(expected))
+    allowed = 3 * noise + _TOLERANCE * min(abs(claimed), math.log(len(expected)))
+    return math.exp(-((max(expected.mean() - own.mean(), 0) / allowed) ** 4))
 
 
 def n_twins(n: int) -> int:

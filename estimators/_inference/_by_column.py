@@ -1,0 +1,119 @@
+"""Find the columns in which two tables differ, allowing for the number of columns."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from .._columns import estimate_each
+from .._core.checks import check_count, check_share
+from .._core.data import match_columns, read
+from .._core.seeds import Seed
+from ._two_sample import two_sample_test
+
+Correction = Literal["holm", "fdr"]
+
+_FEWEST_PERMUTATIONS = 999
+_RESOLUTION = 2  # the strictest level is this many times the least p-value
+
+
+@dataclass(frozen=True)
+class ColumnComparison:
+    """The outcome of `compare_columns`, with one entry for each column.
+
+    Attributes
+    ----------
+    columns : tuple
+        The labels of a data frame, or else positions.
+    statistic : ndarray
+        The divergence of the column in the first table from that in the second.
+    pvalue, adjusted_pvalue : ndarray
+        The column's own p-value, and the one corrected for the number of columns.
+    level : float
+    """
+
+    columns: tuple[Any, ...]
+    statistic: np.ndarray
+    pvalue: np.ndarray
+    adjusted_pvalue: np.ndarray
+    level: float
+
+    @property
+    def different(self) -> list[Any]:
+        """The columns whose adjusted p-value is at most the level."""
+        return [self.columns[j] for j in np.flatnonzero(self.adjusted_pvalue <= self.level)]
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with one row for each column."""
+        import pandas as pd
+
+        fields = {key: getattr(self, key) for key in ("statistic", "pvalue", "adjusted_pvalue")}
+        fields["different"] = self.adjusted_pvalue <= self.level
+        return pd.DataFrame(fields, index=list(self.columns))
+
+
+def compare_columns(
+    x: Any,
+    y: Any,
+    *,
+    level: float = 0.05,
+    correction: Correction = "holm",
+    n_permutations: int | None = None,
+    data: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> ColumnComparison:
+    """Test each column for a difference in law between two tables.
+
+    Parameters
+    ----------
+    x, y : array, list or data frame of shapes (n, d) and (m, d)
+        The tables. Columns are matched by name if both have the same names, and else by position.
+    level : float
+        The level at which columns count as `different`.
+    correction : {"holm", "fdr"}
+        Holm's holds the chance of any false alarm to the level. "fdr" is Benjamini and Hochberg's,
+        which holds the expected share of false alarms among the columns found.
+    n_permutations : int, optional
+        By default enough for one column among all to reach the level. Each test stops as soon as
+        its p-value is sure to end above the level.
+    data, random_state, n_jobs, **options
+        As in `two_sample_test`. With ``missing="drop"``, rows are dropped column by column.
+
+    Examples
+    --------
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 300, 4))
+    >>> compare_columns(x, y * [1, 1, 2, 1]).different
+    [2]
+    """
+    check_share("level", level)
+    if correction not in get_args(Correction):
+        raise ValueError(f"correction={correction!r} is unknown. Pick from {get_args(Correction)}.")
+    first, second = read(x, "x", data), read(y, "y", data)
+    pairs = match_columns(first, second)
+    needed = math.ceil(len(pairs) / level) - 1
+    if n_permutations is None:
+        n_permutations = max(_FEWEST_PERMUTATIONS, _RESOLUTION * (needed + 1) - 1)
+    check_count("n_permutations", n_permutations, 1)
+    if n_permutations < needed:
+        raise ValueError(
+            f"With n_permutations={n_permutations}, no one of {len(pairs)} columns could reach "
+            f"level={level}. Use at least {needed}."
+        )
+    options = {"stop_above": level, "n_permutations": n_permutations, "data": data} | options
+    tests = estimate_each(partial(two_sample_test, **options), pairs, random_state, n_jobs)
+    statistics, pvalues = np.array([(test.statistic, test.pvalue) for test in tests]).T
+    return ColumnComparison(first.columns, statistics, pvalues, _adjust(pvalues, correction), level)
+
+
+def _adjust(pvalues: np.ndarray, correction: Correction) -> np.ndarray:
+    order, count = pvalues.argsort(), len(pvalues)
+    if correction == "holm":
+        adjusted = np.maximum.accumulate(pvalues[order] * np.arange(count, 0, -1))
+    else:
+        adjusted = pvalues[order] * count / np.arange(1, count + 1)
+        adjusted = np.minimum.accumulate(adjusted[::-1])[::-1]
+    return np.minimum(adjusted, 1)[order.argsort()]

@@ -1,0 +1,91 @@
+"""Choose among the estimates of one quantity, hold it to what the data prove, and voice doubts."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal, Self, TypeVar
+
+import numpy as np
+
+from .._core.formulas import average
+from .._core.warnings import LowerBoundWarning, warn
+from .._explanation import record
+
+Learn = bool | Literal["auto"]
+
+# A bias that falls as the root of the sample size is this many times its last halving's drift.
+DRIFT_TO_COME = 1 / (2**0.5 - 1)
+# A shortfall is worth a warning above this many nats, plus this share of the estimate.
+_SLIGHT, _SLIGHT_SHARE = 0.1, 0.05
+_ROUNDING = 1e-12  # so that no sum of the pointwise values can pass a bound
+_INCIDENTAL = ContextVar("incidental", default=False)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One method's log density ratio at each row."""
+
+    pointwise: np.ndarray
+    order: float
+    _: KW_ONLY
+    penalty: float = 0.0  # by how much it must lead to be chosen, so that noise does not choose it
+    shortfall: float = 0.0  # roughly what more rows would add
+    learned: bool = False
+
+    @property
+    def value(self) -> float:
+        return float(average(self.pointwise, self.order))
+
+    def shifted(self, shift: float, penalty: float = 0.0) -> Self:
+        return replace(self, pointwise=self.pointwise + shift, penalty=self.penalty + penalty)
+
+
+Kind = TypeVar("Kind", bound=Candidate)
+
+
+def clearly_largest(candidates: Mapping[str, Candidate]) -> str:
+    return max(candidates, key=lambda name: candidates[name].value - candidates[name].penalty)
+
+
+def choose(candidates: Mapping[str, Kind], quantity: str, upper_bound: float = math.inf) -> Kind:
+    """Return the clearly largest, cut to `upper_bound`, and warn if more rows would raise it."""
+    name = clearly_largest(candidates)
+    chosen = candidates[name]
+    if (excess := chosen.value - upper_bound) > -_ROUNDING:
+        chosen = chosen.shifted(-excess - _ROUNDING)
+    shortfall = max(0.0, min(chosen.shortfall, upper_bound - chosen.value))
+    rising = shortfall > _SLIGHT + _SLIGHT_SHARE * chosen.value
+    record(
+        method=name,
+        candidates={name: candidate.value for name, candidate in candidates.items()},
+        learned=chosen.learned,
+        upper_bound=upper_bound,
+        shortfall=shortfall,
+        is_lower_bound=rising,
+    )
+    if rising and not _INCIDENTAL.get():
+        tried = any(name.startswith("network") for name in candidates)
+        warn(
+            f"The {quantity} is a lower bound: it is still rising with the rows, and more of them "
+            f"may add {shortfall:.1f} nats or more. Bring more rows, use fewer columns or "
+            f"categories{'' if tried else ', or estimate with learn=True'}.",
+            LowerBoundWarning,
+        )
+    return chosen
+
+
+@contextmanager
+def incidental() -> Iterator[None]:
+    """Give no `LowerBoundWarning` in this thread, whose estimates only serve another result."""
+    token = _INCIDENTAL.set(True)
+    try:
+        yield
+    finally:
+        _INCIDENTAL.reset(token)
+
+
+def check_learn(learn: Learn) -> None:
+    if learn not in (True, False, "auto"):
+        raise ValueError(f"learn must be True, False or 'auto', got learn={learn!r}.")

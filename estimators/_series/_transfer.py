@@ -1,0 +1,165 @@
+"""Transfer entropy, its profile over lags, and its test."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from .._columns import estimate_each
+from .._core.data import Missing, midrank_scores
+from .._core.dependence import has_memory
+from .._core.seeds import Seed
+from .._inference import PermutationResult, independence_test
+from .._quantities import mutual_information
+from ._embedding import Embedding
+
+
+def transfer_entropy(
+    source: Any,
+    target: Any,
+    lag: int = 1,
+    history: int = 1,
+    given: Any = None,
+    *,
+    source_history: int = 1,
+    delay: int = 1,
+    given_lags: int | Sequence[int] | None = None,
+    trials: Any = None,
+    data: Any = None,
+    missing: Missing = "raise",
+    **options: Any,
+) -> float:
+    """Estimate what the past of `source` says about `target`, beyond the target's own past.
+
+    This is ``I(source[t - lag]; target[t] | target[t - 1], ..., target[t - history], given)``, the
+    transfer entropy of Schreiber (2000). The series must be stationary.
+
+    Parameters
+    ----------
+    source, target : array, list, Series or data frame of shape (n,) or (n, d)
+        The series, with one row for each step in time. They may be discrete or categorical.
+    lag : int
+        The rows from the source's latest value to the target's. 0 asks about the same instant.
+    history : int
+        How many past values of the target are allowed for. With too few, the source gets credit
+        for whatever it shares with the target's earlier past.
+    given : the same as `source`, optional
+        Other series to allow for, such as a common driver.
+    source_history : int
+        How many values of the source count, from `lag` backwards.
+    delay : int
+        The rows between successive values of each history.
+    given_lags : int or list of int, optional
+        The lags at which `given` is taken: by default all those of the source and of the target's
+        past. 0 is the target's own row, as suits a condition that is already aligned.
+    trials : array, list or Series of shape (n,), optional
+        A label for each row, if the rows come from several trials. No lag reaches across them.
+    missing : {"raise", "drop"}
+        "drop" leaves out the steps that need a row with a gap. The other rows keep their times.
+    data, **options
+        As in `mutual_information`: `measure`, `alpha`, `estimator`, `unit`, `random_state` and
+        `n_jobs` are the options.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> y = np.roll(x, 2) + noise
+    >>> [round(abs(transfer_entropy(x, y, lag)), 1) for lag in (1, 2)]  # 0, and log(2) / 2
+    [0.0, 0.4]
+    """
+    embedding = Embedding(lag, history, source_history, delay, given_lags)
+    x, y, z, *_ = embedding.apply(source, target, given, trials, data, missing)
+    options.setdefault("repeats", "keep")
+    return mutual_information(x, y, given=z, **options)
+
+
+def transfer_profile(
+    source: Any,
+    target: Any,
+    lags: Iterable[int],
+    *,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Any:
+    """Estimate the transfer entropy at each of several lags. It peaks at the true delay.
+
+    It takes the options of `transfer_entropy`, and runs the lags as `pairwise_information` runs
+    its pairs. The result is an array, or a pandas Series by lag if the series come from pandas.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    >>> int(transfer_profile(x, np.roll(x, 3) + noise, range(6)).argmax())
+    3
+    """
+    if not isinstance(lags, Iterable) or not (wanted := list(lags)):
+        raise ValueError(f"lags must list the lags, such as range(1, 11), got lags={lags!r}.")
+    estimate = partial(transfer_entropy, source, target, **options)
+    values = np.array(estimate_each(estimate, [(lag,) for lag in wanted], random_state, n_jobs))
+    if any(hasattr(v, "iloc") for v in (source, target, options.get("data"))):
+        import pandas as pd
+
+        return pd.Series(values, pd.Index(wanted, name="lag"), name="transfer_entropy")
+    return values
+
+
+def transfer_test(
+    source: Any,
+    target: Any,
+    lag: int = 1,
+    history: int = 1,
+    given: Any = None,
+    *,
+    source_history: int = 1,
+    delay: int = 1,
+    given_lags: int | Sequence[int] | None = None,
+    trials: Any = None,
+    surrogates: Literal["auto", "permute", "block", "shift", "trials"] = "auto",
+    data: Any = None,
+    missing: Missing = "raise",
+    **options: Any,
+) -> PermutationResult:
+    """Test whether the transfer entropy from `source` to `target` is zero.
+
+    The target keeps its past, and the source is reordered against both. Each surrogate is then
+    freed of that past as the data were, without which slow series would raise false alarms.
+
+    Parameters
+    ----------
+    source, target, lag, history, given, source_history, delay, given_lags, trials, data, missing
+        As in `transfer_entropy`.
+    surrogates : {"auto", "permute", "block", "shift", "trials"}
+        "auto" shifts a source that has memory, and permutes one that has none. Shifts give no
+        p-value much below 1 / n. "trials" swaps whole trials of equal length, which keeps a
+        response that every trial shares from passing for a transfer.
+    **options
+        Those of `independence_test`, such as `n_permutations`, `stop_above` and `measure`.
+
+    Returns
+    -------
+    PermutationResult
+        The estimated transfer entropy as `statistic`, and the `pvalue`.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    >>> transfer_test(x, np.roll(x, 1) + noise).pvalue
+    0.001
+    """
+    embedding = Embedding(lag, history, source_history, delay, given_lags)
+    embedded = embedding.apply(source, target, given, trials, data, missing)
+    if surrogates == "auto":
+        scores = np.column_stack([midrank_scores(column) for column in embedded.source.values.T])
+        surrogates = "shift" if has_memory(np.hstack([scores, scores**2 - 1])) else "permute"
+    options = {"repeats": "keep", "surrogates": surrogates} | options
+    if surrogates == "trials":
+        lengths = embedded.trial_lengths
+        if len(lengths) < 2 or np.ptp(lengths):
+            raise ValueError(
+                "surrogates='trials' needs several trials with equally many usable rows, got "
+                f"{len(lengths)} with {lengths.min()} to {lengths.max()}."
+            )
+        options |= {"surrogates": "block", "block_length": int(lengths[0])}
+    return independence_test(embedded.source, embedded.target, embedded.condition, **options)

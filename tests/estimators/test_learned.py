@@ -1,0 +1,194 @@
+"""Wide tables and labels: what learned maps find, the bounds that hold, and what a user is told.
+
+Tolerances are about three standard deviations across seeds, beyond the bias that rows so few leave.
+"""
+
+import warnings
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import log_softmax
+from sklearn.datasets import load_breast_cancer, load_digits
+
+import estimators as est
+from estimators._methods._learned import _flow, _network
+from estimators._methods._learned._training import Folds
+
+
+def correlated(rng, n, dim, r):
+    x, noise = rng.normal(size=(2, n, dim))
+    return x, r * x + np.sqrt(1 - r**2) * noise, -dim / 2 * np.log(1 - r**2)
+
+
+def activations(latent, rng, width):
+    return np.logaddexp(
+        0, latent @ rng.normal(size=(latent.shape[1], width)) + rng.normal(size=width)
+    )
+
+
+def label_entropy(labels):
+    return stats.entropy(np.unique(labels, return_counts=True)[1])
+
+
+def test_curved_copies_of_a_dependence_count_once():
+    rng = np.random.default_rng(0)
+    x, y, truth = correlated(rng, 800, 2, 0.8)
+    found = est.mutual_information(activations(x, rng, 30), activations(y, rng, 30))
+    assert found == pytest.approx(truth, abs=0.15)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::estimators.EstimationWarning")
+@pytest.mark.parametrize(("n", "width"), [(500, 150), (1000, 80)])
+def test_the_gaussian_formula_is_not_trusted_on_noisy_curved_copies(n, width):
+    rng = np.random.default_rng(1)
+    *latent, truth = correlated(rng, n, 2, 0.8)
+    x, y = (activations(v, rng, width) + rng.normal(0, 0.2, (n, width)) for v in latent)
+    assert truth - 0.35 < est.mutual_information(x, y) < truth + 0.12
+
+
+def test_twins_do_not_count_hundreds_of_exact_curved_copies():
+    rng = np.random.default_rng(12)
+    *latent, truth = correlated(rng, 1200, 4, 0.8)
+    x, y = (np.sin(v @ rng.normal(0, 0.6, (4, 120)) + rng.normal(size=120)) for v in latent)
+    assert est.mutual_information(x, y, estimator=est.KSG(learn=False)) < truth + 0.1
+
+
+def test_two_telling_columns_are_found_among_hundreds():
+    rng = np.random.default_rng(2)
+    label, x = rng.integers(2, size=450), rng.normal(size=(450, 200))
+    x[:, [7, 70]] += 2 * label[:, None]
+    posterior = stats.logistic.cdf((2 * label - 1) * (2 * x[:, [7, 70]].sum(axis=1) - 4))
+    found = est.explain(est.mutual_information, x, label)
+    assert found.value == pytest.approx(np.log(2 * posterior).mean(), abs=0.06)
+    assert (found.method, found.learned) == ("network on screened columns", True)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::estimators.LowerBoundWarning")
+def test_many_small_counts_are_read_as_numbers():
+    rng = np.random.default_rng(11)
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)[:, None]
+    rates = 0.3 + 1.2 * np.exp(2 * (np.cos(angles - rng.uniform(0, 2 * np.pi, 30)) - 1))
+    direction = rng.integers(12, size=1500)
+    counts = rng.poisson(rates[direction])
+    posterior = log_softmax(counts @ np.log(rates.T) - rates.sum(axis=1), axis=1)
+    truth = np.log(12) + posterior[np.arange(1500), direction].mean()
+    assert est.mutual_information(counts, direction) == pytest.approx(truth, abs=0.13)
+
+
+@pytest.mark.parametrize("alpha", [0.5, 1, 2])
+def test_learning_finds_nothing_in_independent_wide_data(alpha):
+    x, y = np.exp(np.random.default_rng(3).normal(size=(2, 200, 40)))
+    assert abs(est.mutual_information(x, y[:, 0] > 1, alpha=alpha)) < 0.06
+
+
+@pytest.mark.slow
+def test_more_pixels_never_say_less_about_a_digit():
+    pixels, digit = load_digits(return_X_y=True)
+    order = np.argsort(-pixels.var(axis=0))
+    with warnings.catch_warnings(action="ignore", category=est.LowerBoundWarning):
+        few = est.mutual_information(pixels[:, order[:4]], digit)
+    some, whole = (est.mutual_information(pixels[:, order[:d]], digit) for d in (24, 64))
+    assert few < some < whole + 0.03
+    assert 2.1 < whole < label_entropy(digit)
+
+
+@pytest.mark.parametrize("dim", [1, 3, 8])
+def test_separable_classes_reach_the_entropy_of_their_label_and_never_pass_it(dim):
+    for rng in map(np.random.default_rng, range(2)):
+        label = rng.integers(4, size=200)
+        x = rng.normal(size=(200, dim)) + 30 * label[:, None]
+        assert -0.05 < est.mutual_information(x, label) - label_entropy(label) <= 0
+
+
+def test_a_sparse_table_of_categories_is_near_the_truth_and_warns_that_it_is_rising():
+    rng = np.random.default_rng(4)
+    a, other = rng.integers(300, size=(2, 3000))
+    b = rng.permutation(300)[np.where(rng.random(3000) < 0.5, a, other)]
+    truth = np.log(300) - stats.entropy(0.5 / 300 + 0.5 * np.eye(300)[0])
+    with pytest.warns(est.LowerBoundWarning, match="rising with the rows"):
+        assert est.mutual_information(a, b) == pytest.approx(truth, abs=0.2)
+    assert abs(est.mutual_information(a, other)) < 0.03
+
+
+def test_an_estimate_that_is_still_rising_says_so_and_explains_itself():
+    rng = np.random.default_rng(5)
+    x = rng.normal(size=(600, 4))
+    y = np.sin(2 * x[:, 0] * x[:, 1]) + x[:, 2] * x[:, 3] + 0.05 * rng.normal(size=600)
+    with pytest.warns(est.LowerBoundWarning, match="learn=True"):
+        found = est.explain(est.mutual_information, x, y)
+    assert found.is_lower_bound
+    assert found.value == found.candidates[found.method] < 2.5  # the truth is about 3
+    assert "lower bound" in str(found)
+    assert found.estimator == repr(est.KSG())
+
+
+def test_explaining_changes_no_estimate():
+    x, y, _ = correlated(np.random.default_rng(6), 300, 1, 0.5)
+    found = est.explain(est.mutual_information, x, y, unit="bits")
+    assert found.value == est.mutual_information(x, y, unit="bits")
+    assert not found.is_lower_bound
+    assert est.explain(est.entropy, x, estimator="knn").candidates == {}
+
+
+def test_a_wide_curved_condition_is_removed():
+    rng = np.random.default_rng(7)
+    z, (a, b) = rng.normal(size=(700, 12)), rng.normal(size=(2, 700))
+    effect = 3 * np.tanh(z.sum(axis=1) / 2)
+    assert abs(est.mutual_information(effect + a, effect + b, given=z)) < 0.05
+
+
+@pytest.mark.filterwarnings("ignore::estimators.LowerBoundWarning")
+def test_a_large_divergence_far_from_gaussian_gains_from_a_classifier():
+    p, q = np.random.default_rng(8).laplace(size=(2, 1500, 3))
+    truth = 3 * (1 + np.exp(-2))
+    plain = est.divergence(p + 2, q, estimator=est.KNN(twin=True, learn=False))
+    assert plain + 0.15 < est.divergence(p + 2, q) < truth + 0.15
+
+
+def test_a_divergence_on_a_curved_sheet_is_not_multiplied_by_its_columns():
+    rng = np.random.default_rng(9)
+    latent = rng.normal(size=(1600, 2)) + np.repeat([1, 0], 800)[:, None]
+    assert est.divergence(*np.split(activations(latent, rng, 20), 2)) == pytest.approx(1, abs=0.25)
+
+
+def test_scores_against_a_label_hardly_depend_on_the_seed():
+    table, label = load_breast_cancer(return_X_y=True)
+    scores = [est.information_scores(table, label, random_state=s, n_jobs=1) for s in range(3)]
+    assert np.ptp(scores, axis=0).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("module", "fit"),
+    [
+        (_flow, lambda *problem: next(_flow.flow_maps(*problem))),
+        (_network, lambda *problem: next(_network.network_maps(*problem))),
+    ],
+    ids=["flow", "network"],
+)
+def test_gradients_match_finite_differences(module, fit, monkeypatch):
+    rng = np.random.default_rng(10)
+    slopes = []
+
+    def train(loss, parameters, folds, *_):
+        at = [p + 0.1 * rng.normal(size=p.shape) for p in parameters]
+        rows, gradient = folds.training, loss(at, folds.training)[1]()
+        for i, part in enumerate(gradient):
+            step = rng.normal(size=at[i].shape)
+            ends = [[p + h * step if p is at[i] else p for p in at] for h in (1e-6, -1e-6)]
+            difference = (loss(ends[0], rows)[0] - loss(ends[1], rows)[0]) / 2e-6
+            slopes.append((np.sum(part.reshape(step.shape) * step) / len(rows), difference))
+        return at
+
+    monkeypatch.setattr(module, "train", train)
+    fit(*correlated(rng, 50, 3, 0.6)[:2], Folds.of(50, rng), rng)
+    written, measured = np.transpose(slopes)
+    assert len(slopes) > 10
+    assert written == pytest.approx(measured, rel=1e-3, abs=1e-5)
+
+
+def test_learn_is_checked():
+    with pytest.raises(ValueError, match="True, False or 'auto'"):
+        est.KSG(learn="yes")
