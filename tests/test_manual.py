@@ -12,8 +12,12 @@ import pytest
 from isa._cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-TUTORIALS = sorted(ROOT.glob("docs/tutorial-*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def code_blocks(page):
@@ -32,7 +36,7 @@ def scratch(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page in TUTORIALS))
+        pytest.param(page, id=name_of(page), marks=[pytest.mark.slow] * (page in TUTORIALS))
         for page in filter(code_blocks, PAGES)
     ],
 )
@@ -46,7 +50,7 @@ def test_the_code_on_a_page_runs(page):
                 assert main(shlex.split(line, comments=True)[1:]) == 0, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -13,7 +13,7 @@ from scipy import stats
 
 import estimators as est
 
-PAGE = (Path(__file__).parents[2] / "docs" / "own-estimator.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/how-to/own-estimator.md").read_text("utf-8")
 MANUAL = {}
 exec(re.search(r"```python\n(.*?)\n\n\nz, a, b", PAGE, re.S)[1], MANUAL)
 Kernel = MANUAL["Kernel"]

@@ -11,7 +11,7 @@ import estimators
 import isa
 from isa._cli import main
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 LISTED = dict(
     re.findall(
         r"`((?:isa|estimators)\.[\w.]+)(?:\((.*?)\))?`", (DOCS / "api.md").read_text("utf-8")

@@ -47,7 +47,7 @@ def values(path):
 
 
 def test_the_manuals_first_run_works_from_the_demo_onwards(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/command-line.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     results = {}
     for line in page.split("```sh\n")[1].split("```")[0].splitlines():
