@@ -1,6 +1,5 @@
 """Checks of the arguments that several models share."""
 
-from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,11 +17,3 @@ def is_positive(value: Any) -> bool:
 def check_positive(name: str, value: Any) -> None:
     if not is_positive(value):
         raise ValueError(f"{name} must be a positive number, got {value!r}.")
-
-
-def check_subspaces(subspaces: int | Sequence[int], count: int) -> list[int]:
-    """List the numbers of some of `count` subspaces."""
-    numbers = np.ravel(subspaces).tolist()
-    if not all(is_count(number, 0) and number < count for number in numbers):
-        raise ValueError(f"Subspaces are numbered 0 to {count - 1}, got {subspaces!r}.")
-    return numbers

@@ -26,7 +26,7 @@ FORMAT_VERSION = 2
 _ARRAYS = ("components_", "mixing_", "mean_", "scale_", "whitening_", "rotation_", "history_")
 _BY_SET = ("components_", "mixing_", "mean_")
 _JOINT_FACTS = ("subspace_dims_", "columns_", "n_iter_", "converged_")
-_JOINT_VERDICT = ("dependence", "dependent", "gaussian")
+_JOINT_VERDICT = ("dependence", "dependent", "gaussian", "bursts")
 _ESTIMATORS = {"KNN": est.KNN, "REGO": est.REGO, "GMM": est.GMM, "Blend": est.Blend}
 
 State = tuple[dict[str, Any], dict[str, Any]]  # what a fit learnt: facts for JSON, and arrays
@@ -142,7 +142,7 @@ def _restore_joint(model: JointISA, facts: dict[str, Any], arrays: dict[str, Any
     for name in _BY_SET:
         setattr(model, name, [arrays[f"{name}{k}"] for k in range(len(model.columns_))])
     model.subspace_dims_, model.links_ = tuple(model.subspace_dims_), arrays["links_"]
-    model.verdict_ = Verdict(*(arrays[name] for name in _JOINT_VERDICT))
+    model.verdict_ = Verdict(**{name: arrays[name] for name in _JOINT_VERDICT})
 
 
 class _Kind(NamedTuple):

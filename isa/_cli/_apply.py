@@ -73,9 +73,9 @@ def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
         warn_of_bad_channels(recording._mne.info, channels.names)
     if not isinstance(model, isa.ConvolutiveISA):
         return channels
-    if recording.rate not in (None, model.rate):
+    if (rate := job.args.rate or recording.rate) not in (None, model.rate):
         raise ValueError(
-            f"{recording._origin} has {recording.rate:g} samples a second, and the model's filters "
+            f"{recording._origin} has {rate:g} samples a second, and the model's filters "
             f"are for {model.rate:g}. Resample it, or separate it anew."
         )
     return Microphones.of(job, channels)

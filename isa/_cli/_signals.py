@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -118,7 +119,9 @@ def _write(
     recording, names = channels.recording, names or channels.names
     for suffix in _formats(job, kind, channels, len(names)):
         carried = _carried(kind, channels, is_table=suffix in TABLES)
-        result = Result(kind, recording, channels.names, names, chunks, carried)
+        untimed = suffix not in TABLES and recording.rate is None
+        like = replace(recording, rate=job.args.rate) if untimed else recording
+        result = Result(kind, like, channels.names, names, chunks, carried)
         # MNE expects this ending on a file of epochs.
         ending = "-epo" if suffix == "fif" and recording._epochs is not None else ""
         write(stem.with_name(f"{stem.name}{ending}.{suffix}"), result)

@@ -28,7 +28,9 @@ def write(path: Path, result: Result) -> None:
     """Write a result, or raise an error of one line that names the file and the cause."""
     name = path.suffix[1:]
     if name in _NEED_A_RATE and result.like.rate is None:
-        raise ValueError(f"--format {name} needs a sampling rate, and the input has none.")
+        raise ValueError(
+            f"--format {name} needs a sampling rate, and the input has none. Pass --rate."
+        )
     with writing(path):
         try:
             resolve_name(f"{__package__}._formats.{_WRITERS[name]}")(path, result)

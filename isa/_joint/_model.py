@@ -17,12 +17,16 @@ from estimators._core.seeds import private_rng
 from estimators._core.whitening import inverse_root
 
 from .. import _options as options
-from .._checks import check_positive, check_subspaces, is_count
+from .._checks import check_positive, is_count
 from .._data._input import as_numbers, check_finite, is_list_of_runs
-from .._warnings import RankWarning
+from .._data._outliers import find_outliers
+from .._data._spans import Spans
+from .._mixing._joint import real_columns
+from .._names import Parts, chosen_components
+from .._warnings import RankWarning, SeparationWarning
 from ._sets import Sets, Solution, whitening_of
 from ._solve import solve
-from ._structure import judge, links, strongest_first
+from ._structure import any_link, judge, links, strongest_first
 
 
 class JointISA(BaseEstimator):
@@ -64,7 +68,8 @@ class JointISA(BaseEstimator):
 
     Warns
     -----
-    SeparationWarning, GaussianWarning, RankWarning, sklearn.exceptions.ConvergenceWarning
+    SeparationWarning, GaussianWarning, BurstWarning, RankWarning,
+    sklearn.exceptions.ConvergenceWarning
 
     Examples
     --------
@@ -110,6 +115,9 @@ class JointISA(BaseEstimator):
                 f"The data sets need the same rows, but have {[len(x) for x in data]}. Rows are "
                 "samples. For several runs with one mixing, use ISA."
             )
+        whole = Spans.of_lengths([len(data[0])])
+        bursts = np.any([find_outliers(real_columns(x), whole, every=False) for x in data], axis=0)
+        data = [x[~bursts] for x in data]
         means = [x.mean(axis=0) for x in data]
         centred = [x - mean for x, mean in zip(data, means, strict=True)]
         whitenings = self._whiten(centred)
@@ -121,11 +129,20 @@ class JointISA(BaseEstimator):
         self.mean_, self.subspace_dims_ = means, tuple(np.bincount(solution.labels).tolist())
         self.components_, self.mixing_ = _standardised(solution, whitenings, centred)
         self.columns_ = _column_names(X)
-        self.links_, self.verdict_ = links(sets, solution), judge(sets, solution)
+        self.links_, self.verdict_ = (
+            links(sets, solution),
+            judge(sets, solution, Spans.where(bursts)),
+        )
         self.n_iter_, self.converged_ = len(descent.path), descent.converged
         if not self.converged_:
             message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        if len(data) > 1 and not any_link(sets, solution):
+            message = (
+                "Nothing links the data sets, so their components are paired arbitrarily. Check "
+                "that their rows correspond, or fit each with ISA."
+            )
+            warnings.warn(message, SeparationWarning, stacklevel=2)
         self.verdict_.warn()
         return self
 
@@ -145,20 +162,19 @@ class JointISA(BaseEstimator):
         """Mix each set's components back into its columns."""
         return self._map_sets(X, lambda k, y: y @ self.mixing_[k].T + self.mean_[k], axis=0)
 
-    def project(self, X: Any, subspaces: int | Sequence[int]) -> Any:
+    def project(self, X: Any, subspaces: Parts) -> Any:
         """Return what the numbered sources contribute to each set's columns, without the mean."""
         return self._map_sets(X, lambda k, x: self._part(k, x, subspaces))
 
-    def remove(self, X: Any, subspaces: int | Sequence[int]) -> Any:
+    def remove(self, X: Any, subspaces: Parts) -> Any:
         """Return each set less what the numbered sources contribute."""
         return self._map_sets(X, lambda k, x: x - self._part(k, x, subspaces))
 
     def _components(self, k: int, x: np.ndarray) -> np.ndarray:
         return (x - self.mean_[k]) @ self.components_[k].T
 
-    def _part(self, k: int, x: np.ndarray, subspaces: int | Sequence[int]) -> np.ndarray:
-        numbers = check_subspaces(subspaces, len(self.subspace_dims_))
-        chosen = np.isin(self.labels_[: len(self.components_[k])], numbers)
+    def _part(self, k: int, x: np.ndarray, subspaces: Parts) -> np.ndarray:
+        chosen = chosen_components(self.labels_, subspaces)[: len(self.components_[k])]
         return self._components(k, x)[:, chosen] @ self.mixing_[k][:, chosen].T
 
     def _map_sets(

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from estimators._core.dependence import Evidence, compare_all, critical_score, profile
 from estimators._core.whitening import inverse_root
 
+from .._data._spans import Spans
 from .._mixing._joint import real_columns
 from .._structure._alignment import align
 from .._structure._diagnosis import NEGLIGIBLE
@@ -50,6 +51,12 @@ def links(sets: Sets, solution: Solution) -> np.ndarray:
     return np.einsum("si,klij,sj->skl", member, strengths, member) * (1 - np.eye(len(strengths)))
 
 
+def any_link(sets: Sets, solution: Solution) -> bool:
+    """Whether some two components of different sets depend on each other beyond chance."""
+    scores = _between_components(sets, solution, linear=True).scores
+    return bool(scores[~np.eye(len(scores), dtype=bool)].max() > critical_score(sum(sets.sizes)))
+
+
 def strongest_first(sets: Sets, solution: Solution) -> Solution:
     """Order the sources by their links, among those with the same size in every set."""
     labels, strengths = solution.labels, links(sets, solution).sum(axis=(1, 2))
@@ -61,7 +68,7 @@ def strongest_first(sets: Sets, solution: Solution) -> Solution:
     return solution.grouped([np.flatnonzero(labels == label).tolist() for label in order])
 
 
-def judge(sets: Sets, solution: Solution) -> Verdict:
+def judge(sets: Sets, solution: Solution, bursts: Spans) -> Verdict:
     """Test the sources as wholes. Gaussian ones count only if their correlations are alike too."""
     demixing = sets.demixing(solution)
     y, blocks = sets.rows.sample() @ demixing.matrix.T, demixing.blocks
@@ -72,7 +79,9 @@ def judge(sets: Sets, solution: Solution) -> Verdict:
     for pair, hessian in zip(combinations(range(len(blocks)), 2), hessians, strict=True):
         precision = len(sets.rows) * np.linalg.eigvalsh(hessian)[0]
         alike[list(pair)] |= gaussian[list(pair)].all() and precision < _LARGEST_ERROR**-2
-    return Verdict(strengths, dependent, alike)
+    return Verdict(
+        strengths, dependent, alike, bursts=np.column_stack([bursts.starts, bursts.stops])
+    )
 
 
 def _between_components(sets: Sets, solution: Solution, linear: bool) -> Evidence:

@@ -18,15 +18,17 @@ def joint_page(names: list[str], model: "JointISA") -> Page:
     rows = []
     for source, links in enumerate(model.links_):
         first, second = np.unravel_index(links.argmax(), links.shape)
-        row: dict[str, object] = {
-            "Source": source,
-            "Strongest link (nats)": f"{links.max():.2f}, sets {first + 1} and {second + 1}",
-            "Most dependence left (nats)": f"{verdict.dependence[source].max():.3f}",
-        }
+        row: dict[str, object] = {"Source": source}
+        if len(names) > 1:
+            row["Strongest link (nats)"] = f"{links.max():.2f}, sets {first + 1} and {second + 1}"
+        row["Most dependence left (nats)"] = f"{verdict.dependence[source].max():.3f}"
         rows.append(
             row
             | {f"Clearest in set {k + 1}": _clearest(model, k, source) for k in range(len(names))}
         )
+    if len(names) == 1:
+        page.sections.append(Section("Sources", "model.remove takes sources out by number.", rows))
+        return page
     caption = (
         "A source has components in each data set. Where its link is near 0, nothing ties those "
         "together. To take sources out, give their numbers to isa apply, as in --remove 0,2."

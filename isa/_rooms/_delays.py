@@ -8,6 +8,7 @@ from ._excerpt import Excerpt
 from ._information import amplitudes, cells
 
 _FRAME = 0.128  # seconds
+_N_STRETCHES = 24  # so many that each talker has a turn in both sets, and yet longer than a note
 _LEAST_ASYMMETRY = 0.002  # below which the delays are too slight to spoil a matrix
 _STANDARD_ERRORS = 6  # which are understated, as neighbouring frequencies share their errors
 _FAINT = 0.01  # of a cell's mean power, below which its direction is mostly noise
@@ -17,14 +18,15 @@ def has_delays(X: np.ndarray, rate: float) -> bool:
     """Whether the channels' phases differ in a way that no single real matrix can cause.
 
     Under such a matrix, the spectra of the channels have the same law as their conjugates. So the
-    imaginary parts of their products have mean zero, alone or times any real part. The means of
-    the recording's two halves are multiplied, so that chance adds nothing.
+    imaginary parts of their products have mean zero, alone or times any real part. The means over
+    the odd and the even stretches of the recording are multiplied, so that chance adds nothing.
     """
     excerpt = Excerpt.of(X, rate)
     if excerpt.x.shape[1] < 2:
         return False
     spectra, powers = cells(excerpt.x, _FRAME * rate)
-    first, second = map(_odd_moments, np.array_split(_directions(spectra), 2, axis=2))
+    stretches = np.array_split(_directions(spectra), _N_STRETCHES, axis=2)
+    first, second = (_odd_moments(np.dstack(stretches[start::2])) for start in (0, 1))
     weights = amplitudes(powers) / amplitudes(powers).sum()
     asymmetry = weights @ np.sum(first * second, axis=1)
     error = np.linalg.norm(weights[:, None] * (first - second) ** 2 / 2)

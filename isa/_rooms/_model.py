@@ -12,8 +12,9 @@ from tqdm.auto import tqdm
 from estimators._core.checks import check_count
 from estimators._core.seeds import private_rng
 
-from .._checks import check_positive, check_subspaces
+from .._checks import check_positive
 from .._data._input import check_finite, read_samples
+from .._names import Parts, chosen_components
 from .._warnings import RankWarning
 from ._excerpt import Excerpt
 from ._filters import convolve, impulse_responses
@@ -21,6 +22,7 @@ from ._search import FEWEST_FRAMES, SHORTEST, Search
 from ._verdict import count_sources, judge
 
 MOST_MICROPHONES = 8  # the memory grows as their square, and the time as their fourth power
+_FEW_DROPOUTS = 0.01  # of the recording
 
 
 class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -141,14 +143,14 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         check_is_fitted(self)
         return self._filter(self._read(X), self.filters_)
 
-    def project(self, X: Any, subspaces: int | Sequence[int]) -> np.ndarray:
+    def project(self, X: Any, subspaces: Parts) -> np.ndarray:
         """Return the numbered sources as each microphone hears them. All together give `X`."""
         check_is_fitted(self)
-        data, chosen = self._read(X), sorted(set(check_subspaces(subspaces, self.n_sources_)))
+        data, chosen = self._read(X), chosen_components(self.labels_, subspaces)
         rows = [self._at_microphones([m])[:, chosen].sum(axis=1) for m in range(data.shape[1])]
         return self._filter(data, impulse_responses(np.concatenate(rows, axis=1)))
 
-    def remove(self, X: Any, subspaces: int | Sequence[int]) -> np.ndarray:
+    def remove(self, X: Any, subspaces: Parts) -> np.ndarray:
         """Return `X` without the numbered sources. Removing none changes nothing."""
         unwanted = self.project(X, subspaces)
         return np.subtract(self._read(X), unwanted, out=unwanted)
@@ -202,5 +204,12 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         if unused:
             warnings.warn(
                 f"{cause} It takes no part in the fit.".strip(), RankWarning, stacklevel=3
+            )
+        if excerpt.dropped > _FEW_DROPOUTS:
+            warnings.warn(
+                f"A channel drops out for {excerpt.dropped:.0%} of the recording. The fit left "
+                "that part out, and the filters cannot separate it.",
+                RankWarning,
+                stacklevel=3,
             )
         return excerpt

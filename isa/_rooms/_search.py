@@ -21,6 +21,7 @@ _FIRST_FRAMES = 5  # the same, for the start
 _WIDE, _NARROW = 33, 17  # frequencies
 _JUDGED_BANDS = 5, 129  # frequencies: the one sees a leaking partial, the other a swapped band
 _FIRST_STEPS, _STEPS = 12, 6
+_CLOSE = 10  # times a source's power at the first microphone
 SHORTEST = 16  # samples in a frame
 
 
@@ -30,7 +31,7 @@ class Candidate:
 
     length: int  # of its frames
     projectors: np.ndarray  # (n_frequencies, n_sources, d, d)
-    sources: np.ndarray  # (n_samples, n_sources), at the first microphone, the loudest first
+    sources: np.ndarray  # (n_samples, n_sources), in order of loudness at the first microphone
     information: float
 
 
@@ -93,8 +94,11 @@ class Search:
 
     def _judge(self, spectra: Spectra, matrices: np.ndarray, model: VarianceModel) -> Candidate:
         projectors = spectra.projectors(matrices, model).astype(np.complex64)
-        sources = convolve(self.x, impulse_responses(projectors[:, :, 0]))
-        order = np.argsort(-sources.var(axis=0))
+        powers = spectra.stack.channel_powers(projectors)
+        order, numbers = np.argsort(-powers[:, 0]), range(len(powers))
+        # A source with a microphone of its own may hardly reach the first.
+        nearest = np.where(powers.max(axis=1) > _CLOSE * powers[:, 0], powers.argmax(axis=1), 0)
+        sources = convolve(self.x, impulse_responses(projectors[:, numbers, nearest]))
         information = information_left(sources, self.rate, _JUDGED_BANDS)
         return Candidate(spectra.length, projectors[:, order], sources[:, order], information)
 

@@ -55,6 +55,10 @@ class Stack:
         hermitian = (packed * (1 + 1j) + packed.mT * (1 - 1j)) / 2
         return (hermitian + _LOADING * (traces + 1) * np.eye(d)) / n_rows
 
+    def channel_powers(self, maps: np.ndarray) -> np.ndarray:
+        """Return each channel's power after each of `maps` (n_sets, n, d, d), over all the sets."""
+        return np.sum(abs(maps @ np.linalg.inv(self.whitening)[:, None]) ** 2, axis=(0, 3))
+
     def patterns(self, matrices: np.ndarray) -> np.ndarray:
         """Return the mixing matrices: each column is a component as the channels have it."""
         return np.linalg.inv(matrices @ self.whitening)

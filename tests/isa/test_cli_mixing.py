@@ -102,3 +102,11 @@ def test_files_are_separated_jointly_and_applied(command):
             np.linalg.matrix_rank(pd.read_csv(f"clean/set-{number}-cleaned.csv").cov(), 1e-9) == 1
         )
     assert "one file for each" in command("apply fit a.csv")
+
+
+def test_a_stated_rate_lets_an_array_be_written_as_sound(command):
+    np.save("room.npy", ROOM.X)
+    model = FIXTURES / "model-v2-room.npz"
+    assert "are for 4000" in command("apply --rate 8000", model, "room.npy")
+    command("apply --rate 4000 --format wav --remove 0.0 --out clean", model, "room.npy")
+    assert soundfile.info("clean/cleaned.wav").samplerate == 4000

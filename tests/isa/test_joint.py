@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from isa import GaussianWarning, JointISA, RankWarning, metrics
+from isa import GaussianWarning, JointISA, RankWarning, SeparationWarning, metrics
 from isa._structure._alignment import align
 
 N = 1000
@@ -159,3 +159,17 @@ def test_a_complex_subspace_is_found(dims):
     model = JointISA(dims).fit(sets)
     assert model.subspace_dims_ == (2, 1)
     assert abs(model.components_[0] @ mixings[0])[[0, 1, 2, 2], [2, 2, 0, 1]].max() < 0.03
+
+
+def test_a_burst_in_one_set_is_left_out():
+    rng = np.random.default_rng(1)
+    sets, mixings = mixed(circles(rng), rng)
+    sets[1][500] += [300, -800]
+    model = JointISA().fit(sets)
+    assert model.verdict_.bursts.tolist() == [[500, 501]]
+    assert error(model, mixings) < 0.02
+
+
+def test_sets_that_nothing_links_warn():
+    with pytest.warns(SeparationWarning, match="Nothing links"):
+        JointISA().fit(list(np.random.default_rng(0).uniform(size=(2, N, 2))))

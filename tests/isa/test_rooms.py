@@ -196,3 +196,32 @@ def test_real_music_in_a_peers_room_is_separated_better_than_by_that_peer(shared
     theirs = frames.istft(pra.bss.auxiva(frames.stft(X.T).T, n_iter=40).T, k1=len(X))
     ours = ConvolutiveISA(2).fit_transform(X).T
     assert sdr(images[:, 0], ours).mean() > max(sdr(images[:, 0], theirs).mean() + 2, 8)
+
+
+def test_delays_show_when_the_sources_take_turns():
+    first_half = np.arange(len(ROOM.X))[:, None] < len(ROOM.X) / 2
+    assert has_delays(np.where(first_half, *ROOM.images), RATE)
+
+
+def test_a_first_channel_of_hiss_is_not_the_reference():
+    hiss = np.random.default_rng(0).integers(-1, 2, len(ROOM.X)) / 2**15
+    X = np.c_[hiss, ROOM.X]
+    with pytest.warns(RankWarning, match="Channel 0 is dead"):
+        model = fit(X, 2)
+    assert model.verdict_.separated
+    assert worst_match(model.transform(X), ROOM.images) > 0.9
+
+
+def test_a_click_and_a_dropout_leave_the_filters_intact():
+    X = ROOM.X.copy()
+    X[5000, 0], X[-2 * RATE :, 1] = 300 * X.std(), 0
+    with pytest.warns(RankWarning, match="drops out for 33%"):
+        model = fit(X, 2)
+    assert worst_match(model.transform(ROOM.X), ROOM.images) > 0.9
+
+
+def test_sources_with_a_microphone_each_are_both_counted():
+    images = ROOM.images * np.array([[1, 0.02], [0.02, 1]])[:, None]
+    model = fit(images.sum(axis=0))
+    assert model.n_sources_ == 2
+    assert model.verdict_.separated
