@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 # What the estimate that `explain` is running in this thread has recorded so far.
@@ -81,7 +82,9 @@ def explain(quantity: Callable[..., float], *variables: Any, **options: Any) -> 
         value = quantity(*variables, **options)
     finally:
         _FINDINGS.reset(token)
-    return Explanation(value, **findings)
+    if not isinstance(value, Real):
+        raise TypeError(f"explain needs a quantity that gives one number, got {quantity!r}.")
+    return Explanation(float(value), **findings)
 
 
 def record(**findings: Any) -> None:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ._core.data import cells, is_discrete
+from ._core.data import cells, is_discrete, is_label
 from ._core.whitening import whiten_traced
 
 Search = Callable[[jax.Array, int], jax.Array]  # from points and k to each row's neighbours
@@ -19,11 +19,11 @@ _PRIOR_VOTES = (0.1, 0.5, 2, 8, 32, 128)
 
 
 def class_codes(values: jax.Array) -> jax.Array:
-    """Give equal rows one code if a few different rows repeat, and else give every row -1."""
+    """Give equal rows one code if they repeat as labels do, and else give every row -1."""
 
     def encode(array: np.ndarray) -> np.ndarray:
         codes = cells(np.asarray(array))[0].astype(np.int32)
-        return codes if is_discrete(codes) and codes.any() else np.full_like(codes, -1)
+        return codes if is_label(codes) and codes.any() else np.full_like(codes, -1)
 
     return _on_host(encode, values, jax.ShapeDtypeStruct(values.shape[:1], jnp.int32))
 

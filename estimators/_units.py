@@ -33,7 +33,7 @@ def check_unit(unit: InformationUnit, measure: Measure, among: Sequence[str]) ->
 def conversion(unit: InformationUnit, blocks: Sequence[np.ndarray] = ()) -> Conversion:
     """Return the map from nats to `unit`, for the information between `blocks`."""
     if unit == "correlation":
-        return lambda nats: np.sqrt(-np.expm1(-2 * max(nats, 0)))
+        return lambda nats: np.sqrt(abs(np.expm1(-2 * max(nats, 0))))
     if unit == "share":
         whole = _least_entropy(blocks)
         return lambda nats: np.clip(nats / whole, 0, 1) if whole else 0.0

@@ -26,6 +26,7 @@ unless k is large. The default averages the log distances to neighbours sqrt(n) 
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -181,7 +182,7 @@ class _TracedKNN(KNN):
 
     def read(self, *variables: ArrayLike, given: ArrayLike | None) -> list[Array]:
         """Return the variables and the condition as float matrices with equally many rows."""
-        arrays = [jnp.asarray(v) for v in (*variables, given) if v is not None]
+        arrays = [_as_array(v) for v in (*variables, given) if v is not None]
         if any(a.ndim not in (1, 2) or len(a) != len(arrays[0]) for a in arrays):
             shapes = ", ".join(str(a.shape) for a in arrays)
             raise ValueError(f"Expected shapes (n,) or (n, d) with one n, got {shapes}.")
@@ -216,6 +217,13 @@ class _TracedVolumes(Volumes):
         log_orders = log_moment(np.arange(self.first, self.k + 1), 0)
         stretch = float(log_orders[-1] - log_orders.mean()) / points.shape[1]
         return jnp.exp(jnp.log(squared).mean(axis=1) / 2 + stretch)
+
+
+def _as_array(values: Any) -> jax.Array:
+    """Number the classes of a label that is text."""
+    if not isinstance(values, jax.Array | list) and np.asarray(values).dtype.kind in "OSU":
+        values = np.unique(values, return_inverse=True)[1]
+    return jnp.asarray(values)
 
 
 def _neighbours(queries: jax.Array, points: jax.Array, exclude: np.ndarray, k: int) -> jax.Array:

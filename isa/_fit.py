@@ -56,6 +56,8 @@ class Separation:
         first = np.repeat([term.objective.share for term in state], demixing_of(self.descent).dims)
         parts = objective.first, objective.second
         names = [repr(p) if type(parts[0]) is type(parts[1]) else type(p).__name__ for p in parts]
+        if names[0] == names[1]:
+            return {names[0]: np.ones(len(first))}
         return dict(zip(names, (first[self._order()], 1 - first[self._order()]), strict=True))
 
     def _on_batches(self) -> Demixing:

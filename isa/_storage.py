@@ -77,6 +77,7 @@ def _upgraded(archive: dict[str, Any], version: int) -> dict[str, Any]:
     facts = json.loads(archive["facts"].item())
     if version == 1:  # Its fits had no model of time, and recorded neither shares nor causes.
         facts |= {"objective": facts["params"]["estimator"], "shares": {}, "temporal": False}
+        facts |= {"mixing": "instant", "cutoff": None}
         archive |= {"drift": np.array(False), "delays": np.array(False)}
         archive["scale_"] = np.linalg.norm(archive["mixing_"], axis=1)
         archive["bursts"] = np.zeros((0, 2), int)
@@ -85,7 +86,7 @@ def _upgraded(archive: dict[str, Any], version: int) -> dict[str, Any]:
 
 def _restore(archive: dict[str, Any]) -> Any:
     facts = archive["facts"]
-    kind, params = _KINDS[facts.get("mixing", "instant")], facts["params"]
+    kind, params = _KINDS[facts["mixing"]], facts["params"]
     model = kind.model(**{name: _rebuild(value) for name, value in params.items()})
     kind.restore(model, facts, archive)
     if facts["feature_names"] is not None:
@@ -108,7 +109,7 @@ def _instant_state(model: ISA) -> State:
 
 def _restore_instant(model: ISA, facts: dict[str, Any], arrays: dict[str, Any]) -> None:
     model.objective_, model.temporal_ = _rebuild(facts["objective"]), facts["temporal"]
-    model._cutoff = facts.get("cutoff")
+    model._cutoff = facts["cutoff"]
     model._shares = {name: np.array(shares) for name, shares in facts["shares"].items()}
     for name in _ARRAYS:
         setattr(model, name, arrays[name])

@@ -160,8 +160,9 @@ def test_ordered_categories_of_bytes_are_read_as_those_of_text():
 
 @pytest.mark.parametrize("table", [pa.table, pl.DataFrame, pd.DataFrame.to_records])
 def test_any_table_can_be_named_from(table):
-    expected = est.mutual_information(np.c_[X, Z], X + Y)
-    assert est.mutual_information(["a", "c"], "b", data=table(FRAME)) == expected
+    quick = {"estimator": est.KSG(learn=False)}
+    expected = est.mutual_information(np.c_[X, Z], X + Y, **quick)
+    assert est.mutual_information(["a", "c"], "b", data=table(FRAME), **quick) == expected
 
 
 def test_a_name_that_two_columns_share_is_refused():

@@ -41,6 +41,6 @@ def warn_ignored(option: str, reason: str) -> None:
 def warn_ceiling(cause: str = "one variable looks like an exact function of another") -> None:
     warn(
         f"The estimate is at its ceiling: at this sample size {cause}, "
-        "so the truth may be far larger, or infinite.",
+        "so the true information or divergence may be far larger, or infinite.",
         CeilingWarning,
     )

@@ -94,6 +94,9 @@ def compare_columns(
         raise ValueError(f"correction={correction!r} is unknown. Pick from {get_args(Correction)}.")
     first, second = read(x, "x", data), read(y, "y", data)
     pairs = match_columns(first, second)
+    for column in (column for pair in pairs for column in pair):
+        if np.isnan(column.values).all():
+            raise ValueError(f"Every value in {column.name} is missing. Leave it out.")
     needed = math.ceil(len(pairs) / level) - 1
     if n_permutations is None:
         n_permutations = max(_FEWEST_PERMUTATIONS, _RESOLUTION * (needed + 1) - 1)

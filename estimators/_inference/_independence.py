@@ -23,6 +23,7 @@ from ._surrogates import (
     Scheme,
     Shifts,
     Surrogates,
+    blocks_or_shifts,
     choose_blocks,
     need_blocks,
     warn_if_autocorrelated,
@@ -83,7 +84,8 @@ def independence_test(
     surrogates : {"permute", "block", "shift", "auto"}, optional
         "permute" is for independent rows. For stationary time series, "block" shuffles runs of
         rows and "shift" rotates them. "auto" takes blocks if both variables have memory once the
-        condition is removed. The default permutes, and warns if that looks wrong.
+        condition is removed, or shifts if that memory is long. The default permutes, and warns if
+        that looks wrong.
     block_length : int, optional
         The rows in a block. By default it is chosen from the autocorrelations.
     backend : {"auto", "numba", "jax"}
@@ -182,8 +184,10 @@ def _choose_scheme(
     series_x, series_y = (np.hstack([side.linear, side.quadratic]) for side in (x, y))
     if surrogates == "shift":
         return Shifts(len(x.position))
-    if surrogates == "block" or (surrogates == "auto" and need_blocks(series_x, series_y)):
+    if surrogates == "block":
         return choose_blocks(series_x, series_y, block_length)
+    if surrogates == "auto" and need_blocks(series_x, series_y):
+        return blocks_or_shifts(series_x, series_y)
     if surrogates is None:
         warn_if_autocorrelated(series_x, series_y)
     return Permutations(condition.strata(x.trend, x.freedom.max()))

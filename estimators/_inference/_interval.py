@@ -127,6 +127,8 @@ def confidence_interval(
     margin = float(stdtrit(n_splits, (1 + level) / 2)) * error
     limit = estimate + DRIFT_TO_COME * drift
     low, high = min(estimate, limit) - margin, max(estimate, limit) + margin
+    if options.get("unit") in ("correlation", "share"):
+        low, high = max(low, 0.0), min(high, 1.0)
     return Interval(estimate, low, high, error, drift, level)
 
 

@@ -81,6 +81,12 @@ def choose_blocks(x: np.ndarray, y: np.ndarray, length: int | None) -> Blocks:
     return Blocks(n, length)
 
 
+def blocks_or_shifts(x: np.ndarray, y: np.ndarray) -> Blocks | Shifts:
+    """Blocks reach smaller p-values. But too short ones cut the memory, and raise false alarms."""
+    too_long = _MEMORIES_PER_BLOCK * shared_memory(x, y) > len(x) / _FEWEST_BLOCKS
+    return Shifts(len(x)) if too_long else choose_blocks(x, y, None)
+
+
 def need_blocks(x: np.ndarray, y: np.ndarray) -> bool:
     """Whether the two variables share enough memory to raise a permutation's false alarms."""
     return shared_memory(x, y) > _TOLERABLE_MEMORY and all(

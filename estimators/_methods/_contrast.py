@@ -6,9 +6,11 @@ from typing import NoReturn
 
 import numpy as np
 
+from .._core.blocks import Blocks
 from .._core.data import standard_form
-from .._core.warnings import warn_ignored
-from .._objectives import Contrast
+from .._core.warnings import warn_ceiling, warn_ignored
+from .._core.whitening import whiten
+from .._objectives import BlockSum, Contrast
 from .._run import Run
 from ._base import Estimator
 
@@ -43,14 +45,21 @@ class ContrastEstimator(Estimator):
         y = np.hstack(blocks)
         columns = np.split(np.arange(y.shape[1]), np.cumsum([b.shape[1] for b in blocks[:-1]]))
         apart, together = tuple(tuple(c.tolist()) for c in columns), (tuple(range(y.shape[1])),)
-        first, second = (
-            float(self.contrast.evaluate(y, layout, self.contrast.search(y, layout)))
-            for layout in (apart, together)
-        )
-        return first - second
+        if not isinstance(self.contrast, BlockSum):
+            return self._evaluate(y, apart) - self._evaluate(y, together)
+        # An objective is an entropy, and is promised white rows.
+        if (white := whiten(y)).shape != y.shape:
+            warn_ceiling()
+            return np.inf
+        log_volume = np.linalg.slogdet(np.cov(y.T, bias=True))[1] / 2
+        return self._evaluate(y, apart) - self._evaluate(white, together) - log_volume
+
+    def _evaluate(self, y: np.ndarray, layout: Blocks) -> float:
+        return float(self.contrast.evaluate(y, layout, self.contrast.search(y, layout)))
 
     def _refuse(self, method: str, quantity: str, able: str) -> NoReturn:
+        own = self.contrast.objective if isinstance(self.contrast, BlockSum) else self.contrast
         raise ValueError(
-            f"{type(self.contrast).__name__} only scores dependence, so it does not estimate "
+            f"{type(own).__name__} only scores dependence, so it does not estimate "
             f"{quantity}. Use {able}, or subclass estimators.Estimator and add the method {method}."
         )

@@ -117,6 +117,24 @@ def twin_correction(
     return TwinCorrection(likeness * (truth - expected) - chance(excess, noise), likeness)
 
 
+def size_bias(
+    p: Sample, q: Sample, estimate: Callable[[Sample, Sample], np.ndarray], run: Run
+) -> float:
+    """Return what `estimate` gives when the pooled rows are dealt out again, and the truth is 0.
+
+    The longer sample has the nearer neighbours, so the two densities are smoothed unequally. In
+    many columns that passes for a divergence.
+    """
+    n, m = len(p.values), len(q.values)
+    if n == m or p.values.shape[1] + p.given.shape[1] == 1:
+        return 0.0
+    values, given = np.vstack([p.values, q.values]), np.vstack([p.given, q.given])
+    deals = (np.split(run.rng.permutation(n + m), [n]) for _ in range(n_twins(min(n, m))))
+    nulls = (estimate(*(Sample(values[rows], given[rows]) for rows in deal)) for deal in deals)
+    bias = float(np.mean([average(null, run.order) for null in nulls]))
+    return bias - chance(bias, _noise(p, q))
+
+
 def _noise(p: Sample, q: Sample) -> float:
     return _NULL_SPREAD * math.sqrt(1 / len(p.values) + 1 / len(q.values))
 

@@ -19,6 +19,7 @@ from ._divergence import (
     classified_divergence,
     fills_the_space,
     learned_divergence,
+    size_bias,
     twin_correction,
 )
 from ._settings import NeighbourEstimator
@@ -101,6 +102,8 @@ class KNN(NeighbourEstimator, NeighbourObjective):
 
         seen = estimate(p, q)
         twin = twin_correction(p, q, seen, estimate, run) if self.twin else TwinCorrection()
+        if self.twin and self.prepare:  # The twins cancel this bias as far as they are alike.
+            seen = seen - (1 - twin.likeness) * size_bias(p, q, estimate, run)
         pointwise = seen + twin.shift
         apart = self.prepare and _ranges_apart(*raw)
         if self.twin and self.prepare and self.learn and not apart:

@@ -1,18 +1,21 @@
 """Transfer entropy, its profile over lags, and its test."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from .._columns import estimate_each
-from .._core.data import Missing, midrank_scores
+from .._core.data import Missing, Variable, midrank_scores
 from .._core.dependence import has_memory
 from .._core.seeds import Seed
 from .._inference import PermutationResult, independence_test
 from .._quantities import mutual_information
 from ._embedding import Embedding
+
+_FEWEST_TRIALS = 4  # which have 24 orders, enough for a p-value of 0.05
 
 
 def transfer_entropy(
@@ -133,7 +136,8 @@ def transfer_test(
     surrogates : {"auto", "permute", "block", "shift", "trials"}
         "auto" shifts a source that has memory, and permutes one that has none. Shifts give no
         p-value much below 1 / n. "trials" swaps whole trials of equal length, which keeps a
-        response that every trial shares from passing for a transfer.
+        response that every trial shares from passing for a transfer. The source loses its mean
+        response first, also for the statistic.
     **options
         Those of `independence_test`, such as `n_permutations`, `stop_above` and `measure`.
 
@@ -154,12 +158,24 @@ def transfer_test(
         scores = np.column_stack([midrank_scores(column) for column in embedded.source.values.T])
         surrogates = "shift" if has_memory(np.hstack([scores, scores**2 - 1])) else "permute"
     options = {"repeats": "keep", "surrogates": surrogates} | options
+    reordered = embedded.source
     if surrogates == "trials":
-        lengths = embedded.trial_lengths
-        if len(lengths) < 2 or np.ptp(lengths):
-            raise ValueError(
-                "surrogates='trials' needs several trials with equally many usable rows, got "
-                f"{len(lengths)} with {lengths.min()} to {lengths.max()}."
-            )
-        options |= {"surrogates": "block", "block_length": int(lengths[0])}
-    return independence_test(embedded.source, embedded.target, embedded.condition, **options)
+        reordered = _less_shared_response(reordered, embedded.trial_lengths)
+        options |= {"surrogates": "block", "block_length": int(embedded.trial_lengths[0])}
+    return independence_test(reordered, embedded.target, embedded.condition, **options)
+
+
+def _less_shared_response(source: Variable, lengths: np.ndarray) -> Variable:
+    """Subtract the mean over the trials at each step, from the columns that hold numbers.
+
+    The target's past would predict that response, and regressing on it would put each trial's own
+    target into its source.
+    """
+    if len(lengths) < _FEWEST_TRIALS or np.ptp(lengths):
+        raise ValueError(
+            f"surrogates='trials' needs at least {_FEWEST_TRIALS} trials with equally many usable "
+            f"rows, got {len(lengths)} with {lengths.min()} to {lengths.max()}."
+        )
+    by_trial = source.values.reshape(len(lengths), lengths[0], -1)
+    response = by_trial.mean(axis=0) * [levels is None for levels in source.levels]
+    return replace(source, values=(by_trial - response).reshape(source.values.shape), originals={})

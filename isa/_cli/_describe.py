@@ -81,7 +81,7 @@ def removal_command(job: Job, model_path: Path) -> Callable[[Sequence[int | str]
     args = job.args
     files = args.files[:1] if getattr(args, "runs", False) else args.files
     flags = []
-    for name in ["columns", "drop", "drop_missing", "rate", *(f.name for f in fields(Options))]:
+    for name in ["columns", "drop", "rate", *(f.name for f in fields(Options))]:
         value, flag = getattr(args, name), f"--{name.replace('_', '-')}"
         if value is True:
             flags.append(flag)

@@ -70,7 +70,7 @@ class Job:
         from .._files._read import read_files
         from .._files._recording import AmbiguityError, Options
 
-        options = Options(**self.given(*(option.name for option in fields(Options))))
+        options = Options(**self.given(*(f.name for f in fields(Options) if f.name in self.args)))
         while True:
             try:
                 recording = read_files(paths, options)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import estimators as est
@@ -83,6 +84,8 @@ def estimator_options(job: Job, default: est.KSG | est.KNN) -> dict[str, Any]:
     """
     args = job.args
     options = job.given("measure", "alpha", "unit", "repeats", "random_state", "n_jobs")
+    if args.each_column:
+        options["missing"] = "drop"
     if args.measure == "euclidean":
         default = est.KNN(k=10)
     settings = job.given("k", "graph") | (job.given("learn") if "learn" in args else {})
@@ -130,9 +133,12 @@ def _paired(
     remedy = None if job.args.drop_missing else "Pass --drop-missing to leave out such rows."
     for role in (role for role, spec in specs.items() if spec is EVERY):
         roles[role] = [name for name in roles[role] if name not in named]
-        job.complete_rows(recording, roles[role], remedy, naming_flag=f"-{role}")
+        flag = None if job.args.each_column else f"-{role}"
+        job.complete_rows(recording, roles[role], remedy, naming_flag=flag)
     names = list(dict.fromkeys(name for columns in roles.values() for name in columns))
     complete = job.complete_rows(recording, names, remedy, naming_flag=None)
+    if job.args.each_column:  # Each column loses only its own gaps.
+        complete = np.ones_like(complete)
     _require(complete.any(), f"{recording._origin}: every row has a gap in {quoted(names)}.")
     if not complete.all():
         job.note(f"Left out {(~complete).sum():,} of {len(complete):,} rows, which have a gap.")

@@ -14,6 +14,9 @@ from ._whiten import whiten
 _BULK = 0.9
 _BEYOND_BULK = 4.0  # times the distance within which the bulk lies: 6.6 sigma for a Gaussian scalar
 _CORE_SHARES = (0.75, 0.75, 0.75, _BULK)  # of the rows, in each step towards the bulk's covariance
+_FEWEST_BEATS = 8
+_LOUD = 2  # times the bulk's spread, in one direction
+_MOST_DIRECTIONS = 3  # of a source that moves in space
 _ROWS_PER_COLUMN = 4  # with fewer, every row is far from a covariance of the others
 
 
@@ -22,6 +25,7 @@ def find_outliers(X: np.ndarray, spans: Spans, every: bool) -> np.ndarray:
 
     An outlier's Mahalanobis distance is over 4 times its 90th percentile. A source's own spike,
     such as a blink, is that large in few independent components, and a burst in most of them.
+    Outliers that repeat the row before them exactly are a dropout, which is a burst too.
     """
     outliers = np.zeros(len(X), bool)
     sample = np.asarray(X[spans.rows(spread(len(spans), SAMPLE_ROWS))], float)
@@ -43,7 +47,20 @@ def find_outliers(X: np.ndarray, spans: Spans, every: bool) -> np.ndarray:
     for times in times_in_pieces(Spans.where(outliers), X.shape[1]):
         large = abs(rows.at(times) @ unmixing.T) > limits
         bursts[times] = large.sum(axis=1) > max(bulk.dim / 2, 1)
+    if _recur_in_a_subspace(rows, Spans.where(binary_propagation(bursts, mask=outliers))):
+        bursts[:] = False
+    for times in times_in_pieces(Spans.where(outliers).with_past(1), X.shape[1]):
+        bursts[times] |= (X[times] == X[times - 1]).all(axis=1) & (X.shape[1] > 1)
     return binary_propagation(bursts, mask=outliers)
+
+
+def _recur_in_a_subspace(rows: Rows, events: Spans) -> bool:
+    """Whether many events keep to the same few directions, as the beats of a heart do."""
+    if len(events.starts) < _FEWEST_BEATS or len(events) < _ROWS_PER_COLUMN * rows.dim:
+        return False
+    z = rows.at(events.rows(spread(len(events), SAMPLE_ROWS)))
+    n_loud = np.sum(np.linalg.svd(z, compute_uv=False) > _LOUD * np.sqrt(len(z)))
+    return bool(n_loud < rows.dim and n_loud <= _MOST_DIRECTIONS)
 
 
 def _bulk(sample: np.ndarray) -> Rows:

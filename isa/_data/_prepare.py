@@ -55,7 +55,11 @@ def prepare(
             if (kept := ~(gaps | bursts)[run]).any():
                 levelled[run] -= levelled[run][kept].mean(axis=0)
     if cutoff is not None:
-        levelled = highpassed(levelled, spans, cutoff)
+        filtered = highpassed(levelled, spans, cutoff)
+        if (hidden := find_outliers(filtered, spans, every=robust)).any():  # by the drift
+            bursts, spans = bursts | hidden, spans.without(hidden)
+            filtered = highpassed(levelled, spans, cutoff)
+        levelled = filtered
     white = whiten(levelled, spans, reduction, rounding, types)
     mean = white.rows.mean if levelled is X else _mean(X, spans)
     return Prepared(white, mean, Spans.where(bursts))

@@ -94,9 +94,10 @@ def _with_exact_tests(
     scores = np.zeros(values.shape)
     for column, score, known in zip(values.T, scores.T, present.T > 0, strict=True):
         score[known] = random_scores(column[known, None], rng)[:, 0]
-    squares = (scores**2).T @ present
-    squared = (scores.T @ scores)[few] ** 2 / (squares * squares.T)[few]
-    exact = betainc((n_shared[few] - 1) / 2, 1 / 2, np.maximum(1 - squared, 0))
+    sums, counts = scores.T @ present, np.maximum(n_shared, 1)
+    squares = (scores**2).T @ present - sums**2 / counts
+    squared = (scores.T @ scores - sums * sums.T / counts)[few] ** 2 / (squares * squares.T)[few]
+    exact = betainc((n_shared[few] - 2) / 2, 1 / 2, np.maximum(1 - squared, 0))
     pvalues = pvalues.copy()
     pvalues[few] = 2 * np.minimum(pvalues[few], exact)
     return pvalues

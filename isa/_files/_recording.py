@@ -28,6 +28,7 @@ class Options:
     transpose: bool = False
     n_channels: int | None = None
     variable: str | None = None
+    drop_missing: bool = False  # the command line's flag, under which an empty row is a gap
 
 
 class AmbiguityError(ValueError):

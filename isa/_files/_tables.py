@@ -18,6 +18,7 @@ from ._recording import Fault, Options, Recording, Stored, check_width
 ROW_NAMES = "it holds the rows' names"
 
 Grid = list[list[Any]]
+_MOSTLY_FILLED = 0.6  # of the rows. A double-spaced file has half, and its empty rows are no gaps.
 
 
 def too_many_cells(row: int, width: int) -> ValueError:
@@ -58,7 +59,7 @@ def from_body(
 
     `load` gives the same cells unparsed, with the same row numbers and column positions.
     """
-    body = body.dropna(how="all")
+    whole, body = body, body.dropna(how="all")
     if (surplus := body.iloc[:, layout.width :].notna().any(axis=1)).any():
         raise too_many_cells(surplus.idxmax(), layout.width)
     if body.shape[1] < layout.width:
@@ -67,6 +68,9 @@ def from_body(
             f"hold spaces in quotes, or pass --skip-rows {layout.first_row - 1}."
         )
     body, footer = _without_footer(body)
+    if options.drop_missing and len(body):
+        between = whole.loc[body.index[0] : body.index[-1]]
+        body = between if len(body) > _MOSTLY_FILLED * len(between) else body
     empty = _empty_rows(body.index)
     given = layout.headings or [""] * layout.width
     filled = body.notna().any().to_numpy()

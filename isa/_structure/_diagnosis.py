@@ -123,9 +123,10 @@ def _diagnose_recording(
 
     apart = (labels[:, None] != labels) if labels.any() else ~np.eye(n, dtype=bool)
     delays = n > 1 and np.mean((links.shares * links.significant)[LAGGED][apart]) > _ECHOING
-    # One drifting component may be a source of its own, if its innovations are independent.
+    # One drifting component may be a source of its own, if it is alone and independent.
     drifting = _drifting(components.values)
-    drift = drifting.sum() > 1 or (links.significant[INSTANT] & apart)[drifting].any()
+    entangled = np.isin(labels, labels[drifting]).sum() > 1
+    drift = entangled or (links.significant[INSTANT] & apart)[drifting].any()
     found = Diagnosis(tree.merges, strengths, pairwise, pairwise, linked & (pairwise > 0), gaussian)
     return replace(found, drift=np.array(drift), delays=np.array(delays))
 

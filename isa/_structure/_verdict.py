@@ -86,8 +86,9 @@ class Verdict:
         if self.delays:
             text = (
                 "The components are largely filtered copies of each other. The sources probably "
-                "arrive with delays or echoes, which no single matrix can undo. For sound, use "
-                "ConvolutiveISA, or --mixing room."
+                "arrive with delays or echoes, which no single matrix can undo: for sound, use "
+                "ConvolutiveISA, or --mixing room. Otherwise there are more sources than channels, "
+                "or the mixing changes."
             )
             return [(SeparationWarning, text)]
         if self.gaussian.all():

@@ -12,6 +12,7 @@ _ROWS_PER_LAG = 20
 _LEAST_USABLE = 0.7  # the share of the rows that must keep a whole past, between the gaps
 _LOUDNESS_LAGS = (4, 64)  # a change of loudness is looked for over a short and a long reach
 _CRITICAL = 5  # standard errors: under one false alarm in 50000 over all the lags
+_CRITICAL_FOR_STEPS = 2 * _CRITICAL  # whose errors are understated, as their sizes follow the trend
 
 
 def reach(spans: Spans) -> int:
@@ -26,11 +27,17 @@ def reach(spans: Spans) -> int:
 def follows_its_past(rows: Rows) -> bool:
     """Test white rows for autocorrelation in their values or in their sizes.
 
-    Rows that are sorted by a column are a table, whatever their neighbours look like.
+    Rows that are sorted by a column are a trend plus independent draws, whose steps correlate only
+    with the next. So they count as a table, unless their steps show more, as beside a clock.
     """
-    if not reach(rows.spans) or _is_sorted(rows):
+    if not reach(rows.spans):
         return False
-    z = Batches(rows, 1)[0].present.clip(-3, 3)  # so that no spike decides
+    z = Batches(rows, 1)[0].present
+    if _is_sorted(rows):
+        steps = np.diff(z, axis=0)
+        scores = _lagged_scores(steps.clip(-3 * steps.std(), 3 * steps.std()))
+        return bool(abs(scores[1:_MOST_LAGS]).max(initial=0) > _CRITICAL_FOR_STEPS)
+    z = z.clip(-3, 3)  # so that no spike decides
     values, sizes = _lagged_scores(z), _lagged_scores(abs(z))
     pooled = [sizes[:n].sum() / np.sqrt(len(sizes[:n])) for n in _LOUDNESS_LAGS]
     return bool(max(*abs(values[:_MOST_LAGS]), *pooled) > _CRITICAL)

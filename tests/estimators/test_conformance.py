@@ -170,3 +170,9 @@ def test_what_is_missing_is_named(call, message):
 def test_an_option_with_no_effect_warns(options):
     with pytest.warns(est.IgnoredOptionWarning):
         est.independence_test(X[:50], Y[:50], n_permutations=1, **options)
+
+
+def test_an_objective_gives_information_in_nats():
+    strong = 0.99 * X + np.sqrt(1 - 0.99**2) * E
+    found = est.mutual_information(X, strong, estimator=est.GMM())
+    assert found == pytest.approx(-np.log(1 - 0.99**2) / 2, abs=0.1)

@@ -95,3 +95,9 @@ def test_labels_have_an_entropy_and_can_be_a_condition():
     assert differentiable.entropy(label) == pytest.approx(np.log(2), abs=0.05)
     assert differentiable.entropy(a + 4 * label, given=label) == pytest.approx(1.42, abs=0.1)
     assert abs(differentiable.mutual_information(a + 4 * label, b + 4 * label, given=label)) < 0.15
+
+
+def test_an_independent_label_of_many_named_classes_has_no_information():
+    rng = np.random.default_rng(0)
+    names = rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 400)
+    assert abs(differentiable.mutual_information(rng.normal(size=(400, 2)), names)) < 0.1

@@ -6,6 +6,7 @@ Tolerances are about three standard deviations across seeds, beyond the bias tha
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import log_softmax
@@ -192,3 +193,41 @@ def test_gradients_match_finite_differences(module, fit, monkeypatch):
 def test_learn_is_checked():
     with pytest.raises(ValueError, match="True, False or 'auto'"):
         est.KSG(learn="yes")
+
+
+@pytest.mark.parametrize("sizes", [(900, 100), (100, 900)], ids=str)
+def test_unequal_sizes_are_not_taken_for_a_divergence(sizes):
+    rng = np.random.default_rng(0)
+    p, q = (rng.exponential(size=(n, 15)) for n in sizes)
+    assert abs(est.divergence(p, q, estimator=est.KNN(twin=True, learn=False))) < 0.3
+
+
+def test_the_same_ties_in_single_and_double_precision_are_one_law():
+    p, q = np.random.default_rng(0).integers(1, 6, (2, 500)) / 10
+    assert abs(est.divergence(p, q.astype(np.float32))) < 0.05
+
+
+def test_a_label_with_many_classes_in_no_order_explains_and_is_explained():
+    rng = np.random.default_rng(0)
+    means, label = 3 * rng.normal(size=80), rng.integers(80, size=2400)
+    x, y = rng.normal(means[label], size=(2, 2400))
+    truth = np.mean(
+        stats.norm.logpdf(x, means[label]) - np.log(stats.norm.pdf(x[:, None], means).mean(axis=1))
+    )
+    assert est.mutual_information(x, label) == pytest.approx(truth, abs=0.08)
+    assert abs(est.mutual_information(x, y, given=label)) < 0.05
+
+
+def test_a_scale_that_the_condition_sets_is_no_information():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(600, 1))
+    x, y = np.exp(z) * rng.normal(size=(2, 600, 6))
+    assert abs(est.mutual_information(x, y, given=z, estimator=est.KSG(learn=False))) < 0.1
+
+
+def test_columns_whose_names_only_partly_agree_warn():
+    p, q = np.random.default_rng(0).normal(size=(2, 2, 50))
+    with pytest.warns(est.EstimationWarning, match="paired by position"):
+        est.divergence(
+            pd.DataFrame({"age": p[0], "Mass": p[1]}), pd.DataFrame({"mass": q[0], "age": q[1]})
+        )

@@ -91,6 +91,18 @@ def test_swapping_trials_does_not_take_a_shared_response_for_transfer():
     assert est.transfer_test(x, y + np.roll(X[:600], 1), **options).pvalue == 0.01
 
 
+@pytest.mark.slow
+def test_swapping_trials_holds_its_level_when_the_past_predicts_the_response(holds_its_level):
+    response = np.tile(2 * np.sin(np.arange(20) / 2), 10)
+    options = QUICKLY | {"trials": np.arange(200) // 20, "surrogates": "trials"}
+
+    def alarm(seed):
+        x, y = np.random.default_rng(seed).normal(response, size=(2, 200))
+        return est.transfer_test(x, y, **options | {"n_permutations": 19}).pvalue <= 0.05
+
+    holds_its_level(alarm)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -101,7 +113,7 @@ def test_swapping_trials_does_not_take_a_shared_response_for_transfer():
         (lambda: est.transfer_entropy(X, Y, given=Z, given_lags=[]), "given_lags"),
         (lambda: est.transfer_entropy(np.r_[X[1:], np.nan], Y), "source, row 1499"),
         (lambda: est.transfer_profile(X, Y, 5), "must list the lags"),
-        (lambda: est.transfer_test(X, Y, surrogates="trials"), "several trials"),
+        (lambda: est.transfer_test(X, Y, surrogates="trials"), "at least 4 trials"),
         (lambda: est.confidence_interval(est.transfer_entropy, X, Y), "time series"),
     ],
 )

@@ -370,3 +370,9 @@ def test_the_columns_that_differ_between_two_files(run):
 )
 def test_a_flag_in_the_wrong_place_gets_one_line(run, arguments, message):
     assert message in run(*arguments.split())
+
+
+def test_each_column_loses_only_its_own_gaps(run):
+    TABLE.assign(z=TABLE.z[:200], b=TABLE.b[200:]).to_csv("gappy.csv", index=False)
+    line = "estimate mutual-information gappy.csv -y 2 --each-column --drop-missing"
+    assert run(*line.split())["values"]["z"] == pytest.approx(np.log(2) / 2, abs=0.15)

@@ -46,9 +46,10 @@ def test_a_room_is_noticed_separated_and_applied_in_pieces(command, monkeypatch)
     monkeypatch.setattr(_room, "_SHORTEST_PIECE", 5000)
     monkeypatch.setattr(_room, "_PIECE_FRAMES", 1)
     command("apply fit room.wav --remove 0 --out clean")
+    edge = result["frame_length"]  # where each piece's own mean stands in for what is beyond
     for again, first in (("sources", "sources"), ("cleaned", "subspace-1")):
         sounds = soundfile.read(f"clean/{again}.wav")[0], soundfile.read(f"fit/{first}.wav")[0]
-        np.testing.assert_allclose(*(sound[50:-50] for sound in sounds), atol=1e-3)
+        np.testing.assert_allclose(*(sound[edge:-edge] for sound in sounds), atol=1e-3)
 
 
 def test_filters_are_refused_at_another_rate_and_cannot_be_cut(command):
@@ -110,3 +111,11 @@ def test_a_stated_rate_lets_an_array_be_written_as_sound(command):
     assert "are for 4000" in command("apply --rate 8000", model, "room.npy")
     command("apply --rate 4000 --format wav --remove 0.0 --out clean", model, "room.npy")
     assert soundfile.info("clean/cleaned.wav").samplerate == 4000
+
+
+def test_empty_rows_keep_their_place_as_gaps(command):
+    table = pd.read_csv(FIXTURES / "model-v2-sources.csv").iloc[:, :3]
+    table.iloc[3:5] = np.nan
+    table.to_csv("gappy.csv", index=False)
+    command("apply --drop-missing --remove 0 --out clean", FIXTURES / "model-v2.npz", "gappy.csv")
+    assert np.array_equal(pd.read_csv("clean/cleaned.csv").isna(), table.isna())

@@ -10,6 +10,8 @@ from scipy.signal import butter, lfilter, sosfiltfilt
 
 import estimators as est
 from isa import ISA, BurstWarning, GaussianWarning, SeparationWarning, datasets
+from isa._data._prepare import prepare
+from isa._time._memory import follows_its_past
 from isa.metrics import amari_index
 
 N = 5000
@@ -163,6 +165,36 @@ def test_a_sources_own_spikes_are_no_bursts():
     model = ISA(1).fit(blinks @ A.T)
     assert not len(model.verdict_.bursts)
     assert amari_index(model.components_ @ A, 1) < 0.03
+
+
+def test_the_beats_of_a_source_that_fills_most_channels_are_no_bursts():
+    beats = SOURCES.copy()
+    beats[T % 250 < 6, :3] *= 60
+    assert ISA((3, 1)).fit(beats @ A.T).verdict_.bursts.size == 0
+
+
+def test_a_dropout_to_zero_is_a_burst():
+    with pytest.warns(BurstWarning, match="rows 2000 to 2099"):
+        model = ISA(1).fit(np.where(T[:, None] // 100 == 20, 0, X + 100))
+    assert amari_index(model.components_ @ A, 1) < 0.025
+
+
+def test_a_highpass_uncovers_a_burst_beneath_drift():
+    spoilt = X + 300 * np.cos(np.outer(T, [1, 2, 3, 4]) * np.pi / N)
+    spoilt[2000:2025] += 40 * np.random.default_rng(0).normal(size=(25, 4))
+    with pytest.warns(BurstWarning, match="bursts at rows (199|200)"):
+        ISA(1, highpass=0.01).fit(spoilt)
+
+
+def test_a_straight_trend_is_named_as_drift():
+    data = datasets.mix(rhythms(np.random.default_rng(0)))
+    with pytest.warns(SeparationWarning, match="drift"):
+        ISA().fit(data.X + np.outer(T / N, [20, -10, 30, 15]) * data.X.std())
+
+
+def test_a_marker_that_only_rises_does_not_make_a_recording_a_table():
+    data = datasets.mix(rhythms(np.random.default_rng(0)))
+    assert follows_its_past(prepare([np.c_[data.X, T > 2000]], None, None, False).white.rows)
 
 
 def test_gaps_are_fitted_around_and_stay_gaps():

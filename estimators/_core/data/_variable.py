@@ -1,13 +1,17 @@
 """One argument of an estimate, as named columns of floats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ..warnings import EstimationWarning, warn
 from ._column import decode, encode
 from ._containers import columns_of
 from ._ties import merge_near_ties
+
+_SHARED_TIES = 0.05  # of the rows: far more than rounding makes equal by chance
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,16 @@ def match_columns(p: Variable, q: Variable) -> list[tuple[Variable, Variable]]:
             f"got {len(p.columns)} and {len(q.columns)}."
         )
     by_name = set(p.columns) == set(q.columns) and len(set(p.columns)) == len(p.columns)
+    moved = [
+        c for c, other in zip(p.columns, q.columns, strict=True) if c != other and c in q.columns
+    ]
+    if not by_name and any(isinstance(name, str) for name in moved):
+        odd = [c for c in (*p.columns, *q.columns) if (c in p.columns) != (c in q.columns)]
+        warn(
+            f"{p.name} and {q.name} do not both have {odd}, so their columns are paired by "
+            f"position, though {moved[0]!r} stands in two places. Give them the same names.",
+            EstimationWarning,
+        )
     order = [q.columns.index(c) for c in p.columns] if by_name else range(len(q.columns))
     theirs = q.split()
     return [(ours, theirs[j]) for ours, j in zip(p.split(), order, strict=True)]
@@ -87,7 +101,19 @@ def _pool(p: Variable, q: Variable) -> Variable:
     # Text that looked like numbers in one sample may turn out to be labels in the other.
     if has_categories and not all(isinstance(value, str) for value in (*ours[:1], *theirs[:1])):
         raise ValueError(f"{p.name} and {q.name} must both hold numbers or both hold categories.")
-    return read(np.concatenate([ours, theirs]), p.name)
+    return read(np.concatenate(_at_one_precision(ours, theirs)), p.name)
+
+
+def _at_one_precision(*samples: np.ndarray) -> Sequence[np.ndarray]:
+    """Round to single precision if one sample was stored so, and the two then share ties."""
+    if any(sample.dtype.kind != "f" for sample in samples):
+        return samples
+    with np.errstate(over="ignore"):
+        single = [sample.astype(np.float32) for sample in samples]
+    if sum(map(np.array_equal, single, samples)) != 1:
+        return samples
+    gained = np.isin(*single).mean() - np.isin(*samples).mean()
+    return single if gained > _SHARED_TIES else samples
 
 
 def _decode(column: Variable) -> np.ndarray:

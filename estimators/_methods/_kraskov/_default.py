@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _FEW_COLUMNS = 5  # in which counts would see any dependence, and any departure 
 _CURVE = 0.43  # the spread of many neighbours is 1/2 along a curve, and 1/3 in the plane
 _ROWS_A_COLUMN = 15  # that a regression needs
 _TIE_BLUR = 1e-4  # of the smallest gap between a column's values
+_NEAR_BOUND = 0.8  # of a label's entropy, above which the truth cannot be far larger
 _CLEAR_RISE = 2  # standard errors
 
 _COUNTS = "counts with Gaussian twins"
@@ -32,7 +34,9 @@ def default_information(problem: Problem, *, learn: Learn) -> Estimate:
     problem = replace(problem, blocks=blocks, given=given).without_constants()
     if len(problem.blocks) > 1 and (counted := count_cells(problem)) is not None:
         return choose({"cells": counted}, "information")
-    return choose(_candidates(problem, learn), "information", entropy_bound(problem))
+    bound = entropy_bound(problem)
+    chosen = choose(_candidates(problem, learn), "information", bound)
+    return replace(chosen, saturated=chosen.saturated and chosen.value < _NEAR_BOUND * bound)
 
 
 def _candidates(problem: Problem, learn: Learn) -> dict[str, Estimate]:
@@ -52,6 +56,7 @@ def _candidates(problem: Problem, learn: Learn) -> dict[str, Estimate]:
         methods["plain counts"] = lambda rows: _plain_counts(rows, base)
     if learn:
         methods["discounted cells"] = predict_cells
+        methods["counts within classes"] = partial(count_in_classes, pool=True)
     if learn and not easy and len(problem) >= _ROWS_A_COLUMN * points.shape[1]:
         methods["regression"] = lambda rows: residual_information(rows, base)
     found = {_COUNTS: base} | {name: e for name, use in methods.items() if (e := use(problem))}
@@ -62,6 +67,7 @@ def _candidates(problem: Problem, learn: Learn) -> dict[str, Estimate]:
     name = clearly_largest(found)
     # Long samples are regressed in parts of a fixed size, so more rows would add nothing.
     in_parts = name == "regression" and len(problem) > 2 * ROWS_A_FIT
+    easy = easy and name in (_COUNTS, "plain counts")
     settled = easy or in_parts or found[name].saturated or found[name].like_twin
     if learn and name in methods and not settled:
         found[name] = _with_shortfall(found[name], methods[name], problem)

@@ -5,13 +5,14 @@ from itertools import product
 
 import numpy as np
 
-from ..._core.data import cells, grid_scores, has_atoms, has_ties
+from ..._core.data import cells, grid_scores, has_atoms, has_ties, is_label
 from ..._core.formulas import average, shared_radius
 from ..._regression import CATEGORY_GAP
 from ._counts import Estimate, Problem, count_information
 from ._twin import n_twins
 
 _MOST_SINGLETONS = 0.03  # of the rows: Good and Turing's estimate of the mass in unseen cells
+_MOST_UNPREDICTABLE = 0.5  # the share of rows that are alone in a margin, and tell nothing
 _DISCOUNTS, _STRENGTHS = (0, 0.3, 0.6, 0.8, 0.9, 0.96), (0.01, 0.1, 1, 10, 100)
 
 
@@ -32,21 +33,28 @@ def count_cells(problem: Problem) -> Estimate | None:
     return Estimate(shared_radius(joint, margins, cells(given)[1], order), order)
 
 
-def count_in_classes(problem: Problem) -> Estimate | None:
-    """Seek a scalar's neighbours within each class of a label, as Ross (2014) does."""
+def count_in_classes(problem: Problem, *, pool: bool = False) -> Estimate | None:
+    """Seek a scalar's neighbours within each class of a label, as Ross (2014) does.
+
+    With `pool`, the classes may be many and small. Those too small to search join another, which
+    can only lose information.
+    """
     if problem.points.shape[1] != 2:
         return None
     for label, other in (problem.blocks, problem.blocks[::-1]):
-        if not has_atoms(label[:, 0]) or has_atoms(other[:, 0]):
+        if not (is_label if pool else has_atoms)(label[:, 0]) or has_atoms(other[:, 0]):
             continue
         codes, sizes = cells(label)
-        if sizes.min() > 2 * problem.k:
-            # Ties are broken several times, so that the seed hardly matters.
-            n_draws = n_twins(len(problem)) if has_ties(other[:, 0]) else 1
-            draws = (grid_scores(other, problem.run.rng) for _ in range(n_draws))
-            views = (problem.at(np.c_[draw, CATEGORY_GAP * codes]) for draw in draws)
-            pointwise = np.mean([count_information(view).pointwise for view in views], axis=0)
-            return Estimate(pointwise, problem.run.order)
+        if pool and (large := sizes > problem.k).any():
+            codes = np.where(large, codes, codes[large][sizes[large].argmin()])
+        elif sizes.min() <= 2 * problem.k:
+            continue
+        # Ties are broken several times, so that the seed hardly matters.
+        n_draws = n_twins(len(problem)) if has_ties(other[:, 0]) else 1
+        draws = (grid_scores(other, problem.run.rng) for _ in range(n_draws))
+        views = (problem.at(np.c_[draw, CATEGORY_GAP * codes]) for draw in draws)
+        pointwise = np.mean([count_information(view).pointwise for view in views], axis=0)
+        return Estimate(pointwise, problem.run.order, penalty=3 * problem.noise)
     return None
 
 
@@ -57,8 +65,8 @@ def predict_cells(problem: Problem) -> Estimate | None:
     """
     if len(problem.blocks) != 2 or problem.given.shape[1]:
         return None
-    margins = [sizes for block in problem.blocks if (sizes := cell_sizes(block, 0)) is not None]
-    if len(margins) < 2:
+    margins = [cells(block)[1] for block in problem.blocks]
+    if max(np.mean(sizes == 1) for sizes in margins) > _MOST_UNPREDICTABLE:
         return None
     joint, n = cells(problem.points)[1], len(problem)
     options = []

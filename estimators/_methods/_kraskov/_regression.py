@@ -10,7 +10,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._core.data import dither, has_atoms, independent_columns, random_scores
+from ..._core.data import (
+    cells,
+    dither,
+    has_atoms,
+    independent_columns,
+    is_discrete,
+    is_label,
+    random_scores,
+)
 from ..._core.entropies import spacing_entropy
 from ..._core.whitening import compress_outliers, residualise, standardise
 from ..._regression import Regression
@@ -22,6 +30,7 @@ MOST_INPUTS = 40  # columns; a kernel regression's cost grows as their square
 NARROW_CONDITION = 8  # columns, in which a kernel sees at least a part of any smooth effect
 ROUNDING = 1e-10  # a standardised residual this small is nothing
 _LEAST_GAIN = 0.02  # nats; a smaller gain may be noise
+_CLEAR_SCALE = 0.1  # nats of a length's entropy; counts allow for a milder effect by themselves
 _FEW_INPUTS = 3  # columns that a kernel covers densely, with no need to reduce them
 ROWS_A_FIT = 10_000  # longer samples are regressed in parts, to bound the memory
 
@@ -51,13 +60,29 @@ def explain(columns: np.ndarray, inputs: np.ndarray, rng: np.random.Generator) -
     Each row's residual is from a fit to the other rows.
     """
     targets = np.hstack([standardise(dither(columns, rng))[0], random_scores(columns, rng)])
-    residuals = np.empty_like(targets)
-    for rows in np.array_split(rng.permutation(len(targets)), -(-len(targets) // ROWS_A_FIT)):
-        regression = Regression(inputs[rows], np.zeros(inputs.shape[1], bool), rng)
-        for j, target in enumerate(targets[rows].T):
-            residuals[rows, j] = target - regression.fit(target).trend
+    residuals = _residuals(targets, inputs, rng)
     fits = [Explained(targets[:, [j]], residuals[:, [j]]) for j in range(targets.shape[1])]
     return list(map(_better, fits[: columns.shape[1]], fits[columns.shape[1] :]))
+
+
+def _residuals(targets: np.ndarray, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Many whole numbers may be codes, in no order. So also try their classes' means first."""
+    residuals = np.empty_like(targets)
+    labels = inputs[:, [is_label(column) and not is_discrete(column) for column in inputs.T]]
+    forms = [targets, *(targets - _class_means(targets, label) for label in labels.T)]
+    for rows in np.array_split(rng.permutation(len(targets)), -(-len(targets) // ROWS_A_FIT)):
+        regression = Regression(inputs[rows], np.zeros(inputs.shape[1], bool), rng)
+        for j in range(targets.shape[1]):
+            rivals = (form[rows, j] - regression.fit(form[rows, j]).trend for form in forms)
+            residuals[rows, j] = min(rivals, key=np.var)
+    return residuals
+
+
+def _class_means(targets: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Average the other rows with each row's label."""
+    codes, sizes = cells(label[:, None])
+    sums = np.column_stack([np.bincount(codes, target)[codes] for target in targets.T])
+    return (sums - targets) / np.maximum(sizes - 1, 1)[:, None]
 
 
 def remove_condition(problem: Problem, *, learn: Learn) -> Problem:
@@ -80,8 +105,20 @@ def remove_condition(problem: Problem, *, learn: Learn) -> Problem:
     for j, fit in zip(smooth, fits, strict=True):
         if fit.gain > _LEAST_GAIN:
             points[:, [j]] = fit.residual if fit.residual.std() > ROUNDING else 0
+    for columns in problem.columns[:-1]:
+        if len(chosen := np.intersect1d(columns, smooth)) > 1:
+            points[:, chosen] /= _shared_scale(points[:, chosen], given, rng)
     blocks = [independent_columns(points[:, columns]) for columns in problem.columns[:-1]]
     return replace(problem, blocks=blocks)
+
+
+def _shared_scale(columns: np.ndarray, given: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Predict a vector's length. Counts in many columns would take its changes for dependence."""
+    lengths = np.linalg.norm(standardise(columns)[0], axis=1, keepdims=True)
+    if given.shape[1] > MOST_INPUTS or not lengths.all():
+        return np.ones_like(lengths)
+    fit = Explained(np.log(lengths), _residuals(np.log(lengths), given, rng))
+    return np.exp(fit.target - fit.residual) if fit.gain > _CLEAR_SCALE else np.ones_like(lengths)
 
 
 def _kernel_may_miss(fits: Sequence[Explained], given: np.ndarray) -> bool:

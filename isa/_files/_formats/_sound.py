@@ -112,4 +112,5 @@ def write_sound(path: Path, result: Result) -> None:
     with soundfile.SoundFile(buffer, "w", rate, len(columns), subtype, format=container) as file:
         for piece in pieces():
             file.write(piece * gains)
-    path.write_bytes(buffer.getbuffer())
+    with buffer.getbuffer() as content:
+        path.write_bytes(content)
