@@ -53,7 +53,8 @@ class Separation:
         objective, state = self.descent.method.criterion.estimator, self.descent.state
         if state is None or not isinstance(objective, est.Blend):
             return {type(objective).__name__: np.ones(len(self.demixing.matrix))}
-        first = np.repeat([term.objective.share for term in state], demixing_of(self.descent).dims)
+        by_block = [term.objective.share for term in state.terms]
+        first = np.repeat(by_block, demixing_of(self.descent).dims)
         parts = objective.first, objective.second
         names = [repr(p) if type(parts[0]) is type(parts[1]) else type(p).__name__ for p in parts]
         if names[0] == names[1]:

@@ -286,11 +286,10 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Mix sources, shape (n_samples, n_components), back into the original columns."""
         check_is_fitted(self)
-        sources = check_array(
-            as_numbers(X), ensure_all_finite="allow-nan" if self.missing == "drop" else True
-        )
-        if sources.shape[1] != len(self.components_):
-            raise ValueError(f"Expected {len(self.components_)} sources, got {sources.shape[1]}.")
+        finite = "allow-nan" if self.missing == "drop" else True
+        sources = check_array(as_numbers(X), ensure_all_finite=finite, allow_nd=True)
+        if sources.shape[-1] != len(self.components_):
+            raise ValueError(f"Expected {len(self.components_)} sources, got {sources.shape[-1]}.")
         return sources @ self.mixing_.T + self.mean_
 
     def project(self, X: Any, subspaces: Parts) -> Any:

@@ -33,8 +33,8 @@ def chosen_components(labels: np.ndarray, parts: Parts) -> np.ndarray:
         valid = isinstance(part, Integral | str) and not isinstance(part, bool)
         if not valid or (name := str(part).removeprefix("source ")) not in known:
             raise ValueError(
-                f"Subspaces are numbered 0 to {labels.max()}, got {parts!r}. One component is "
-                f"named by a string, up to {component_names(labels)[-1]!r}."
+                f"Subspaces are numbered 0 to {labels.max()}, got {parts!r}. A string such "
+                "as '0.1' names the second component of subspace 0, if it has one."
             )
         chosen[known[name]] = True
     return chosen

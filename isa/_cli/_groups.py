@@ -43,12 +43,12 @@ def run(job: Job) -> Outcome:
 
 
 def _rows(names: list[str], clusters: isa.FeatureGrouper, groups: isa.FeatureGrouper) -> list[Any]:
-    rows: list[Any] = [("column", "cluster", "stability", "representative", "group")]
+    rows: list[Any] = [("column", "group", "cluster", "stability", "representative")]
     for name, cluster, group in zip(names, clusters.labels_, groups.labels_, strict=True):
         if cluster >= 0:
             stability = clusters.stability_[cluster]
             shown = "" if np.isnan(stability) else f"{stability:.2f}"
-            rows.append((name, cluster, shown, clusters.representatives_[cluster], group))
+            rows.append((name, group, cluster, shown, clusters.representatives_[cluster]))
     return rows
 
 

@@ -55,13 +55,14 @@ class Batches:
 
     rows: Rows
     n_lags: int | None  # how far back a source's past reaches, or None for independent draws
+    most_rows: int = _BATCH_ROWS
 
     @property
     def n_rows(self) -> int:
         return len(self.rows.spans.with_past(self.n_lags or 0))
 
     def __len__(self) -> int:
-        return -(-self.n_rows // _BATCH_ROWS)
+        return -(-self.n_rows // min(self.most_rows, _BATCH_ROWS))
 
     def __getitem__(self, number: int) -> Batch:
         times = self.rows.spans.with_past(self.n_lags or 0).rows(self._positions(number))

@@ -75,7 +75,12 @@ class Scorer:
         for group, representative in enumerate(representatives):
             inside = labels[self._owners] == group
             variances, axes = np.linalg.eigh(self._covariance[np.ix_(inside, inside)])
-            weights = axes[:, -1] / np.sqrt(max(variances[-1], 1e-12))
+            weights = axes[:, -1]
+            if len(weights) > 1 and not np.ptp(self._owners[inside]):
+                # A lone category has no leading axis. Set its commonest level against the rest.
+                weights = np.eye(len(weights))[0]
+                variances[-1] = self._covariance[inside, inside][0]
+            weights = weights / np.sqrt(max(variances[-1], 1e-12))
             weights *= np.copysign(1, weights[self._owners[inside] == representative][0])
             scores.append(
                 np.hstack([features[j] for j in np.flatnonzero(labels == group)]) @ weights
@@ -87,7 +92,9 @@ class Scorer:
         for j, encoder in zip(self._positions, self._encoders, strict=True):
             present, known = _known(variable, j, rows)
             if isinstance(encoder, _Numbers) and variable.levels[j] is not None and len(known):
-                raise ValueError(f"{variable.describe(j)} has text, but had numbers in fit.")
+                raise ValueError(
+                    f"{variable.describe(j)} has text, but had numbers or dates in fit."
+                )
             encoded = encoder(known)
             features.append(np.zeros((len(rows), encoded.shape[1])))
             features[-1][present] = encoded

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks
 from scipy.stats import median_abs_deviation
 
@@ -16,7 +17,8 @@ Evidence = dict[int, str]  # component -> what shows it
 BANDS = {"eog": (1, 10), "ecg": (5, 30)}  # hertz: where blinks, and QRS complexes, have their power
 _SLOWEST_RATE = 30  # hertz; below it, none of these can be seen
 _FASTEST_BODY = 6000  # hertz; a recording that is faster, and not MNE's, is taken for sound
-_SINUSOID, _DIPOLE = 2, 3  # the dimensions of hum, and of the eyes or the heart
+_EVENTS = 0.1  # of the rows: those in which an artefact is loudest
+_EVENT_SECONDS = 0.05  # over which its loudness is averaged
 _RELATED, _SAME = 0.3, 0.6  # correlations that support other evidence, and that suffice
 _MAINS, _MAINS_WIDTH = (50, 60), 1  # hertz
 _DRIFT = 1  # hertz: what is slower does not count against hum
@@ -40,28 +42,36 @@ class Suggestion:
 
 
 def suggestions(excerpt: Excerpt) -> list[Suggestion]:
-    """Test each component. Where a large subspace holds few that pass, name only those."""
+    """Test each component. Of a subspace, name those that pass, and those that sound with them."""
     if not excerpt.rate or excerpt.rate < _SLOWEST_RATE:
         return []
     tests: dict[str, Callable[[Excerpt], Evidence]] = {"mains hum": _hum}
     if excerpt.info is not None or excerpt.rate <= _FASTEST_BODY:
         tests |= {"heartbeat": _heartbeat, "blinks": _blinks, "eye movements": _eye_movements}
-    labels, found = excerpt.model.labels_, dict[int, Suggestion]()
-    names = component_names(labels)
+    labels, kinds = excerpt.model.labels_, dict[int, tuple[str, str]]()
     for kind, test in tests.items():
-        evidence = test(excerpt)
-        for subspace in {int(labels[i]) for i in evidence} - set(found):
-            passed = [i for i in evidence if labels[i] == subspace]
-            size = np.sum(labels == subspace)
-            whole = (
-                size <= (_SINUSOID if kind == "mains hum" else _DIPOLE) or 2 * len(passed) > size
-            )
-            parts: list[int | str] = [subspace] if whole else [names[i] for i in passed]
-            text = (
-                evidence[passed[0]] if size == 1 else f"{names[passed[0]]}: {evidence[passed[0]]}"
-            )
-            found[subspace] = Suggestion(subspace, kind, text, parts)
-    return [found[subspace] for subspace in sorted(found)]
+        kinds = {i: (kind, evidence) for i, evidence in test(excerpt).items()} | kinds
+    subspaces = sorted({int(labels[i]) for i in kinds})
+    return [_suggestion(excerpt, subspace, kinds) for subspace in subspaces]
+
+
+def _suggestion(excerpt: Excerpt, subspace: int, kinds: dict[int, tuple[str, str]]) -> Suggestion:
+    members = np.flatnonzero(excerpt.model.labels_ == subspace).tolist()
+    names, passed = component_names(excerpt.model.labels_), [i for i in members if i in kinds]
+    chosen = [i for i in members if i in passed or any(_follows(excerpt, i, j) for j in passed)]
+    first = {kinds[i][0]: i for i in reversed(passed)}
+    texts = [f"{names[i]}: " * (len(members) > 1) + kinds[i][1] for i in first.values()]
+    parts: list[int | str] = [subspace] if chosen == members else [names[i] for i in chosen]
+    return Suggestion(subspace, " and ".join(first), "; ".join(texts), parts)
+
+
+def _follows(excerpt: Excerpt, component: int, leader: int) -> bool:
+    """Whether most of a component's power lies in the few rows where `leader` is loudest."""
+    assert excerpt.rate
+    own, leading = excerpt.filtered[excerpt.usable][:, [component, leader]].T
+    own, leading = (own - np.median(own)) ** 2, (leading - np.median(leading)) ** 2
+    loudness = uniform_filter1d(leading, int(_EVENT_SECONDS * excerpt.rate))
+    return bool(own[loudness > np.quantile(loudness, 1 - _EVENTS)].sum() > own.sum() / 2)
 
 
 def reference_correlations(

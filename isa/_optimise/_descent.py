@@ -1,7 +1,7 @@
 """Minimise the loss in rounds: fit its densities and filters, then step with those held fixed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 
@@ -12,6 +12,7 @@ from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 
 from .._data._batches import Batch, Batches
+from .._data._rows import SAMPLE_ROWS
 from .._mixing._protocol import Chart, MixingModel, Params
 from ._lbfgs import LBFGS
 from ._loss import Criterion, Loss, LossState
@@ -26,7 +27,7 @@ _FIRST_BLUR = 0.15
 _SHARPENING = 3  # the blur's fall from round to round
 _ROUND_STEPS = 60  # after which the densities and the chart are out of date
 _GROWTH = 8  # in the number of batches, which divides the standard errors by nearly 3
-_HISTORY_BATCHES = 4
+_HISTORY_ROWS = 2**20  # over all the steps, so that a long path's history costs little beside it
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,19 @@ class Descent:
             return problem.linearise(self.params)[0]
 
     def history(self, batches: Batches) -> np.ndarray:
-        """Evaluate the final loss along the whole path, so that its values can be compared."""
+        """Evaluate the final loss along the whole path, so that its values can be compared.
+
+        Every step is evaluated on the same rows, which are a sample if they are many.
+        """
         if self.state is None:
             return np.zeros(1)
-        loss, values = Loss(self.method.criterion, self.blocks), []
+        loss = Loss(self.method.criterion, self.blocks)
         path = [self.method.mixing.normalise(params, self.blocks) for params in self.path]
+        sample = replace(batches, most_rows=max(_HISTORY_ROWS // len(path), SAMPLE_ROWS))[0]
         with double_precision(self.method.criterion.on_device):
-            for number in range(min(len(batches), _HISTORY_BATCHES)):
-                batch = PaddedBatch.of(batches[number])
-                demixed = (self.method.demix(params, batch) for params in path)
-                values.append([loss.value(self.state, y) - log_det for y, log_det in demixed])
-        return np.mean(values, axis=0)
+            batch = PaddedBatch.of(sample)
+            demixed = (self.method.demix(params, batch) for params in path)
+            return np.array([loss.value(self.state, y) - log_det for y, log_det in demixed])
 
 
 def descend(

@@ -14,6 +14,7 @@ from estimators._core.formulas import Array
 from estimators._core.kernels import share_rows
 
 from .._data._batches import Batch
+from .._time._correlation import chance_correlations, correlation_penalty
 from .._time._innovations import Innovations, Predictor, innovations, pull_back
 from .._time._predictor import choose_predictor, fit_predictor
 from .._time._spectra import same_spectrum
@@ -53,7 +54,9 @@ class TermState(NamedTuple):
     objective: Any
 
 
-LossState = list[TermState]
+class LossState(NamedTuple):
+    terms: list[TermState]
+    allowed: np.ndarray | None  # the correlations that go unpenalised, if the rows have a past
 
 
 @dataclass(frozen=True)
@@ -82,15 +85,19 @@ class Loss:
             fitted = term.objective.refit(old.objective, y) if old else term.objective.init(y)
             return TermState(predictors, fitted)
 
-        fresh = [None] * len(self.blocks)
-        return self._map(fit, previous or fresh, cost=len(sources.rows))
+        earlier = previous.terms if previous else [None] * len(self.blocks)
+        allowed = sources.timing and chance_correlations(sources.rows, self.blocks)
+        return LossState(self._map(fit, earlier, cost=len(sources.rows)), allowed)
 
     def value(self, state: LossState, sources: Batch) -> float:
         def evaluate(term: Term, fitted: TermState) -> Array:
             y, refreshed, found = self._refresh(term, fitted, sources)
             return _total(term.objective.value_and_gradient(refreshed, y)[0], found)
 
-        return float(sum(self._map(evaluate, state, cost=_evaluation_cost(sources))))
+        value = float(sum(self._map(evaluate, state.terms, cost=_evaluation_cost(sources))))
+        if state.allowed is None:
+            return value
+        return value + correlation_penalty(sources.rows, state.allowed)[0]
 
     def value_and_gradient(self, state: LossState, sources: Batch) -> tuple[float, Array]:
         """Return the loss, and its gradient at each row of the sources."""
@@ -107,8 +114,12 @@ class Loss:
                 slopes = np.asarray(slopes)
             return _total(value, found), slopes
 
-        values, slopes = zip(*self._map(evaluate, state, _evaluation_cost(sources)), strict=True)
-        return float(sum(values)), _join(slopes)
+        terms = self._map(evaluate, state.terms, _evaluation_cost(sources))
+        value, slopes = float(sum(term[0] for term in terms)), _join([term[1] for term in terms])
+        if state.allowed is None:
+            return value, slopes
+        penalty, pull = correlation_penalty(sources.rows, state.allowed)
+        return value + penalty, slopes + (pull @ sources.rows.T).T if penalty else slopes
 
     def _spectrum_shared(self, sources: Batch | None) -> np.ndarray:
         """Which columns have the spectrum of a column in another block."""

@@ -132,7 +132,7 @@ def _players(excerpt: Excerpt, rate: float) -> Section:
 def _add_loadings(page: Page, model: "ISA") -> None:
     caption = (
         "How far each column moves, in its own standard deviations, for one of each component: "
-        "about their correlation. The label 2.0 is the first component of subspace 2."
+        "about their correlation. A label such as 2.0 is the first component of subspace 2."
     )
     page.add_figure("Loadings", caption, plot.loadings(model, ax=new_axes(*loadings_size(model))))
 
@@ -145,7 +145,7 @@ def _add_traces(page: Page, excerpt: Excerpt) -> None:
     )
     caption = (
         f"The first {len(sources):,} samples of {len(labels)} components, one colour a subspace. "
-        "The label 2.0 is the first component of subspace 2."
+        "A label such as 2.0 is the first component of subspace 2."
     )
     if len(excerpt.usable) < len(sources):
         caption += " Gaps, and what is annotated as bad, are drawn flat."

@@ -15,6 +15,7 @@ from estimators._core.kernels import kernel
 from .._data._batches import Batch, Timing
 
 _TILE = 1024  # rows that stay in the fastest cache while every lag is applied
+_FACTORS = 16  # whose product cannot overflow, since a local variance is within 1e-19 and 1e19
 
 
 class Predictor(NamedTuple):
@@ -38,7 +39,7 @@ def innovations(predictor: Predictor | None, block: Batch) -> Innovations:
         return Innovations(block.present, 0.0, np.ones(1))
     errors = residuals(predictor.filters, block)
     variance = block.timing.windows.variance(predictor.weights, _mean_squares(errors.T))
-    log_scale = np.log(variance).mean() / 2
+    log_scale = _mean_log(variance) / 2
     log_volume = errors.shape[1] * log_scale - np.linalg.slogdet(predictor.filters[0])[1]
     _standardise(errors.T, variance)
     return Innovations(errors, log_volume, scale=variance)
@@ -73,6 +74,15 @@ def _mean_squares(columns: np.ndarray) -> np.ndarray:
         for t in range(len(column)):
             power[t] += column[t] ** 2 * (1 / len(columns))
     return power
+
+
+@_filter_kernel
+def _mean_log(values: np.ndarray) -> float:
+    """Take the logarithms of short products, which is several times faster."""
+    total = 0.0
+    for start in range(0, len(values), _FACTORS):
+        total += np.log(values[start : start + _FACTORS].prod())
+    return total / len(values)
 
 
 @_filter_kernel

@@ -28,9 +28,10 @@ _DECADES = (2, 6)
 def scalp_map(model: "ISA", info: Any, subspace: int, *, ax: Axes | None = None) -> Axes:
     """Draw the pattern on the head of each of a subspace's first three components.
 
-    `info` is the recording's ``mne.Info``. EEG channels with no positions are placed by their
+    `info` is the recording or its ``mne.Info``. EEG channels with no positions are placed by their
     names in the 10-05 system. Of several types, the map shows EEG, or else magnetometers.
     """
+    info = getattr(info, "info", info)
     found = sensors(info, model_channels(model, info))
     if found is None:
         raise ValueError("Too few channels have positions. Give them some with raw.set_montage.")
@@ -43,8 +44,9 @@ def spectrum(
     """Draw the mean power spectrum of a subspace's components in the recording `X`."""
     frequencies, power = (excerpt := Excerpt.of(model, X, rate)).source_spectra
     ax = axes_or_new(ax, 5, 3)
-    mean = power[:, _components(model, subspace)].mean(axis=1)
-    ax.plot(frequencies[1:], mean[1:], color=colour(subspace), linewidth=1)
+    components = _components(model, subspace)
+    mean = power[:, components].mean(axis=1)
+    ax.plot(frequencies[1:], mean[1:], color=colour(model.labels_[components[0]]), linewidth=1)
     return _as_spectrum(ax, excerpt)
 
 
@@ -79,7 +81,8 @@ def card(
     shown = components[:_MOST_TRACES]
     rows = _stretch(excerpt, excerpt.filtered[:, components])
     names = [model.component_names_[i] for i in shown]
-    _draw_lanes(time, excerpt, rows, names, {colour(subspace): excerpt.filtered[:, shown]})
+    shade = colour(model.labels_[components[0]])
+    _draw_lanes(time, excerpt, rows, names, {shade: excerpt.filtered[:, shown]})
     return axes
 
 
@@ -95,7 +98,7 @@ def before_after(
     time, frequency = axes = _panels(ax, [8, 4], 3.6)
     units = np.where(model.scale_ > 0, model.scale_, 1)
     removed = excerpt.sources[:, chosen] @ model.mixing_[:, chosen].T / units
-    before = excerpt.samples / units
+    before = np.where(np.isnan(removed), np.nan, excerpt.samples / units)
     versions = {"C3": before, "black": before - removed}
     changed = np.argsort(-removed[excerpt.usable].var(axis=0), kind="stable")[:_MOST_TRACES]
     names = [excerpt.names[j] for j in changed]

@@ -111,7 +111,7 @@ def dendrogram(model: "ISA | FeatureGrouper", *, ax: Axes | None = None) -> Axes
         ax.plot([x0, step, step, x1], [y0, y0, y1, y1], color=shade, linewidth=1.3)
         places.append((step, (y0 + y1) / 2))
         if n <= 50:
-            ax.annotate(f"{strength:.2f}", places[-1], (2, 2), textcoords="offset points", size=7)
+            ax.annotate(f"{strength:z.2f}", places[-1], (2, 2), textcoords="offset points", size=7)
     label_ticks(ax.yaxis, [names[variable] for variable in members[-1]])
     ax.set(xlim=(0, 1.04 * n), ylim=(n - 0.5, -0.8), xticks=[])
     ax.set_xlabel("merges in the order made, with their strengths in nats")

@@ -49,7 +49,7 @@ def test_one_component_is_removed_by_any_of_its_names(model):
         np.testing.assert_allclose(model.transform(left), expected, atol=1e-9)
     np.testing.assert_allclose(model.project(TABLE, ["1.0", "1.1"]), model.project(TABLE, 1))
     for wrong in (1.1, "1.2", True, -1):
-        with pytest.raises(ValueError, match=r"0 to 2.*up to '2\.1'"):
+        with pytest.raises(ValueError, match=r"0 to 2.*such as '0\.1'"):
             model.remove(TABLE, [wrong])
 
 
@@ -153,7 +153,8 @@ def test_artefacts_are_told_from_their_lookalikes(model, rate):
     assert float(found["evidence"][2].split()[-3]) == pytest.approx(100, abs=3)
     assert found["peak_hz"][5] == pytest.approx(10, abs=1)
     whole = identity_model(model, list(table)).cut(1).summary(table, rate=rate)
-    assert whole["parts"][0] == ["0.4"]
+    assert whole["parts"][0] == ["0.0", "0.1", "0.2", "0.4"]  # 0.1 has the very pulses of 0.0
+    assert whole["looks_like"][0] == "mains hum and heartbeat and blinks"
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Sources with a past, and what befalls recordings. Limits are about twice the typical error."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy.signal import butter, lfilter, sosfiltfilt
 import estimators as est
 from isa import ISA, BurstWarning, GaussianWarning, SeparationWarning, datasets
 from isa._data._prepare import prepare
+from isa._time._correlation import chance_correlations, correlation_penalty
 from isa._time._memory import follows_its_past
 from isa.metrics import amari_index
 
@@ -171,6 +173,26 @@ def test_the_beats_of_a_source_that_fills_most_channels_are_no_bursts():
     beats = SOURCES.copy()
     beats[T % 250 < 6, :3] *= 60
     assert ISA((3, 1)).fit(beats @ A.T).verdict_.bursts.size == 0
+
+
+def test_a_slow_pulse_is_not_let_into_the_rhythms_to_cancel_noise():
+    rng = np.random.default_rng(0)
+    pulses = np.exp(-(((T % 600 - 300) / 12) ** 2))
+    sources = np.column_stack([pulses, *(rhythm(f, rng) for f in (0.03, 0.05, 0.1))])
+    noisy = rng.normal(sources / sources.std(axis=0) * [2, 1, 1, 1] @ A.T, 0.3)
+    with warnings.catch_warnings(action="ignore"):  # The noise leaves some dependence.
+        found = ISA(1).fit_transform(noisy)
+    assert np.sort(abs(np.corrcoef(pulses, found.T)[0, 1:]))[-2] < 0.11
+
+
+def test_the_penalty_on_correlations_has_its_true_gradient():
+    rng = np.random.default_rng(0)
+    y, direction = rng.normal(size=(2, 200, 3)) @ rng.normal(size=(3, 3))
+    allowed = chance_correlations(y, ((0,), (1,), (2,)))
+    up, down = (correlation_penalty(y + step * direction, allowed)[0] for step in (1e-6, -1e-6))
+    slope = np.sum(y @ correlation_penalty(y, allowed)[1] * direction)
+    assert slope == pytest.approx((up - down) / 2e-6, rel=1e-5)
+    assert abs(slope) > 1e-3
 
 
 def test_a_dropout_to_zero_is_a_burst():

@@ -2,7 +2,7 @@
 
 from ._expansions import column_expansion, group_expansion, profile, rescaled
 from ._parities import Search, bits_of, plan_search, strongest_parities
-from ._serial import has_memory, shared_memory
+from ._serial import has_memory, power_spectra, shared_memory
 from ._sets import ORDERS, RankedColumns, dependent_sets, hidden_sets
 from ._smooth import (
     Evidence,
@@ -32,6 +32,7 @@ __all__ = [
     "hidden_sets",
     "normal_score",
     "plan_search",
+    "power_spectra",
     "profile",
     "rescaled",
     "shared_memory",

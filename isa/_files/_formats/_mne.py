@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._raw import with_samples
+from ..._raw import channel_types, with_samples
 from .._recording import Options, Recording, check_size, numbered
 from .._result import Result, exact_floats
 
@@ -32,6 +32,8 @@ def read_raw(path: Path, options: Options) -> Recording:
     mne = import_extra("mne")
     if ".fif" in path.name.lower() and mne.what(path) == "epochs":
         return _from_epochs(mne.read_epochs(path, proj=False, verbose="error"))
+    if ".fif" in path.name.lower() and mne.what(path) == "evoked":
+        raise ValueError("it holds averages. Clean their epochs, or call model.remove in Python.")
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             raw = mne.io.read_raw(path, verbose="warning")
@@ -101,7 +103,10 @@ def as_raw(result: Result) -> Any:
             raw.pick([raw.ch_names.index(name) for name in result.names], verbose="error")
         return raw
     samples = np.vstack([np.column_stack(piece) for piece in result.pieces(exact_floats)])
-    info = mne.create_info(result.headings(), result.like.rate)
+    types: Any = "misc"
+    if (epochs := result.like._epochs) is not None and result.kind != "sources":
+        types = channel_types(epochs.info, result.headings()).tolist()
+    info = mne.create_info(result.headings(), result.like.rate, types)
     if source is None:
         return mne.io.RawArray(samples.T, info, verbose="error")
     raw = mne.io.RawArray(samples.T, info, source.first_samp, verbose="error")
