@@ -1,8 +1,11 @@
 """Measure the dependence left between separated sounds, whatever model and frames gave them."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import combinations
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from ._spectra import spectrogram
 from ._variances import smooth
@@ -13,6 +16,7 @@ _BAND = 33  # frequencies, which then span a harmonic of speech, so that a swapp
 _FLOOR = np.float32(1e-3)  # of a cell's power: a fainter leak is not worth a choice
 _ECHO_LAGS = range(-2, 5)  # in steps of a quarter of `_FRAME`
 _RIDGE = 1e-3
+_PATCH = (3, 5)  # frequencies and frames: about one partial of one note
 
 
 def information_left(sources: np.ndarray, rate: float, widths: Sequence[int] = (_BAND,)) -> float:
@@ -57,6 +61,24 @@ def echo_shares(sources: np.ndarray, rate: float) -> np.ndarray:
         if size < n_frames / 2:
             shares[i] = 1 - (1 - explained) * n_frames / (n_frames - size)
     return shares
+
+
+def local_coherence(sources: np.ndarray, rate: float) -> np.ndarray:
+    """Average each two sources' coherence in small patches of cells: (n_sources, n_sources).
+
+    A sound that is split between two outputs is coherent there, even if no one filter fits it.
+    Chance is subtracted, and a patch weighs as the fainter source's amplitude in it.
+    """
+    spectra, powers = cells(sources, _FRAME * rate)
+    patches = partial(uniform_filter, size=_PATCH)
+    local = [patches(abs(each) ** 2) + _FLOOR**2 for each in spectra.transpose(1, 0, 2)]
+    coherence = np.zeros((len(local), len(local)))
+    for i, j in combinations(range(len(local)), 2):
+        products = spectra[:, i] * spectra[:, j].conj()
+        excess = abs(patches(products)) ** 2 - patches(abs(products) ** 2) / np.prod(_PATCH)
+        weights = np.sqrt(np.minimum(local[i] * powers[:, [i]], local[j] * powers[:, [j]]))
+        coherence[i, j] = np.average(excess / (local[i] * local[j]), weights=weights)
+    return coherence + coherence.T
 
 
 def cells(x: np.ndarray, length: float) -> tuple[np.ndarray, np.ndarray]:

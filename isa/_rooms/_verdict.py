@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._warnings import GaussianWarning, SeparationWarning
-from ._information import echo_shares, information_left, shared_loudness
+from ._information import echo_shares, information_left, local_coherence, shared_loudness
 
 _FAINTEST = 0.002  # of the power: a fainter source is the microphones' noise
 _ECHOING = 1 / 3  # of a faint source's power; a source needs as much more as it has of the whole
+_SPLIT = 0.17  # the local coherence of two parts of one sound; the hardest rooms leave 0.15
 # A source without a place of its own sounds in several others. Filtering one of those into another
 # then explains little, but their loudness correlates, by this much more than it does explain.
 _CROWDED = 0.15
@@ -118,8 +119,10 @@ def judge(sources: np.ndarray, rate: float, n_microphones: int, clipped: float) 
 
 
 def count_sources(sources: np.ndarray, rate: float) -> int:
-    """Count those that are more than an echo of louder ones, which come first."""
-    return int(np.sum(~_are_echoes(sources, echo_shares(sources, rate))))
+    """Count those that are more than an echo of louder ones, but not all if one sound is split."""
+    n_distinct = np.sum(~_are_echoes(sources, echo_shares(sources, rate)))
+    is_split = local_coherence(sources, rate).max() > _SPLIT
+    return int(min(n_distinct, sources.shape[1] - is_split))
 
 
 def _are_echoes(sources: np.ndarray, explained: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from isa._rooms._bands import group_frequencies, reordered
 from isa._rooms._delays import has_delays
 from isa._rooms._filters import convolve
 from isa._rooms._stack import Stack
+from isa._rooms._verdict import count_sources
 
 RATE = 4000
 ROOM = isa.datasets.room(seconds=6, rate=RATE)
@@ -225,3 +226,10 @@ def test_sources_with_a_microphone_each_are_both_counted():
     model = fit(images.sum(axis=0))
     assert model.n_sources_ == 2
     assert model.verdict_.separated
+
+
+def test_a_sound_split_by_a_changing_filter_is_counted_once():
+    voice, other = ROOM.images[:, :, 0]
+    swaying = voice * np.cos(2 * np.pi * np.arange(len(voice)) / (3 * RATE))
+    assert count_sources(np.c_[voice, other], RATE) == 2
+    assert count_sources(np.c_[voice, swaying], RATE) == 1
