@@ -219,7 +219,7 @@ class _TracedVolumes(Volumes):
         return jnp.exp(jnp.log(squared).mean(axis=1) / 2 + stretch)
 
 
-def _as_array(values: Any) -> jax.Array:
+def _as_array(values: Any) -> Array:
     """Number the classes of a label that is text."""
     if not isinstance(values, jax.Array | list) and np.asarray(values).dtype.kind in "OSU":
         values = np.unique(values, return_inverse=True)[1]

@@ -1,7 +1,7 @@
 """Equal batches of rows, with their recent past if the sources have one."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Timing(NamedTuple):
     n_rows: int  # in all
     n_lags: int
     windows: Windows
+    on_device: Any = None  # a `DeviceTiming`, if the rows are on JAX's device
 
 
 class Batch(NamedTuple):

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
-import jax
 import numpy as np
 
 from estimators import Contrast, Objective
@@ -105,13 +104,13 @@ class Loss:
         def evaluate(term: Term, fitted: TermState) -> tuple[Array, Array]:
             y, refreshed, found = self._refresh(term, fitted, sources)
             value, slopes = term.objective.value_and_gradient(refreshed, y)
-            if sources.timing is not None:
-                edges = np.cumsum([each.values.shape[1] for each in found[:-1]], dtype=int)
-                parts = np.split(np.asarray(slopes), edges, axis=1)
-                pull = partial(pull_back, sources.timing)
-                slopes = _join(list(map(pull, fitted.predictors, found, parts)))
-            elif not self.criterion.on_device:
+            if not self.criterion.on_device:
                 slopes = np.asarray(slopes)
+            if sources.timing is not None:
+                edges = np.cumsum([0, *(each.values.shape[1] for each in found)])
+                parts = [slopes[:, start:stop] for start, stop in pairwise(edges)]
+                blocks = map(sources.columns, term.blocks)
+                slopes = _join(list(map(pull_back, blocks, fitted.predictors, found, parts)))
             return _total(value, found), slopes
 
         terms = self._map(evaluate, state.terms, _evaluation_cost(sources))
@@ -135,7 +134,6 @@ class Loss:
     ) -> tuple[Array, Any, list[Innovations]]:
         found = list(map(innovations, fitted.predictors, map(sources.columns, term.blocks)))
         y = _join([each.values for each in found])
-        y = jax.device_put(y) if self.criterion.on_device else y
         return y, term.objective.refresh(fitted.objective, y), found
 
     def _map(

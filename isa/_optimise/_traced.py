@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import jax
@@ -12,6 +12,7 @@ from estimators._core.formulas import Array
 
 from .._data._batches import Batch, Timing
 from .._mixing._protocol import Chart, MixingModel, Params
+from .._time._traced import DeviceTiming
 
 _FEWEST_ROWS = 1024  # so few take no longer than the call itself
 _LENGTHS_PER_OCTAVE = 4  # which wastes a tenth of the rows, on average
@@ -35,9 +36,13 @@ class PaddedBatch:
     def demix(self, mixing: MixingModel, params: Params, on_device: bool) -> tuple[Batch, float]:
         """Return the sources and the log-determinant."""
         columns, log_det = _demix(mixing, params, self.rows)
-        if not on_device or self.timing is not None:  # The filters run on the host.
-            columns = np.asarray(columns)
-        return Batch(columns[:, : self.n_rows].T, self.timing), float(log_det)
+        if not on_device:
+            return Batch(np.asarray(columns)[:, : self.n_rows].T, self.timing), float(log_det)
+        return Batch(columns[:, : self.n_rows].T, self._timing_on_device), float(log_det)
+
+    @cached_property
+    def _timing_on_device(self) -> Timing | None:
+        return self.timing and self.timing._replace(on_device=DeviceTiming.of(self.timing))
 
     def pull_back(self, mixing: MixingModel, params: Params, slopes: Array) -> Params:
         """Turn a loss's gradient in the sources into that of loss - log_det in the parameters."""

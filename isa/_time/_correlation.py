@@ -24,7 +24,7 @@ def chance_correlations(sources: np.ndarray, blocks: Blocks) -> np.ndarray:
 
 def correlation_penalty(sources: np.ndarray, allowed: np.ndarray) -> tuple[float, np.ndarray]:
     """Sum the squared excess over the pairs. Its gradient is `sources` times the second result."""
-    covariance = sources.T @ sources / len(sources)
+    covariance = np.asarray(sources.T @ sources) / len(sources)
     scales = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
     correlations = covariance / scales
     excess = correlations - correlations.clip(-allowed, allowed)

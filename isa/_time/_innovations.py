@@ -1,18 +1,20 @@
 """What a block's own past cannot predict, in units of its local loudness.
 
-The gradient is written out, and the filters are compiled by Numba. JAX would take seconds to
-compile them for each length of recording, and then run them several times more slowly.
+On the host the gradient is written out, and the filters are compiled by Numba. JAX would take
+seconds to compile them for each length of recording, and then run them several times more slowly.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 
 from estimators._core.formulas import Array
 from estimators._core.kernels import kernel
 
-from .._data._batches import Batch, Timing
+from .._data._batches import Batch
+from . import _traced
 
 _TILE = 1024  # rows that stay in the fastest cache while every lag is applied
 _FACTORS = 16  # whose product cannot overflow, since a local variance is within 1e-19 and 1e19
@@ -37,18 +39,27 @@ def innovations(predictor: Predictor | None, block: Batch) -> Innovations:
     """Without a predictor, the innovations are the rows themselves."""
     if predictor is None or block.timing is None:
         return Innovations(block.present, 0.0, np.ones(1))
+    log_det = np.linalg.slogdet(predictor.filters[0])[1]
+    if not isinstance(block.rows, np.ndarray):
+        values, log_scale = _traced.standardise(*_on_device(predictor, block))
+        return Innovations(values, float(log_scale) - log_det, np.ones(1))
     errors = residuals(predictor.filters, block)
     variance = block.timing.windows.variance(predictor.weights, _mean_squares(errors.T))
-    log_scale = _mean_log(variance) / 2
-    log_volume = errors.shape[1] * log_scale - np.linalg.slogdet(predictor.filters[0])[1]
+    log_volume = errors.shape[1] * _mean_log(variance) / 2 - log_det
     _standardise(errors.T, variance)
     return Innovations(errors, log_volume, scale=variance)
 
 
 def pull_back(
-    timing: Timing, predictor: Predictor | None, found: Innovations, slopes: np.ndarray
-) -> np.ndarray:
+    block: Batch, predictor: Predictor | None, found: Innovations, slopes: Array
+) -> Array:
     """Turn the gradient of the innovations' entropy into that of the rate, at every row."""
+    timing, rows = block.timing, block.rows
+    assert timing is not None
+    if not isinstance(rows, np.ndarray):
+        if predictor is None:
+            return jnp.zeros_like(rows).at[timing.on_device.lagged[0]].set(slopes)
+        return _traced.pull_back(*_on_device(predictor, block), slopes)
     columns, filters = np.array(slopes.T, order="C"), np.eye(slopes.shape[1])[None]
     if predictor is not None:
         in_variance = _slope_in_variance(columns, found.values.T, found.scale)
@@ -62,6 +73,12 @@ def residuals(filters: np.ndarray, block: Batch) -> np.ndarray:
     """Apply the filters at each of the block's present rows."""
     assert block.timing is not None
     return _filter(np.array(block.rows.T, order="C"), filters, block.timing.present).T
+
+
+def _on_device(predictor: Predictor, block: Batch) -> tuple[Any, ...]:
+    assert block.timing is not None
+    timing = block.timing.on_device
+    return block.rows, timing.padded(predictor.filters), predictor.weights, timing
 
 
 _filter_kernel = partial(kernel, fastmath={"contract", "nnan", "nsz"})

@@ -8,7 +8,7 @@ import numpy as np
 
 from estimators._core.kernels import kernel
 
-_CELL = 8  # rows that share their windows
+CELL = 8  # rows that share their windows
 _REACHES = np.array([1, 4, 16, 64])  # cells on either side, for windows of 24 to 1032 rows
 
 
@@ -26,11 +26,11 @@ class Windows:
     @classmethod
     def of(cls, stretch: np.ndarray) -> Self:
         """Lay windows over rows that are numbered by their unbroken stretch of time."""
-        ids, n = stretch[::_CELL], len(stretch)
+        ids, n = stretch[::CELL], len(stretch)
         cells, reaches = np.arange(len(ids)), _REACHES[:, None]
         low = np.maximum(cells - reaches, np.searchsorted(ids, ids, side="left"))
         high = np.minimum(cells + reaches + 1, np.searchsorted(ids, ids, side="right"))
-        return cls(low, high, 1 / np.maximum(np.minimum(_CELL * high, n) - _CELL * low - 1, 1))
+        return cls(low, high, 1 / np.maximum(np.minimum(CELL * high, n) - CELL * low - 1, 1))
 
     def means(self, power: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Return what the weights multiply at some rows: shape (n_reaches + 1, len(rows))."""
@@ -58,7 +58,7 @@ def _smooth(
     n_reaches, n_cells = low.shape
     cells, totals = np.zeros(n_cells), np.zeros(n_cells + 1)
     for t in range(len(values)):
-        cells[t // _CELL] += values[t]
+        cells[t // CELL] += values[t]
     nearby, own = np.full(n_cells, 0.0 if transposed else weights[-1]), np.zeros(n_cells)
     for reach in range(n_reaches):
         if weights[reach] == 0:
@@ -71,5 +71,5 @@ def _smooth(
             own[c] += weights[reach] * shares[reach, c]
     result = np.empty(len(values))
     for t in range(len(values)):
-        result[t] = nearby[t // _CELL] - own[t // _CELL] * values[t]
+        result[t] = nearby[t // CELL] - own[t // CELL] * values[t]
     return result

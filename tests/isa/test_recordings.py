@@ -195,6 +195,13 @@ def test_the_penalty_on_correlations_has_its_true_gradient():
     assert abs(slope) > 1e-3
 
 
+@pytest.mark.slow
+def test_a_recording_is_fitted_alike_on_the_device():
+    X = datasets.mix(rhythms(np.random.default_rng(0))).X[:2000]
+    host, device = (ISA(1, backend=backend).fit(X).components_ for backend in ("numba", "jax"))
+    assert amari_index(host @ np.linalg.inv(device), 1) < 1e-3
+
+
 def test_a_dropout_to_zero_is_a_burst():
     with pytest.warns(BurstWarning, match="rows 2000 to 2099"):
         model = ISA(1).fit(np.where(T[:, None] // 100 == 20, 0, X + 100))

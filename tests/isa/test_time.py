@@ -1,5 +1,6 @@
 """The parts of the model of time, against closed forms, brute force and finite differences."""
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from isa._time._innovations import Predictor, innovations, pull_back, residuals
 from isa._time._loudness import Windows
 from isa._time._memory import follows_its_past
 from isa._time._predictor import choose_predictor, first_predictor
+from isa._time._traced import DeviceTiming
 
 
 def as_rows(y, lengths=None):
@@ -72,9 +74,28 @@ def test_the_gradient_through_the_innovations_matches_finite_differences(dim):
         return np.log(np.cosh(found.values)).sum(axis=1).mean() + found.log_volume
 
     found, step = innovations(predictor, block), rng.normal(0, 1e-6, block.rows.shape)
-    gradient = pull_back(block.timing, predictor, found, np.tanh(found.values) / len(found.values))
+    gradient = pull_back(block, predictor, found, np.tanh(found.values) / len(found.values))
     change = (rate(block.rows + step) - rate(block.rows - step)) / 2
     assert np.sum(gradient * step) == pytest.approx(change, rel=1e-5)
+
+
+@pytest.mark.parametrize("order", [None, 0, 2])
+def test_the_filters_on_the_device_are_those_on_the_host(order):
+    rng = np.random.default_rng(0)
+    host, predictor = in_time(rng.normal(size=(1500, 2)), 3, [1100, 400]), None
+    if order is not None:
+        predictor = Predictor(rng.normal(size=(order + 1, 2, 2)), rng.random(5))
+
+    def evaluate(block):
+        found = innovations(predictor, block)
+        return found.log_volume, found.values, pull_back(block, predictor, found, found.values**3)
+
+    with jax.enable_x64(True):
+        timing = host.timing._replace(on_device=DeviceTiming.of(host.timing))
+        results = evaluate(Batch(jax.device_put(host.rows), timing))
+    assert all(isinstance(result, jax.Array) for result in results[1:])
+    for found, expected in zip(results, evaluate(host), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
 
 
 def test_an_autoregression_has_its_closed_form_entropy_rate():

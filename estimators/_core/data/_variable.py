@@ -112,7 +112,7 @@ def _at_one_precision(*samples: np.ndarray) -> Sequence[np.ndarray]:
         single = [sample.astype(np.float32) for sample in samples]
     if sum(map(np.array_equal, single, samples)) != 1:
         return samples
-    gained = np.isin(*single).mean() - np.isin(*samples).mean()
+    gained = np.isin(single[0], single[1]).mean() - np.isin(samples[0], samples[1]).mean()
     return single if gained > _SHARED_TIES else samples
 
 
