@@ -60,7 +60,7 @@ def entropy(
         raise ValueError(f"A conditional entropy has a gradient at alpha=1 only, got {alpha=}.")
     estimator, run = _estimator(k, whiten, x), _run(chosen.alpha)
     values, z = estimator.read(x, given=given)
-    log_density = estimator.log_density(spread_labels(values, 0), run)
+    log_density = estimator.log_density(_spread(values)[0], run)
     if given is not None:
         log_density += _log_ratio(estimator, chosen.alpha, [values, z], z[:, :0])
     return -chosen.of(log_density)
@@ -100,7 +100,7 @@ def total_correlation(
     values, _ = estimator.read(x, given=None)
     if values.shape[1] == 1:
         return jnp.zeros((), values.dtype)
-    return chosen.of(estimator.total_correlation(spread_labels(values, 0), _run(chosen.alpha)))
+    return chosen.of(estimator.total_correlation(_spread(values)[0], _run(chosen.alpha)))
 
 
 def divergence(
