@@ -12,6 +12,7 @@ from estimators._core.whitening import inverse_root
 
 from .._data._batches import Batch
 from .._mixing._demixing import Demixing
+from .._start._pursuit import REACH
 from .._start._start import Way, start
 from .._structure._gaussian import gaussian_groups
 from .._structure._links import Components, shared_size
@@ -77,7 +78,9 @@ class Repair:
                 return []
             if width <= _SWEPT_ALONE:
                 return ["sweep"]
-        return ["sweep", "ica", "pursuit"] if z.timing is None else ["ica"]
+        if z.timing is not None:
+            return ["ica"]
+        return ["sweep", "ica", "pursuit"] if width <= REACH else ["sweep", "ica"]
 
 
 def _propose(

@@ -13,6 +13,7 @@ from ._stack import Stack
 from ._variances import VarianceModel, smooth
 
 _ENOUGH_FRAMES = 256  # with fewer, overlapping them more still improves the covariances
+_MOST_OVERLAPPED = 2**22  # values; more overlap doubles the memory, which would then pass 1 GB
 _RESUMED_FLOOR = np.float32(0.01)  # of a source's power: what another length of frame leaks anyway
 
 
@@ -36,7 +37,8 @@ class Spectra:
     def of(
         cls, x: np.ndarray, length: int, n_sources: int, report: Callable[[int], object]
     ) -> Self:
-        hop = length // 2 if len(x) >= _ENOUGH_FRAMES * length // 2 else length // 4
+        few_frames = len(x) < _ENOUGH_FRAMES * length // 2
+        hop = length // 4 if few_frames and x.size <= _MOST_OVERLAPPED else length // 2
         return cls(Stack.of(spectrogram(x, length, hop)), length, hop, n_sources, report)
 
     def powers(self, matrices: np.ndarray) -> np.ndarray:
