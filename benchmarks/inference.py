@@ -1,11 +1,12 @@
 """Measure the tests' level and power, the intervals' coverage, and the grouping of columns.
 
 Usage: python benchmarks/inference.py [SECTION ...]. The sections are level, power, series,
-transfer, samples, coverage, groups, wide and speed. `power` and `speed` need tigramite.
+transfer, samples, coverage, groups, wide, speed and memory. `power` and `speed` need tigramite.
 """
 
 import sys
 import time
+import tracemalloc
 import warnings
 from functools import partial
 
@@ -257,6 +258,23 @@ def wide():
     print(f"interactions to order {model.max_order_}, parities to {model.max_parity_order_}")
 
 
+def memory():
+    """The peak of a conditional test's arrays, which NumPy reports to `tracemalloc`."""
+
+    def row(n):
+        rng = np.random.default_rng(0)
+        z = rng.normal(size=(n, 3))
+        x, y = np.sin(z).sum(axis=1) + rng.normal(size=(2, n))
+        ours(x[:100], y[:100], z[:100])
+        tracemalloc.start()
+        ours(x, y, z)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return str(n), f"{peak / 1e6:.0f}", peak / n / 1e3
+
+    table(["Rows", "Peak, MB", "kB a row"], map(row, (20_000, 100_000, 200_000)))
+
+
 def speed():
     def seconds(test):
         work = on(NULLS["tight linear cause"], test, 1000)
@@ -278,7 +296,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", est.EstimationWarning)
     sections = {
         f.__name__: f
-        for f in (level, power, series, transfer, samples, coverage, groups, wide, speed)
+        for f in (level, power, series, transfer, samples, coverage, groups, wide, speed, memory)
     }
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -31,7 +31,8 @@ class Regression:
         """Use the model that predicts best. `memory` is the number of rows that count as one."""
         if not self._models:
             return mean_fit(target)
-        return min((model.fit(target, memory) for model in self._models), key=lambda fit: fit.error)
+        solutions = (model.solve(target, memory) for model in self._models)
+        return min(solutions, key=lambda solution: solution.error).evaluate()
 
 
 def mean_fit(target: np.ndarray) -> Fit:

@@ -1,12 +1,14 @@
 """Regress on the condition by kernel ridge, choosing the kernel and penalty for each target."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import orth
 from scipy.spatial.distance import cdist
 
-from .data import indicators
+from .data import commonest
 
 _PENALTIES = np.logspace(2, -10, 25)  # of the largest variance: from no fit to interpolation
 # The cost grows as the square of the number of features, so each kind has a limit.
@@ -16,6 +18,9 @@ _ADDITIVE_WEIGHT = 0.3  # beside interactions, whose kernel already holds the sm
 _LEAST_SPARE = 0.05  # of 1 - leverage, so that a row which is fitted alone keeps a finite residual
 # Charging a little extra for each degree of freedom curbs the overfitting of cross-validation.
 _COMPLEXITY_COST = 1.4
+_HELD, _PIECE = 5000, 1024  # rows: whose features are kept, and else made at once
+
+Features = Callable[[slice], np.ndarray]  # of some rows
 
 
 class Fit(NamedTuple):
@@ -28,34 +33,61 @@ class Fit(NamedTuple):
     trend: np.ndarray  # each row's prediction from the other rows
 
 
-class Ridge:
-    """Unpenalised linear terms and penalised features, decomposed once for all penalties."""
+class Solution(NamedTuple):
+    """A regression's error, which is cheap, and the way to the rest of its `Fit`."""
 
-    def __init__(self, linear: np.ndarray, features: np.ndarray) -> None:
-        self.linear = orth(np.column_stack([np.ones(len(linear)), linear]))
-        features = features - self.linear @ (self.linear.T @ features)
-        variances, axes = np.linalg.eigh(features.T @ features)
+    error: float
+    evaluate: Callable[[], Fit]
+
+
+class Ridge:
+    """Unpenalised linear terms and penalised features, decomposed once for all penalties.
+
+    A long sample's features would take kilobytes a row, so they are made anew, a piece at a time.
+    """
+
+    def __init__(self, linear: np.ndarray, features: Features) -> None:
+        n = len(linear)
+        self.linear = orth(np.column_stack([np.ones(n), linear]))
+        self._features = features
+        self._pieces = [slice(at, at + _PIECE) for at in range(0, n, _PIECE)] if n > _HELD else []
+        if self._pieces:
+            self._slopes = sum(self.linear[rows].T @ features(rows) for rows in self._pieces)
+            gram = sum(curved.T @ curved for curved in map(self._curved, self._pieces))
+        else:
+            whole = features(slice(None))
+            self._slopes = self.linear.T @ whole
+            whole = whole - self.linear @ self._slopes
+            gram = whole.T @ whole
+        variances, axes = np.linalg.eigh(gram)
         variances, largest = variances[:, None], variances.max(initial=1)
         kept = variances[:, 0] > 1e-11 * largest
-        self.basis = features @ (axes[:, kept] / np.sqrt(variances[kept].T))
+        self._axes = axes[:, kept] / np.sqrt(variances[kept].T)
         self.shrinkage = variances[kept] / (variances[kept] + largest * _PENALTIES)
+        if not self._pieces:
+            self.basis = whole @ self._axes
 
-    def fit(self, target: np.ndarray, memory: float) -> Fit:
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """The orthonormal features at all the rows."""
+        return self._curved(slice(None)) @ self._axes
+
+    def solve(self, target: np.ndarray, memory: float) -> Solution:
         """Choose the penalty by generalised cross-validation, and then relax it one step.
 
         Noise in two variables' fits is independent, but their smoothing biases are shared and
         would pass for dependence. `memory` is the number of rows that count as one.
         """
-        n = len(target)
         rest = target - self.linear @ (self.linear.T @ target)
-        weights = self.basis.T @ rest
+        if self._pieces:
+            weights = sum(rest[rows] @ self._features(rows) for rows in self._pieces) @ self._axes
+        else:
+            weights = rest @ self.basis
         error, shrinkage = self._cross_validate(rest, weights, memory)
-        leverage = np.einsum("ij,ij,j->i", self.basis, self.basis, shrinkage)
-        spare = np.maximum(1 - leverage - np.sum(self.linear**2, axis=1), _LEAST_SPARE)
-        rest -= self.basis @ (shrinkage * weights)
-        return Fit(
-            target, float(error), n - spare.sum(), rest / np.sqrt(spare), target - rest / spare
-        )
+        return Solution(float(error), partial(self._evaluate, target, weights, shrinkage, error))
+
+    def fit(self, target: np.ndarray, memory: float) -> Fit:
+        return self.solve(target, memory).evaluate()
 
     def residuals(self, targets: np.ndarray) -> np.ndarray:
         """What is left of each row of `targets`, with its own penalty, in its own precision."""
@@ -64,6 +96,22 @@ class Ridge:
         weights = rest @ basis
         shrinkage = self._cross_validate(rest, weights, 1)[1].astype(targets.dtype)
         return rest - (shrinkage * weights) @ basis.T
+
+    def _curved(self, rows: slice) -> np.ndarray:
+        return self._features(rows) - self.linear[rows] @ self._slopes
+
+    def _evaluate(
+        self, target: np.ndarray, weights: np.ndarray, shrinkage: np.ndarray, error: np.ndarray
+    ) -> Fit:
+        rest = target - self.linear @ (self.linear.T @ target)
+        spare = 1 - np.sum(self.linear**2, axis=1)
+        for rows in self._pieces or [slice(None)]:
+            basis = self._curved(rows) @ self._axes if self._pieces else self.basis
+            spare[rows] -= np.einsum("ij,ij,j->i", basis, basis, shrinkage)
+            rest[rows] -= basis @ (shrinkage * weights)
+        spare = np.maximum(spare, _LEAST_SPARE)
+        freedom = len(target) - spare.sum()
+        return Fit(target, float(error), freedom, rest / np.sqrt(spare), target - rest / spare)
 
     def _cross_validate(
         self, rest: np.ndarray, weights: np.ndarray, memory: float
@@ -86,22 +134,33 @@ def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -
     """
     n, d = z.shape
     n_knots = int(np.clip(_MOST_KNOTS // d, *_KNOTS_PER_COLUMN))
-    additive = np.hstack(
-        [
-            indicators(column, _MOST_LEVELS) if few else _splines(column, n_knots)
-            for column, few in zip(z.T, discrete, strict=True)
-        ]
-    )
-    if d == 1:
-        return [Ridge(z, additive)]
-    r = cdist(z, z[centres[: min(n // 2, _MOST_CENTRES)]]) / np.sqrt(d)
-    matern = np.exp(-r) * (1 + r + r**2 / 3)
-    return [Ridge(z, additive), Ridge(z, np.hstack([_ADDITIVE_WEIGHT * additive, matern]))]
+    terms = [
+        (_equal, commonest(column, _MOST_LEVELS)) if few else (_bumps, _knots(column, n_knots))
+        for column, few in zip(z.T, discrete, strict=True)
+    ]
+    anchors = z[centres[: min(n // 2, _MOST_CENTRES)]]
+
+    def additive(rows: slice) -> np.ndarray:
+        return np.hstack([term(z[rows, j, None] - at) for j, (term, at) in enumerate(terms)])
+
+    def interacting(rows: slice) -> np.ndarray:
+        r = cdist(z[rows], anchors) / np.sqrt(d)
+        return np.hstack([_ADDITIVE_WEIGHT * additive(rows), np.exp(-r) * (1 + r + r**2 / 3)])
+
+    return [Ridge(z, features) for features in ([additive] if d == 1 else [additive, interacting])]
 
 
-def _splines(column: np.ndarray, n_knots: int) -> np.ndarray:
-    """Matérn bumps at knots that follow the data but also reach into its tails."""
+def _knots(column: np.ndarray, n_knots: int) -> np.ndarray:
+    """Follow the data, but also reach into its tails."""
     quantiles = np.quantile(column, np.linspace(0, 1, n_knots))
-    knots = 0.75 * quantiles + 0.25 * np.linspace(column.min(), column.max(), n_knots)
-    r = np.abs(column[:, None] - knots)
+    return 0.75 * quantiles + 0.25 * np.linspace(column.min(), column.max(), n_knots)
+
+
+def _bumps(offsets: np.ndarray) -> np.ndarray:
+    """Matérn's kernel."""
+    r = np.abs(offsets)
     return np.exp(-r) * (1 + r)
+
+
+def _equal(offsets: np.ndarray) -> np.ndarray:
+    return 1.0 * (offsets == 0)

@@ -121,7 +121,7 @@ class PermutationTest:
 
 
 def _batch_sizes(total: int, n_rows: int) -> np.ndarray:
-    size = _BATCH if n_rows <= _LONG else _BATCH // 4
+    size = _BATCH if n_rows <= _LONG else _BATCH // 8
     return np.diff([*range(0, total, size), total])
 
 

@@ -53,7 +53,7 @@ def find_window(
         found = nearest(
             values[rows], k, queries=values[centres], exclude=own, norm="max", n_jobs=n_jobs
         )
-        return rows[found[1]]
+        return rows.astype(np.int32)[found[1]]
 
     if z_share == 1:
         joint = around_centres(y, y_share)
@@ -64,8 +64,11 @@ def find_window(
         joint = np.take_along_axis(given, gaps.argsort()[:, : _count(y_share, given.shape[1])], 1)
     landmarks = order[: int(_LANDMARKS / x_share)]
     k = _count(x_share, len(landmarks))
-    radii = nearest(1.0 * x[landmarks], k, queries=1.0 * x, norm="max", n_jobs=n_jobs)[0][:, -1]
-    return Window(radii.astype(np.int16), centres, joint.copy(), given.copy())
+    radii = np.empty(len(x), np.int16)
+    for part in (slice(at, at + _MOST_ROWS) for at in range(0, len(x), _MOST_ROWS)):
+        found = nearest(1.0 * x[landmarks], k, queries=1.0 * x[part], norm="max", n_jobs=n_jobs)
+        radii[part] = found[0][:, -1]
+    return Window(radii, centres, joint.copy(), given.copy())
 
 
 def _count(share: float, n: int) -> int:

@@ -49,9 +49,7 @@ def echo_shares(sources: np.ndarray, rate: float) -> np.ndarray:
     """
     spectra, powers = cells(sources, _FRAME * rate / 2)
     n_sources, n_frames = spectra.shape[1:]
-    lagged = np.stack([np.roll(spectra, lag, axis=2) for lag in _ECHO_LAGS], axis=2)
-    lagged = lagged.reshape(len(spectra), -1, n_frames)
-    moments = (lagged @ lagged.conj().mT).astype(complex) / n_frames
+    moments = np.array([_lagged_moments(one_frequency) for one_frequency in spectra], complex)
     shares = np.zeros(n_sources)
     for i in range(1, n_sources):
         size = i * len(_ECHO_LAGS)
@@ -61,6 +59,12 @@ def echo_shares(sources: np.ndarray, rate: float) -> np.ndarray:
         if size < n_frames / 2:
             shares[i] = 1 - (1 - explained) * n_frames / (n_frames - size)
     return shares
+
+
+def _lagged_moments(spectra: np.ndarray) -> np.ndarray:
+    lagged = np.stack([np.roll(spectra, lag, axis=1) for lag in _ECHO_LAGS], axis=1)
+    lagged = lagged.reshape(-1, spectra.shape[1])
+    return lagged @ lagged.conj().T / spectra.shape[1]
 
 
 def local_coherence(sources: np.ndarray, rate: float) -> np.ndarray:

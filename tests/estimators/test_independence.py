@@ -12,6 +12,7 @@ import estimators as est
 from estimators._inference._permutation import PermutationTest, _tail_probability
 from estimators._inference._surrogates import Blocks, Permutations, Shifts
 from estimators._inference._windows import count_in_windows, find_window, quantise
+from estimators._regression import Regression
 
 QUICKLY = {"n_permutations": 99, "n_jobs": 1}
 
@@ -297,3 +298,17 @@ def test_extrapolated_pvalues_are_not_too_small(law):
     observed = law.isf(np.random.default_rng(1).uniform(0, 0.01, 2000))  # the most extreme 1%
     found = np.array(list(map(_tail_probability, observed, nulls)))
     assert 0.01 * np.mean(found <= 1e-4) < 2e-4
+
+
+def test_a_long_regression_in_pieces_equals_the_one_held_whole(monkeypatch):
+    rng = np.random.default_rng(0)
+    z = np.c_[rng.normal(size=(2500, 2)), rng.integers(4, size=2500)]
+    target = np.sin(z[:, 0] * z[:, 1]) + z[:, 2] ** 2 + rng.normal(size=2500)
+
+    def fit():
+        return Regression(z, np.array([False, False, True]), np.random.default_rng(0)).fit(target)
+
+    whole = fit()
+    monkeypatch.setattr("estimators._core.regression._HELD", 1000)
+    np.testing.assert_allclose(fit().trend, whole.trend, atol=1e-5)
+    assert whole.error < 1.2

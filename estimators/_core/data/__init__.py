@@ -3,6 +3,7 @@
 from ._column import Column, decode, encode
 from ._containers import as_numpy_or_pandas, columns_of, warn_if_reordered
 from ._prepare import (
+    commonest,
     grid_scores,
     independent_columns,
     indicators,
@@ -36,6 +37,7 @@ __all__ = [
     "cells",
     "check_apart",
     "columns_of",
+    "commonest",
     "decode",
     "dither",
     "encode",

@@ -89,5 +89,9 @@ def independent_columns(values: np.ndarray) -> np.ndarray:
 
 def indicators(column: np.ndarray, most: int) -> np.ndarray:
     """Give each of the `most` commonest values a column of zeros and ones."""
+    return 1.0 * (column[:, None] == commonest(column, most))
+
+
+def commonest(column: np.ndarray, most: int) -> np.ndarray:
     levels, counts = np.unique(column, return_counts=True)
-    return 1.0 * (column[:, None] == levels[np.argsort(-counts, kind="stable")[:most]])
+    return levels[np.argsort(-counts, kind="stable")[:most]]

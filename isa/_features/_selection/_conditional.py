@@ -113,7 +113,7 @@ def _regression(functions: list[np.ndarray], products: list[np.ndarray], n: int)
     if 1 < len(functions) <= _MOST_KERNEL_COLUMNS:
         r = cdist(firsts, firsts[: min(n // 2, _MOST_CENTRES)]) / np.sqrt(len(functions))
         features.append(np.exp(-r) * (1 + r + r**2 / 3))
-    return Ridge(firsts, np.hstack([np.zeros((n, 0)), *features]))
+    return Ridge(firsts, np.hstack([np.zeros((n, 0)), *features]).__getitem__)
 
 
 def _orthonormal(functions: np.ndarray) -> np.ndarray:
