@@ -12,11 +12,11 @@ import numpy as np
 
 from estimators._core.formulas import Array
 from estimators._core.kernels import kernel
+from estimators._core.lanes import WIDTH, load_at, multiply_add, spread, store_at
 
 from .._data._batches import Batch
 from . import _traced
 
-_TILE = 1024  # rows that stay in the fastest cache while every lag is applied
 _FACTORS = 16  # whose product cannot overflow, since a local variance is within 1e-19 and 1e19
 
 
@@ -66,7 +66,7 @@ def pull_back(
         in_power = timing.windows.pull_back(predictor.weights, in_variance)
         _slope_in_residuals(columns, found.values.T, found.scale, in_power)
         filters = predictor.filters
-    return _filter_transposed(columns, filters, timing.present, timing.n_rows).T
+    return _filter_transposed(columns, filters[::-1].mT.copy(), timing.present, timing.n_rows).T
 
 
 def residuals(filters: np.ndarray, block: Batch) -> np.ndarray:
@@ -138,40 +138,35 @@ def _slope_in_residuals(
 
 @_filter_kernel
 def _filter(columns: np.ndarray, filters: np.ndarray, present: np.ndarray) -> np.ndarray:
-    result = np.zeros((len(columns), len(present)))
-    start = 0
-    while start < len(present):
-        stop = _end_of_tile(present, start)
-        for lag, i, j in np.ndindex(filters.shape):
-            _add(result[j, start:stop], filters[lag, i, j], columns[i, present[start] - lag :])
-        start = stop
+    (d, n_rows), n = columns.shape, len(present)
+    result = np.empty((d, n))
+    for start in range(0, n, WIDTH):
+        row, stop = present[start], min(start + WIDTH, n)
+        unbroken = stop - start == WIDTH and present[stop - 1] - row == WIDTH - 1
+        for j in range(d):
+            if unbroken:
+                lanes = spread(0.0)
+                for i in range(d):
+                    for lag in range(len(filters)):
+                        past = load_at(columns, i * n_rows + row - lag)
+                        lanes = multiply_add(spread(filters[lag, i, j]), past, lanes)
+                store_at(result, j * n + start, lanes)
+                continue
+            for t in range(start, stop):
+                result[j, t] = 0.0
+                for lag, i in np.ndindex(len(filters), d):
+                    result[j, t] += filters[lag, i, j] * columns[i, present[t] - lag]
     return result
 
 
 @_filter_kernel
 def _filter_transposed(
-    columns: np.ndarray, filters: np.ndarray, present: np.ndarray, n_rows: int
+    columns: np.ndarray, reversed_filters: np.ndarray, present: np.ndarray, n_rows: int
 ) -> np.ndarray:
-    result = np.zeros((len(columns), n_rows))
-    start = 0
-    while start < len(present):
-        stop = _end_of_tile(present, start)
-        for lag, i, j in np.ndindex(filters.shape):
-            first = present[start] - lag
-            _add(result[i, first : first + stop - start], filters[lag, i, j], columns[j, start:])
-        start = stop
-    return result
-
-
-@_filter_kernel
-def _end_of_tile(present: np.ndarray, start: int) -> int:
-    stop = start + 1
-    while stop < min(len(present), start + _TILE) and present[stop] == present[stop - 1] + 1:
-        stop += 1
-    return stop
-
-
-@_filter_kernel
-def _add(total: np.ndarray, weight: float, values: np.ndarray) -> None:
-    for t in range(len(total)):
-        total[t] += weight * values[t]
+    """Set the columns among zeros at their rows, and filter them backwards in time."""
+    order = len(reversed_filters) - 1
+    padded = np.zeros((len(columns), n_rows + order))
+    for i in range(len(columns)):
+        for t in range(len(present)):
+            padded[i, np.uint64(present[t])] = columns[i, t]
+    return _filter(padded, reversed_filters, np.arange(order, n_rows + order))

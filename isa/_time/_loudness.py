@@ -57,19 +57,30 @@ def _smooth(
     """Windows are symmetric, so the transpose only applies the shares before summing, not after."""
     n_reaches, n_cells = low.shape
     cells, totals = np.zeros(n_cells), np.zeros(n_cells + 1)
-    for t in range(len(values)):
-        cells[t // CELL] += values[t]
+    whole = len(values) // CELL  # Loops of a fixed length compile to far quicker code.
+    for c in range(whole):
+        total = 0.0
+        for t in range(CELL):
+            total += values[np.uint64(CELL * c + t)]
+        cells[c] = total
+    cells[-1] += values[CELL * whole :].sum()
     nearby, own = np.full(n_cells, 0.0 if transposed else weights[-1]), np.zeros(n_cells)
     for reach in range(n_reaches):
         if weights[reach] == 0:
             continue
+        total = 0.0
         for c in range(n_cells):
-            totals[c + 1] = totals[c] + cells[c] * (shares[reach, c] if transposed else 1)
+            total += cells[c] * (shares[reach, c] if transposed else 1)
+            totals[c + 1] = total
         for c in range(n_cells):
             window = totals[np.uint64(high[reach, c])] - totals[np.uint64(low[reach, c])]
             nearby[c] += weights[reach] * window * (1 if transposed else shares[reach, c])
             own[c] += weights[reach] * shares[reach, c]
     result = np.empty(len(values))
-    for t in range(len(values)):
-        result[t] = nearby[t // CELL] - own[t // CELL] * values[t]
+    for c in range(whole):
+        level, share = nearby[c], own[c]
+        for t in range(CELL):
+            result[np.uint64(CELL * c + t)] = level - share * values[np.uint64(CELL * c + t)]
+    for t in range(CELL * whole, len(values)):
+        result[t] = nearby[-1] - own[-1] * values[t]
     return result

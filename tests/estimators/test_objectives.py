@@ -8,7 +8,7 @@ from scipy.stats import multivariate_normal
 
 import estimators as est
 from estimators._core.mixture import best, fit_mixtures, monomials
-from estimators._core.mixture._em import expect, maximise
+from estimators._core.mixture._em import iterate, tiled
 
 BLOCKS = ((0, 1), (2, 3), (4,))
 
@@ -54,10 +54,12 @@ def test_one_mixture_step_matches_scipy():
     rng = np.random.default_rng(0)
     groups = rng.normal([[[0, 0]], [[2, 1]]], [[[1, 2]], [[0.5, 1]]], (2, 3000, 2))
     points = np.vstack(groups)
-    terms = maximise(np.array([monomials(group).sum(axis=1) for group in groups]), 2)
+    start = np.array([monomials(group).sum(axis=1) for group in groups])
     logs = [multivariate_normal(g.mean(0), np.cov(g.T, bias=True)).logpdf(points) for g in groups]
     logs = np.array(logs) - np.log(2)
-    likelihood, sums = expect(monomials(points), np.ones(6000), terms)
+    likelihood, sums = iterate(
+        tiled(monomials(points)), tiled(np.ones((1, 6000))), start, 2, 1, 0.0
+    )
     assert likelihood == pytest.approx(logsumexp(logs, axis=0).sum(), rel=1e-5)
     assert np.allclose(sums, np.exp(logs - logsumexp(logs, axis=0)) @ monomials(points).T, atol=0.1)
 

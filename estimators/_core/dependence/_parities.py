@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 
 from ..kernels import inlined, kernel
-from ..neighbours._lanes import count_bits
+from ..lanes import count_bits
 from ..tasks import run_tasks
 
 # (bits of each column, words of 64 rows), from the most thorough search to the cheapest.

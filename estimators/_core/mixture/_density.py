@@ -4,10 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from ..kernels import kernel
-from ._em import TILE, responsibilities
+from ..kernels import inlined, kernel
+from ..lanes import Lanes, divide, full_rows, load, multiply, multiply_add, spread, store, subtract
+from ._em import responsibilities, tiled
 from ._fit import N_CELLS, monomials
 
+_ONE = np.uint32(1)  # Unsigned indices need no check for a negative sign.
 _kernel = partial(kernel, fastmath={"contract", "nnan", "nsz"})
 
 
@@ -16,57 +18,55 @@ def density_and_slopes(points: np.ndarray, table: np.ndarray) -> tuple[np.ndarra
     if points.shape[1] == 1:
         values, slopes = _interpolate(np.ascontiguousarray(points[:, 0], float), table)
         return values, slopes[:, None]
-    terms = table[np.isfinite(table[:, 0])]
-    values, slopes = _evaluate(monomials(np.asarray(points, float)), terms, points.shape[1])
-    return values, slopes.T
+    terms, (n, d) = table[np.isfinite(table[:, 0])], points.shape
+    tiles = tiled(monomials(np.asarray(points, float)))
+    found = full_rows(0.0, 1 + d, len(tiles))
+    _evaluate(tiles, terms, found, full_rows(0.0, len(terms)))
+    found = found.reshape(1 + d, -1)[:, :n]
+    return found[0], found[1:].T
 
 
 @_kernel
 def _interpolate(points: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, slopes = np.empty(len(points)), np.empty(len(points))
-    for i in range(len(points)):
+    for i in range(len(points)):  # Apart from the table's reads, this much vectorises.
         squash = 1 / (1 + abs(points[i]))
-        at = N_CELLS / 2 * (1 + points[i] * squash)
-        cell = min(max(int(at), 1), N_CELLS - 2)
-        offset = at - cell - 0.5
-        slope = (table[cell + 1] - table[cell - 1]) / 2
-        curvature = table[cell + 1] + table[cell - 1] - 2 * table[cell]
-        values[i] = table[cell] + offset * slope + (offset**2 + 0.25) * curvature / 2
-        slopes[i] = (slope + offset * curvature) * N_CELLS / 2 * squash**2
+        values[i], slopes[i] = N_CELLS / 2 * (1 + points[i] * squash), N_CELLS / 2 * squash**2
+    for i in range(len(points)):
+        cell = np.uint32(min(max(np.int32(values[i]), 1), N_CELLS - 2))
+        before, here, after = table[cell - _ONE], table[cell], table[cell + _ONE]
+        offset, slope, curvature = (
+            values[i] - cell - 0.5,
+            (after - before) / 2,
+            after + before - 2 * here,
+        )
+        values[i] = here + offset * slope + (offset**2 + 0.25) * curvature / 2
+        slopes[i] *= slope + offset * curvature
     return values, slopes
 
 
-@_kernel
-def _evaluate(rows: np.ndarray, terms: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient is that of the components' log densities, weighted by their responsibilities."""
-    n_rows = rows.shape[1]
-    values, slopes = np.empty(n_rows), np.zeros((d, n_rows))
-    shares, top, total = np.empty((len(terms), TILE)), np.empty(TILE), np.empty(TILE)
-    mean_terms = np.empty((len(rows), TILE))
-    for start in range(0, n_rows, TILE):
-        n = min(TILE, n_rows - start)
-        responsibilities(rows, terms, start, n, shares, top, total)
-        for i in range(n):
-            values[start + i] = -top[i] - np.log(total[i])
-        for j in range(1, len(rows)):
-            mean = mean_terms[j]
-            for i in range(n):
-                mean[i] = 0.0
-            for c in range(len(terms)):
-                term, share = terms[c, j], shares[c]
-                for i in range(n):
-                    mean[i] += term * share[i]
-        j = 1 + d
+@kernel
+def _evaluate(tiles: np.ndarray, terms: np.ndarray, found: np.ndarray, shares: np.ndarray) -> None:
+    """Fill in the value, and each slope: the components', weighted by their responsibilities."""
+    (n_tiles, f, _), d = tiles.shape, len(found) - 1
+    for tile in range(n_tiles):
+        log_density, total = responsibilities(tiles, tile, terms, shares)
+        store(found, tile, subtract(spread(0.0), log_density))
+        scale, j = divide(spread(-1.0), total), 1 + d
         for a in range(d):
-            _subtract(slopes[a, start:], mean_terms[1 + a], rows[0, start:], total, n)
+            row_a = (1 + a) * n_tiles + tile
+            store(found, row_a, _mean(terms, 1 + a, shares, scale))
             for b in range(a + 1):
-                _subtract(slopes[a, start:], mean_terms[j], rows[1 + b, start:], total, n)
-                _subtract(slopes[b, start:], mean_terms[j], rows[1 + a, start:], total, n)
+                row_b, mean = (1 + b) * n_tiles + tile, _mean(terms, j, shares, scale)
+                for row, other in ((row_a, b), (row_b, a)):
+                    coordinate = load(tiles, tile * f + 1 + other)
+                    store(found, row, multiply_add(mean, coordinate, load(found, row)))
                 j += 1
-    return values, slopes
 
 
-@_kernel
-def _subtract(out: np.ndarray, a: np.ndarray, b: np.ndarray, divisor: np.ndarray, n: int) -> None:
-    for i in range(n):
-        out[i] -= a[i] * b[i] / divisor[i]
+@inlined
+def _mean(terms: np.ndarray, j: int, shares: np.ndarray, scale: Lanes) -> Lanes:
+    mean = spread(0.0)
+    for c in range(len(terms)):
+        mean = multiply_add(spread(terms[c, j]), load(shares, c), mean)
+    return multiply(mean, scale)

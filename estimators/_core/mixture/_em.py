@@ -2,82 +2,103 @@
 
 A fit runs it hundreds of times on small problems, where overheads would rule in NumPy.
 Each log-density is linear in the monomials ``1, y_i, y_i y_j``, so both steps are products of a
-few short rows with long ones, which the compiler vectorises.
+few short rows with long ones. The long ones are cut into tiles, which stay in registers.
 """
-
-from functools import partial
 
 import numpy as np
 
-from ..neighbours import kernel
+from ..kernels import inlined, kernel
+from ..lanes import (
+    WIDTH,
+    Lanes,
+    add,
+    divide,
+    frexp,
+    full_rows,
+    load,
+    maximum,
+    multiply,
+    multiply_add,
+    spread,
+    store,
+    subtract,
+)
 
-TILE = 256
 _FLOOR = 1e-6  # the least variance of a component; the data have unit variance
 
 
-@partial(kernel, fastmath=True)
-def _weighted_sum(a: np.ndarray, b: np.ndarray, c: np.ndarray, n: int) -> float:
-    total = 0.0
-    for i in range(n):
-        total += a[i] * b[i] * c[i]
-    return total
+def tiled(rows: np.ndarray) -> np.ndarray:
+    """Cut rows of shape (f, n) into tiles of shape (n_tiles, f, WIDTH), and pad with zeros."""
+    f, (whole, rest) = len(rows), divmod(rows.shape[1], WIDTH)
+    tiles = full_rows(0.0, whole + bool(rest), f)
+    tiles[:whole] = rows[:, : whole * WIDTH].reshape(f, whole, WIDTH).transpose(1, 0, 2)
+    tiles[whole:, :, :rest] = rows[:, whole * WIDTH :]
+    return tiles
 
 
-# Loops that store must not be reordered: the order would depend on addresses, and so vary by run.
-@partial(kernel, fastmath={"contract", "nnan", "nsz"})
+@inlined
+def _exp(x: Lanes) -> Lanes:
+    """Take ``exp(x / 32) ** 32`` for x up to 0, which is good to 1e-8."""
+    x = multiply(maximum(x, spread(-32.0)), spread(1 / 32))
+    power = spread(1 / 120)
+    for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        power = multiply_add(power, x, spread(coefficient))
+    for _ in range(5):
+        power = multiply(power, power)
+    return power
+
+
+@inlined
+def _log(x: Lanes) -> Lanes:
+    """Sum the series of ``2 artanh((m - c) / (m + c))`` for the mantissa, to within 1e-12."""
+    mantissa, power = frexp(x)
+    ratio = divide(subtract(mantissa, spread(2**0.5)), add(mantissa, spread(2**0.5)))
+    series = spread(0.0)
+    for odd in range(13, 0, -2):
+        series = multiply_add(series, multiply(ratio, ratio), spread(2 / odd))
+    return multiply_add(series, ratio, multiply(add(power, spread(0.5)), spread(np.log(2))))
+
+
+@inlined
 def responsibilities(
-    monomials: np.ndarray,
-    terms: np.ndarray,
-    start: int,
-    n: int,
-    shares: np.ndarray,
-    top: np.ndarray,
-    total: np.ndarray,
-) -> None:
-    """Fill in `n` rows' densities, `shares` by component and `total`, in units of ``exp(top)``."""
-    for i in range(n):
-        top[i], total[i] = -1e300, 0.0
-    for c in range(len(terms)):
-        share = shares[c]
-        for i in range(n):
-            share[i] = terms[c, 0]
-        for j in range(1, len(monomials)):
-            term, row = terms[c, j], monomials[j, start:]
-            for i in range(n):
-                share[i] += term * row[i]
-        for i in range(n):
-            top[i] = max(top[i], share[i])
-    for c in range(len(terms)):
-        share = shares[c]
-        for i in range(n):
-            # exp(x) = exp(x / 32) ** 32, in a form that vectorises; good to 1e-8 of the total.
-            x = max(share[i] - top[i], -32.0) / 32
-            e = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
-            share[i] = e**32
-            total[i] += share[i]
-
-
-@partial(kernel, fastmath={"contract", "nnan", "nsz"})
-def expect(monomials: np.ndarray, counts: np.ndarray, terms: np.ndarray) -> tuple:
-    """Return the log-likelihood, and each component's sums of the monomials.
-
-    `monomials` is (n_monomials, n), `counts` (n,) and `terms` (n_components, n_monomials).
-    """
+    tiles: np.ndarray, tile: int, terms: np.ndarray, shares: np.ndarray
+) -> tuple[Lanes, Lanes]:
+    """Return a tile's log density, and the total by which to divide the `shares` that it fills."""
     m, f = terms.shape
-    sums = np.zeros((m, f))
-    shares = np.empty((m, TILE))
-    top, total = np.empty(TILE), np.empty(TILE)
-    likelihood = 0.0
-    for start in range(0, len(counts), TILE):
-        n = min(TILE, len(counts) - start)
-        responsibilities(monomials, terms, start, n, shares, top, total)
-        for i in range(n):
-            likelihood += counts[start + i] * (top[i] + np.log(total[i]))
-            total[i] = counts[start + i] / total[i]
+    top, total = spread(-1e300), spread(0.0)
+    for c in range(m):
+        log_share = spread(terms[c, 0])
+        for j in range(1, f):
+            log_share = multiply_add(spread(terms[c, j]), load(tiles, tile * f + j), log_share)
+        store(shares, c, log_share)
+        top = maximum(top, log_share)
+    for c in range(m):
+        share = _exp(subtract(load(shares, c), top))
+        store(shares, c, share)
+        total = add(total, share)
+    return add(top, _log(total)), total
+
+
+@kernel
+def _expect(
+    tiles: np.ndarray, counts: np.ndarray, terms: np.ndarray, shares: np.ndarray, sums: np.ndarray
+) -> float:
+    """Return the log-likelihood, and fill each lane of each component's `sums` of the monomials."""
+    m, f = terms.shape
+    for row in range(m * f):
+        store(sums, row, spread(0.0))
+    likelihood = spread(0.0)
+    for tile in range(len(tiles)):
+        log_density, total = responsibilities(tiles, tile, terms, shares)
+        likelihood = multiply_add(load(counts, tile), log_density, likelihood)
+        scale = divide(load(counts, tile), total)
         for c in range(m):
+            weight = multiply(load(shares, c), scale)
             for j in range(f):
-                sums[c, j] += _weighted_sum(shares[c], total, monomials[j, start:], n)
-    return likelihood, sums
+                row = c * f + j
+                store(sums, row, multiply_add(weight, load(tiles, tile * f + j), load(sums, row)))
+    store(shares, 0, likelihood)
+    return shares[0].sum()
 
 
 @kernel
@@ -126,14 +147,35 @@ def maximise(sums: np.ndarray, d: int) -> np.ndarray:
     return terms
 
 
-@kernel
 def iterate(
-    monomials: np.ndarray, counts: np.ndarray, sums: np.ndarray, d: int, steps: int, gain: float
+    tiles: np.ndarray, counts: np.ndarray, sums: np.ndarray, d: int, steps: int, gain: float
+) -> tuple[float, np.ndarray]:
+    """Improve `sums` until a step gains less than `gain` in log-likelihood; return both.
+
+    The monomials of the rows, and their `counts`, come `tiled`.
+    """
+    scratch = full_rows(0.0, len(sums)), full_rows(0.0, *sums.shape)
+    return _iterate(tiles, counts, sums.copy(), d, steps, gain, *scratch)
+
+
+@kernel
+def _iterate(
+    tiles: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    d: int,
+    steps: int,
+    gain: float,
+    shares: np.ndarray,
+    by_lane: np.ndarray,
 ) -> tuple:
-    """Improve `sums` until a step gains less than `gain` in log-likelihood; return both."""
     before = -1e300
     for _ in range(steps):
-        likelihood, sums = expect(monomials, counts, maximise(sums, d))
+        likelihood = _expect(tiles, counts, maximise(sums, d), shares, by_lane)
+        for c, j in np.ndindex(sums.shape):
+            sums[c, j] = 0.0
+            for lane in range(WIDTH):
+                sums[c, j] += by_lane[c, j, lane]
         if likelihood - before < gain:
             break
         before = likelihood

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..entropies import RESOLUTION, neighbour_entropy
 from ..formulas import Array
-from ._em import iterate, maximise
+from ._em import iterate, maximise, tiled
 
 MAX_COMPONENTS = 48
 N_CELLS = 1024  # of the histogram to which a scalar's mixture is fitted
@@ -91,10 +91,10 @@ def fit_mixtures(
     rows, counts = _summarise(points)
     # A scalar's steps cost only a pass over the histogram, so it can afford to converge fully.
     steps, gain = (150, max(0.02, 1e-5 * len(points))) if dim == 1 else (30, 0.5)
-    sizes = supported_sizes(len(points), dim)
+    sizes, tiles = supported_sizes(len(points), dim), (tiled(rows), tiled(counts[None]))
 
     def fit(sums: np.ndarray) -> GaussianMixture:
-        likelihood, sums = iterate(rows, counts, sums, dim, steps, gain)
+        likelihood, sums = iterate(*tiles, sums, dim, steps, gain)
         return GaussianMixture(dim, sums, likelihood)
 
     def grow(mixtures: list[GaussianMixture], patience: int) -> list[GaussianMixture]:

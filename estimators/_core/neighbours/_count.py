@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..kernels import kernel, share_rows
-from ._lanes import WIDTH, count_bits, far_rows, less, load, lowest_bit, spread
+from ..lanes import WIDTH, count_bits, far_rows, less, load, lowest_bit, spread
 from ._line import spans
 from ._plane import count_in_squares
 from ._tree import STACK_DEPTH, Norm, Tree, build_tree, to_box, to_point

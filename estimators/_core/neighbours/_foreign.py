@@ -6,7 +6,7 @@ Points are numbered by their place in the tree, `leaf * WIDTH + lane`. Distances
 import numpy as np
 
 from ..kernels import inlined, kernel
-from ._lanes import WIDTH, far_rows, less, load, lowest_bit, spread, store
+from ..lanes import WIDTH, far_rows, less, load, lowest_bit, spread, store
 from ._tree import STACK_DEPTH, Tree, build_tree, push_children, to_box, to_point
 
 _MIXED = -1

@@ -8,7 +8,7 @@ brute-force scan, of which the boxes are a small part.
 import numpy as np
 
 from ..kernels import inlined, kernel, share_rows
-from ._lanes import WIDTH, far_rows, less, load, lowest_bit, spread, store
+from ..lanes import WIDTH, far_rows, less, load, lowest_bit, spread, store
 from ._line import nearest_on_line
 from ._shortlist import Shortlist, merge_waiting, new_shortlist
 from ._tree import STACK_DEPTH, Norm, Tree, build_tree, push_children, to_box, to_point

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels import inlined
-from ._lanes import WIDTH, far_rows, load, maximum, spread, store, where_less
+from ..lanes import WIDTH, far_rows, load, maximum, spread, store, where_less
 
 
 class Shortlist(NamedTuple):

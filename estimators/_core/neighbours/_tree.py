@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..kernels import inlined, kernel
-from ._lanes import WIDTH, Lanes, absolute, add, far_rows, load, maximum, multiply, spread, subtract
+from ..lanes import WIDTH, Lanes, absolute, add, far_rows, load, maximum, multiply, spread, subtract
 
 Norm = Literal["euclidean", "max"]
 

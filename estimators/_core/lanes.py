@@ -1,7 +1,7 @@
 """Give Numba a vector of 16 doubles, which LLVM maps to whatever registers the processor has.
 
 Numba's own vectoriser cannot keep a row in registers across a loop over coordinates, or turn
-a comparison into a bit mask. Each intrinsic is one instruction, callable only in a kernel.
+a comparison into a bit mask. Each intrinsic is an instruction or a few, for use in a kernel.
 """
 
 import math
@@ -13,6 +13,8 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+
+from .kernels import inlined
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -29,38 +31,57 @@ extending.register_model(Lanes)(partial(extending.models.PrimitiveModel, be_type
 intrinsic: Any = extending.intrinsic
 
 
-def far_rows(*shape: int) -> np.ndarray:
-    """An array of shape (*shape, WIDTH), full of infinity, whose rows start on cache lines."""
+def full_rows(value: float, *shape: int) -> np.ndarray:
+    """An array of shape (*shape, WIDTH), full of `value`, whose rows start on cache lines."""
     size = WIDTH * math.prod(shape)
-    memory = np.full(size + 8, np.inf)
+    memory = np.full(size + 8, value)
     offset = -memory.ctypes.data % 64 // 8
     return memory[offset : offset + size].reshape(*shape, WIDTH)
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+far_rows = partial(full_rows, np.inf)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [arguments[1]])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
 
 
 @intrinsic
-def load(_: Any, array: Any, row: Any) -> Any:
-    """`array[row]`, for a C-ordered float64 array whose rows are WIDTH long."""
+def load_at(_: Any, array: Any, start: Any) -> Any:
+    """`array.flat[start : start + WIDTH]`, for a C-ordered float64 array."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _row_pointer(context, builder, signature, arguments)
-        return builder.load(pointer, align=8, typ=_VECTOR)
+        return builder.load(_pointer(context, builder, signature, arguments), align=8, typ=_VECTOR)
 
     return _LANES(array, types.intp), emit
 
 
 @intrinsic
-def store(_: Any, array: Any, row: Any, value: Any) -> Any:
-    """`array[row] = value`."""
+def store_at(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """`array.flat[start : start + WIDTH] = value`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=8)
 
     return types.void(array, types.intp, _LANES), emit
+
+
+@inlined
+def load(array: np.ndarray, row: int) -> Lanes:
+    """`array[row]`, for an array whose rows are WIDTH long."""
+    return load_at(array, WIDTH * np.intp(row))
+
+
+@inlined
+def store(array: np.ndarray, row: int, value: Lanes) -> None:
+    store_at(array, WIDTH * np.intp(row), value)
+
+
+def _call(name: str, builder: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+    return builder.call(function, arguments)
 
 
 def _emit(instruction: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,13 +115,37 @@ def multiply(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def absolute(_: Any, a: Any) -> Any:
-    def instruction(builder: Any, a: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        name = f"llvm.fabs.v{WIDTH}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a])
+def divide(_: Any, a: Any, b: Any) -> Any:
+    return _LANES(a, b), _emit(ir.IRBuilder.fdiv)
 
-    return _LANES(a), _emit(instruction)
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`."""
+    return _LANES(a, b, c), _emit(partial(_call, "fmuladd"))
+
+
+@intrinsic
+def absolute(_: Any, a: Any) -> Any:
+    return _LANES(a), _emit(partial(_call, "fabs"))
+
+
+@intrinsic
+def frexp(_: Any, a: Any) -> Any:
+    """Split positive, normal numbers into mantissas from 1 to 2, and powers of 2."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words, halves = (ir.VectorType(ir.IntType(bits), WIDTH) for bits in (64, 32))
+        bits = builder.bitcast(arguments[0], words)
+        power = builder.sub(builder.lshr(bits, words([52] * WIDTH)), words([1023] * WIDTH))
+        mantissa = builder.sub(bits, builder.shl(power, words([52] * WIDTH)))
+        parts = (
+            builder.bitcast(mantissa, _VECTOR),
+            builder.sitofp(builder.trunc(power, halves), _VECTOR),
+        )
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(_LANES, 2)(a), emit
 
 
 @intrinsic
