@@ -1,15 +1,17 @@
 """Compile serial Numba kernels, and share their work between threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numba
 
 from .kernel_cache import KernelCache
+
+Result = TypeVar("Result")
 
 # Starting threads costs about as much as this many queries of a tree.
 _SMALLEST_SHARE = 2000
@@ -51,6 +53,19 @@ def share_rows(
     with ThreadPoolExecutor(n_threads) as pool:
         for done in [pool.submit(work, *rows) for rows in pairwise(bounds)]:
             done.result()
+
+
+def share_items(
+    function: Callable[[Any], Result], items: Sequence[Any], cost: float
+) -> list[Result]:
+    """Apply a function to each item, on threads if the `cost` of one repays them."""
+    results: list[Any] = [None] * len(items)
+
+    def work(start: int, stop: int) -> None:
+        results[start:stop] = map(function, items[start:stop])
+
+    share_rows(work, len(items), None, cost=cost)
+    return results
 
 
 def resolve_jobs(n_jobs: int | None) -> int:

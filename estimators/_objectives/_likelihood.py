@@ -91,7 +91,8 @@ class GMM(Parameters, Objective):
         value, order = average(values, 1 - self.alpha), 1 - self.alpha
         if order:
             slopes *= np.exp(order * (values - value))[:, None]
-        return value, slopes / len(y)
+        slopes *= 1 / len(y)
+        return value, slopes
 
     def score(self, state: Density, y: np.ndarray) -> float:
         """Return the Shannon cross-entropy to expect on new rows.

@@ -12,7 +12,6 @@ from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 
 from .._data._batches import Batch, Batches
-from .._data._rows import SAMPLE_ROWS
 from .._mixing._protocol import Chart, MixingModel, Params
 from ._lbfgs import LBFGS
 from ._loss import Criterion, Loss, LossState
@@ -27,7 +26,8 @@ _FIRST_BLUR = 0.15
 _SHARPENING = 3  # the blur's fall from round to round
 _ROUND_STEPS = 60  # after which the densities and the chart are out of date
 _GROWTH = 8  # in the number of batches, which divides the standard errors by nearly 3
-_HISTORY_ROWS = 2**20  # over all the steps, so that a long path's history costs little beside it
+_HISTORY_ROWS = 2**19  # over all the steps, so that a long path's history costs little beside it
+_FEWEST_HISTORY_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,13 @@ class Descent:
             return np.zeros(1)
         loss = Loss(self.method.criterion, self.blocks)
         path = [self.method.mixing.normalise(params, self.blocks) for params in self.path]
-        sample = replace(batches, most_rows=max(_HISTORY_ROWS // len(path), SAMPLE_ROWS))[0]
+        sample = replace(batches, most_rows=max(_HISTORY_ROWS // len(path), _FEWEST_HISTORY_ROWS))[
+            0
+        ]
         with double_precision(self.method.criterion.on_device):
             batch = PaddedBatch.of(sample)
-            demixed = (self.method.demix(params, batch) for params in path)
-            return np.array([loss.value(self.state, y) - log_det for y, log_det in demixed])
+            problem = _Problem(self.method, loss, self.state, [lambda: batch])
+            return np.array([problem.value(params, batch) for params in path])
 
 
 def descend(
@@ -131,11 +133,24 @@ class _Problem:
     state: LossState
     batches: Sequence[Callable[[], PaddedBatch]]  # read when needed, to bound the memory
 
+    def value(self, params: Params, batch: PaddedBatch) -> float:
+        sources, log_det = self.method.demix(params, batch)
+        value, allowed = self.loss.value(self.state, sources) - log_det, self.state.allowed
+        return (
+            value
+            if allowed is None
+            else value + batch.penalty(self.method.mixing, params, allowed)[0]
+        )
+
     def on_batch(self, params: Params, batch: PaddedBatch) -> tuple[float, Params, Batch, Array]:
         """Return the value, its gradient in the parameters, the sources and the gradient there."""
         sources, log_det = self.method.demix(params, batch)
         value, slopes = self.loss.value_and_gradient(self.state, sources)
-        return value - log_det, batch.pull_back(self.method.mixing, params, slopes), sources, slopes
+        gradient = batch.pull_back(self.method.mixing, params, slopes)
+        if self.state.allowed is not None:
+            penalty, pull = batch.penalty(self.method.mixing, params, self.state.allowed)
+            value, gradient = value + penalty, jax.tree.map(np.add, gradient, pull)
+        return value - log_det, gradient, sources, slopes
 
     def linearise(self, params: Params) -> tuple[Chart, float, Params]:
         """Return a chart around `params`, and the value and gradient there, on the first batch."""

@@ -10,10 +10,10 @@ import numpy as np
 from estimators import Contrast, Objective
 from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
-from estimators._core.kernels import share_rows
+from estimators._core.kernels import share_items
 
 from .._data._batches import Batch
-from .._time._correlation import chance_correlations, correlation_penalty
+from .._time._correlation import chance_correlations
 from .._time._innovations import Innovations, Predictor, innovations, pull_back
 from .._time._predictor import choose_predictor, fit_predictor
 from .._time._spectra import same_spectrum
@@ -93,10 +93,7 @@ class Loss:
             y, refreshed, found = self._refresh(term, fitted, sources)
             return _total(term.objective.value_and_gradient(refreshed, y)[0], found)
 
-        value = float(sum(self._map(evaluate, state.terms, cost=_evaluation_cost(sources))))
-        if state.allowed is None:
-            return value
-        return value + correlation_penalty(sources.rows, state.allowed)[0]
+        return float(sum(self._map(evaluate, state.terms, cost=_evaluation_cost(sources))))
 
     def value_and_gradient(self, state: LossState, sources: Batch) -> tuple[float, Array]:
         """Return the loss, and its gradient at each row of the sources."""
@@ -114,11 +111,7 @@ class Loss:
             return _total(value, found), slopes
 
         terms = self._map(evaluate, state.terms, _evaluation_cost(sources))
-        value, slopes = float(sum(term[0] for term in terms)), _join([term[1] for term in terms])
-        if state.allowed is None:
-            return value, slopes
-        penalty, pull = correlation_penalty(sources.rows, state.allowed)
-        return value + penalty, slopes + (pull @ sources.rows.T).T if penalty else slopes
+        return float(sum(term[0] for term in terms)), _join([term[1] for term in terms])
 
     def _spectrum_shared(self, sources: Batch | None) -> np.ndarray:
         """Which columns have the spectrum of a column in another block."""
@@ -140,15 +133,14 @@ class Loss:
         self, function: Callable[[Term, Any], Result], states: Sequence[Any], cost: float
     ) -> list[Result]:
         """Apply a function to each term and its state, on threads if the `cost` repays them."""
-        terms = self.criterion.terms(self.blocks)
-        results: list[Any] = [None] * len(terms)
 
-        def work(first: int, stop: int) -> None:
+        def apply(pair: tuple[Term, Any]) -> Result:
             with double_precision(self.criterion.on_device):
-                results[first:stop] = map(function, terms[first:stop], states[first:stop])
+                return function(*pair)
 
-        share_rows(work, len(terms), None, cost=cost)
-        return results
+        return share_items(
+            apply, list(zip(self.criterion.terms(self.blocks), states, strict=True)), cost
+        )
 
 
 def _evaluation_cost(sources: Batch) -> float:

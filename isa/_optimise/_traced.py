@@ -6,12 +6,15 @@ from functools import cached_property, partial
 from typing import Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from estimators._core.formulas import Array
+from estimators._core.lanes import WIDTH, full_rows
 
 from .._data._batches import Batch, Timing
 from .._mixing._protocol import Chart, MixingModel, Params
+from .._time._correlation import correlation_penalty
 from .._time._traced import DeviceTiming
 
 _FEWEST_ROWS = 1024  # so few take no longer than the call itself
@@ -46,10 +49,28 @@ class PaddedBatch:
 
     def pull_back(self, mixing: MixingModel, params: Params, slopes: Array) -> Params:
         """Turn a loss's gradient in the sources into that of loss - log_det in the parameters."""
-        xp = slopes.__array_namespace__()
-        zeros = xp.zeros((slopes.shape[1], len(self.rows) - self.n_rows))
-        padded = xp.concat([slopes.T, zeros], axis=1)
+        if isinstance(slopes, np.ndarray):
+            padded = self._room_for_slopes
+            padded[:, : self.n_rows] = slopes.T
+        else:
+            padded = jnp.pad(slopes.T, [(0, 0), (0, len(self.rows) - self.n_rows)])
         return jax.device_get(_pull_back(mixing, params, self.rows, padded))
+
+    @cached_property
+    def _room_for_slopes(self) -> np.ndarray:
+        """JAX takes an aligned array without a copy."""
+        return full_rows(0.0, self.rows.size // WIDTH).reshape(-1, len(self.rows))
+
+    def penalty(self, mixing: MixingModel, params: Params, allowed: Array) -> tuple[float, Params]:
+        """Return the penalty on the sources' correlations, and its gradient in the parameters."""
+        return jax.device_get(_penalty(mixing, params, self._root, allowed))
+
+    @cached_property
+    def _root(self) -> Array:
+        """A few rows with the covariance of all, which any linear demixing keeps."""
+        rows = np.asarray(self.rows)
+        variances, axes = np.linalg.eigh(rows.T @ rows)
+        return (axes * np.sqrt(variances.clip(0))).T
 
 
 def in_chart(
@@ -78,6 +99,15 @@ def _demix(mixing: MixingModel, params: Params, rows: Array) -> tuple[Array, Arr
 @partial(jax.jit, static_argnums=0)
 def _pull_back(mixing: MixingModel, params: Params, rows: Array, slopes: Array) -> Params:
     return jax.vjp(lambda p: _demix(mixing, p, rows), params)[1]((slopes, -1.0))[0]
+
+
+@partial(jax.jit, static_argnums=0)
+def _penalty(
+    mixing: MixingModel, params: Params, root: Array, allowed: Array
+) -> tuple[Array, Params]:
+    return jax.value_and_grad(lambda p: correlation_penalty(mixing.demix(p, root)[0], allowed))(
+        params
+    )
 
 
 @partial(jax.jit, static_argnums=0)

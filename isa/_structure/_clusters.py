@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.linalg import hadamard
 
+from estimators._core.kernels import share_items
+
 from .._data._rows import SAMPLE_ROWS
 from ._hierarchy import Hierarchy
 from ._links import Components, Links, measure_links
@@ -41,11 +43,12 @@ def stable_clusters(
     def repeats(node: int) -> bool:
         if not halves:
             n = len(components.values)
-            parts = (components.take(half[8 * np.arange(n) // n]) for half in _HALVES)
-            halves.extend(
-                measure_links(part, SAMPLE_ROWS // 2).similarity(links.significant)
-                for part in parts
-            )
+
+            def links_in(half: np.ndarray) -> np.ndarray:
+                part = components.take(half[8 * np.arange(n) // n])
+                return measure_links(part, SAMPLE_ROWS // 2).similarity(links.significant)
+
+            halves.extend(share_items(links_in, list(_HALVES), cost=n))
         group, floor = members[node], _HALF_STRENGTH * heights[node]
         bars = [max(_HALF_ISOLATION * _closest(half, group), floor) for half in halves]
         return sum(_heights(tree, h)[node] <= bar for h, bar in zip(halves, bars, strict=True)) <= 1

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from estimators._core.dependence import compare_all, critical_score, normal_score, profile
+from estimators._core.kernels import share_items
 from estimators._core.whitening import unit_variance
 
 from .._data._batches import Batch
@@ -39,7 +40,7 @@ class Components:
         if y.timing is None:
             return cls(y.rows, y.rows, y.rows, temporal=False)
         columns = [y.columns([i]) for i in range(y.rows.shape[1])]
-        found = [innovations(first_predictor(column), column) for column in columns]
+        found = share_items(lambda c: innovations(first_predictor(c), c), columns, len(y.rows))
         residuals = np.column_stack([each.values[:, 0] * each.scale for each in found])
         return cls(y.present, residuals, np.hstack([each.values for each in found]), temporal=True)
 

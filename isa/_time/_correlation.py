@@ -4,10 +4,12 @@ Innovations hardly see a slow source, such as a blink, that leaks into a faster 
 alone would pay for a little less of the sensors' noise with a large leak.
 """
 
+import jax.numpy as jnp
 import numpy as np
 
 from estimators._core.blocks import Blocks
 from estimators._core.dependence import power_spectra
+from estimators._core.formulas import Array
 
 _STANDARD_ERRORS = 3  # within which the rate alone decides, as it is the more precise
 _WEIGHT = 2  # four times that of a Gaussian pair's information; more only slows the descent
@@ -22,11 +24,8 @@ def chance_correlations(sources: np.ndarray, blocks: Blocks) -> np.ndarray:
     return allowed
 
 
-def correlation_penalty(sources: np.ndarray, allowed: np.ndarray) -> tuple[float, np.ndarray]:
-    """Sum the squared excess over the pairs. Its gradient is `sources` times the second result."""
-    covariance = np.asarray(sources.T @ sources) / len(sources)
-    scales = np.sqrt(np.outer(covariance.diagonal(), covariance.diagonal()))
-    correlations = covariance / scales
-    excess = correlations - correlations.clip(-allowed, allowed)
-    slopes = (excess - np.diag(np.sum(excess * correlations, axis=1))) / scales
-    return _WEIGHT * np.sum(excess**2) / 2, 2 * _WEIGHT * slopes / len(sources)
+def correlation_penalty(sources: Array, allowed: Array) -> Array:
+    """Sum the squared excess over the pairs. Any rows with the sources' covariance will do."""
+    unit = sources / jnp.linalg.norm(sources, axis=0)
+    excess = jnp.maximum(abs(unit.T @ unit) - allowed, 0)
+    return _WEIGHT * jnp.sum(excess**2) / 2

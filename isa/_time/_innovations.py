@@ -5,7 +5,7 @@ seconds to compile them for each length of recording, and then run them several 
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,8 +16,9 @@ from estimators._core.lanes import WIDTH, load_at, multiply_add, spread, store_a
 
 from .._data._batches import Batch
 from . import _traced
+from ._loudness import Windows, smooth
 
-_FACTORS = 16  # whose product cannot overflow, since a local variance is within 1e-19 and 1e19
+_FACTORS = 32  # whose product cannot overflow, since a local scale is within 1e-9 and 1e9
 
 
 class Predictor(NamedTuple):
@@ -25,6 +26,11 @@ class Predictor(NamedTuple):
 
     filters: np.ndarray  # (order + 1, d, d): the residual is ``sum(y[t - lag] @ filters[lag])``
     weights: np.ndarray  # as in `Windows`
+    log_det: float  # of the first filter
+
+    @classmethod
+    def of(cls, filters: np.ndarray, weights: np.ndarray) -> Self:
+        return cls(filters, weights, np.linalg.slogdet(filters[0])[1])
 
 
 class Innovations(NamedTuple):
@@ -39,15 +45,14 @@ def innovations(predictor: Predictor | None, block: Batch) -> Innovations:
     """Without a predictor, the innovations are the rows themselves."""
     if predictor is None or block.timing is None:
         return Innovations(block.present, 0.0, np.ones(1))
-    log_det = np.linalg.slogdet(predictor.filters[0])[1]
+    timing, (filters, weights, log_det) = block.timing, predictor
     if not isinstance(block.rows, np.ndarray):
         values, log_scale = _traced.standardise(*_on_device(predictor, block))
         return Innovations(values, float(log_scale) - log_det, np.ones(1))
-    errors = residuals(predictor.filters, block)
-    variance = block.timing.windows.variance(predictor.weights, _mean_squares(errors.T))
-    log_volume = errors.shape[1] * _mean_log(variance) / 2 - log_det
-    _standardise(errors.T, variance)
-    return Innovations(errors, log_volume, scale=variance)
+    values, log_scale, scale = _standardise(
+        _columns(block.rows), filters, weights, timing.present, timing.windows
+    )
+    return Innovations(values.T, log_scale - log_det, scale)
 
 
 def pull_back(
@@ -60,19 +65,27 @@ def pull_back(
         if predictor is None:
             return jnp.zeros_like(rows).at[timing.on_device.lagged[0]].set(slopes)
         return _traced.pull_back(*_on_device(predictor, block), slopes)
-    columns, filters = np.array(slopes.T, order="C"), np.eye(slopes.shape[1])[None]
-    if predictor is not None:
-        in_variance = _slope_in_variance(columns, found.values.T, found.scale)
-        in_power = timing.windows.pull_back(predictor.weights, in_variance)
-        _slope_in_residuals(columns, found.values.T, found.scale, in_power)
-        filters = predictor.filters
-    return _filter_transposed(columns, filters[::-1].mT.copy(), timing.present, timing.n_rows).T
+    if predictor is None:
+        columns = np.zeros(rows.T.shape)
+        columns[:, timing.present] = slopes.T
+        return columns.T
+    in_errors = _slope_in_residuals(
+        _columns(slopes), found.values.T, found.scale, predictor.weights, timing.windows
+    )
+    return _filter_transposed(in_errors, predictor.filters, timing.present, timing.n_rows).T
 
 
 def residuals(filters: np.ndarray, block: Batch) -> np.ndarray:
     """Apply the filters at each of the block's present rows."""
     assert block.timing is not None
-    return _filter(np.array(block.rows.T, order="C"), filters, block.timing.present).T
+    return _filter(_columns(block.rows), filters, block.timing.present).T
+
+
+def _columns(rows: np.ndarray) -> np.ndarray:
+    """Numba would compile again for each layout, and for an array that can be written."""
+    columns = np.ascontiguousarray(rows.T)
+    columns.flags.writeable = False
+    return columns
 
 
 def _on_device(predictor: Predictor, block: Batch) -> tuple[Any, ...]:
@@ -85,55 +98,57 @@ _filter_kernel = partial(kernel, fastmath={"contract", "nnan", "nsz"})
 
 
 @_filter_kernel
-def _mean_squares(columns: np.ndarray) -> np.ndarray:
-    power = np.zeros(columns.shape[1])
-    for column in columns:
-        for t in range(len(column)):
-            power[t] += column[t] ** 2 * (1 / len(columns))
-    return power
+def _standardise(
+    columns: np.ndarray,
+    filters: np.ndarray,
+    weights: np.ndarray,
+    present: np.ndarray,
+    windows: Windows,
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Return the residuals over their local scale, the mean log volume of that, and the scale."""
+    errors = _filter(columns, filters, present)
+    (d, n), power = errors.shape, np.zeros(len(present))
+    for i in range(d):
+        for t in range(n):
+            power[t] += errors[i, t] ** 2 * (1 / d)
+    scale = smooth(power, weights, windows, False)
+    for t in range(n):
+        scale[t] = np.sqrt(scale[t])
+    for i in range(d):
+        for t in range(n):
+            errors[i, t] /= scale[t]
+    return errors, d * _mean_log(scale), scale
 
 
-@_filter_kernel
+@partial(kernel, fastmath={"reassoc"})
 def _mean_log(values: np.ndarray) -> float:
     """Take the logarithms of short products, which is several times faster."""
     total = 0.0
     for start in range(0, len(values), _FACTORS):
-        total += np.log(values[start : start + _FACTORS].prod())
+        product = 1.0
+        for value in values[start : start + _FACTORS]:
+            product *= value
+        total += np.log(product)
     return total / len(values)
 
 
 @_filter_kernel
-def _standardise(columns: np.ndarray, variance: np.ndarray) -> None:
-    """Turn the variance into a scale, and divide the columns by it, in place."""
-    for t in range(len(variance)):
-        variance[t] = np.sqrt(variance[t])
-    for column in columns:
-        for t in range(len(column)):
-            column[t] /= variance[t]
-
-
-@_filter_kernel
-def _slope_in_variance(slopes: np.ndarray, values: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Return twice the rate's gradient in the local variance."""
-    d, n = slopes.shape
-    result = np.full(n, d / n)
-    for i in range(d):
-        for t in range(n):
-            result[t] -= slopes[i, t] * values[i, t]
-    for t in range(n):
-        result[t] /= scale[t] ** 2
-    return result
-
-
-@_filter_kernel
 def _slope_in_residuals(
-    slopes: np.ndarray, values: np.ndarray, scale: np.ndarray, in_power: np.ndarray
-) -> None:
-    """Add the direct path and the one through the power, in place."""
+    slopes: np.ndarray, values: np.ndarray, scale: np.ndarray, weights: np.ndarray, windows: Windows
+) -> np.ndarray:
+    """Add the direct path, and the one through the power and the local variance."""
     d, n = slopes.shape
+    result, in_variance = np.empty((d, n)), np.full(n, d / n)  # twice the rate's gradient there
     for i in range(d):
         for t in range(n):
-            slopes[i, t] = slopes[i, t] / scale[t] + values[i, t] * in_power[t] * scale[t] * (1 / d)
+            in_variance[t] -= slopes[i, t] * values[i, t]
+    for t in range(n):
+        in_variance[t] /= scale[t] ** 2
+    in_power = smooth(in_variance, weights, windows, True)
+    for i in range(d):
+        for t in range(n):
+            result[i, t] = slopes[i, t] / scale[t] + values[i, t] * in_power[t] * scale[t] * (1 / d)
+    return result
 
 
 @_filter_kernel
@@ -161,12 +176,14 @@ def _filter(columns: np.ndarray, filters: np.ndarray, present: np.ndarray) -> np
 
 @_filter_kernel
 def _filter_transposed(
-    columns: np.ndarray, reversed_filters: np.ndarray, present: np.ndarray, n_rows: int
+    columns: np.ndarray, filters: np.ndarray, present: np.ndarray, n_rows: int
 ) -> np.ndarray:
     """Set the columns among zeros at their rows, and filter them backwards in time."""
-    order = len(reversed_filters) - 1
+    order = len(filters) - 1
     padded = np.zeros((len(columns), n_rows + order))
     for i in range(len(columns)):
         for t in range(len(present)):
             padded[i, np.uint64(present[t])] = columns[i, t]
-    return _filter(padded, reversed_filters, np.arange(order, n_rows + order))
+    return _filter(
+        padded, filters[::-1].transpose(0, 2, 1).copy(), np.arange(order, n_rows + order)
+    )

@@ -1,8 +1,7 @@
 """A local scale: each row's variance as a weighted sum of the mean powers in windows around it."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,8 +11,7 @@ CELL = 8  # rows that share their windows
 _REACHES = np.array([1, 4, 16, 64])  # cells on either side, for windows of 24 to 1032 rows
 
 
-@dataclass(frozen=True, eq=False)
-class Windows:
+class Windows(NamedTuple):
     """The windows of each cell. They end where time jumps, and leave out the row that they serve.
 
     `weights` has an entry for each reach, and a last one for the constant 1.
@@ -38,23 +36,18 @@ class Windows:
         return np.array([self.variance(weights, power)[rows].clip(0) for weights in units])
 
     def variance(self, weights: np.ndarray, power: np.ndarray) -> np.ndarray:
-        return _smooth(power, weights, self.low, self.high, self.shares, False)
-
-    def pull_back(self, weights: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        """Turn a gradient in the `variance` into one in the power."""
-        return _smooth(slopes, weights, self.low, self.high, self.shares, True)
+        return smooth(power, weights, self, False)
 
 
 @partial(kernel, fastmath={"contract", "nnan", "nsz"})
-def _smooth(
-    values: np.ndarray,
-    weights: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    shares: np.ndarray,
-    transposed: bool,
+def smooth(
+    values: np.ndarray, weights: np.ndarray, windows: Windows, transposed: bool
 ) -> np.ndarray:
-    """Windows are symmetric, so the transpose only applies the shares before summing, not after."""
+    """Turn power into variance, or if `transposed`, a gradient in that into one in the power.
+
+    Windows are symmetric, so the transpose only applies the shares before summing, not after.
+    """
+    low, high, shares = windows
     n_reaches, n_cells = low.shape
     cells, totals = np.zeros(n_cells), np.zeros(n_cells + 1)
     whole = len(values) // CELL  # Loops of a fixed length compile to far quicker code.

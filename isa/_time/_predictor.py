@@ -67,7 +67,7 @@ def fit_predictor(block: Batch, previous: Predictor | None) -> Predictor:
     filters, power = filters @ whitening / np.sqrt(power.mean()), power / power.mean()
     nearby = block.timing.windows.means(power, chosen)
     start = previous.weights if previous else np.ones(len(nearby))
-    return Predictor(filters, _scale_weights(power[chosen], nearby, errors.shape[1], start))
+    return Predictor.of(filters, _scale_weights(power[chosen], nearby, errors.shape[1], start))
 
 
 def lagged_windows(block: Batch, chosen: np.ndarray) -> np.ndarray:

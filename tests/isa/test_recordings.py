@@ -11,8 +11,11 @@ from scipy.signal import butter, lfilter, sosfiltfilt
 
 import estimators as est
 from isa import ISA, BurstWarning, GaussianWarning, SeparationWarning, datasets
+from isa._data._batches import Batch
 from isa._data._prepare import prepare
-from isa._time._correlation import chance_correlations, correlation_penalty
+from isa._mixing._instantaneous import Instantaneous
+from isa._optimise._traced import PaddedBatch, double_precision
+from isa._time._correlation import chance_correlations
 from isa._time._memory import follows_its_past
 from isa.metrics import amari_index
 
@@ -185,14 +188,21 @@ def test_a_slow_pulse_is_not_let_into_the_rhythms_to_cancel_noise():
     assert np.sort(abs(np.corrcoef(pulses, found.T)[0, 1:]))[-2] < 0.11
 
 
-def test_the_penalty_on_correlations_has_its_true_gradient():
+def test_the_penalty_on_correlations_needs_only_the_covariance():
     rng = np.random.default_rng(0)
-    y, direction = rng.normal(size=(2, 200, 3)) @ rng.normal(size=(3, 3))
-    allowed = chance_correlations(y, ((0,), (1,), (2,)))
-    up, down = (correlation_penalty(y + step * direction, allowed)[0] for step in (1e-6, -1e-6))
-    slope = np.sum(y @ correlation_penalty(y, allowed)[1] * direction)
-    assert slope == pytest.approx((up - down) / 2e-6, rel=1e-5)
-    assert abs(slope) > 1e-3
+    rows, matrix = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 3)), rng.normal(size=(3, 3))
+    rows -= rows.mean(axis=0)
+    allowed = chance_correlations(rows @ matrix.T, ((0,), (1,), (2,)))
+
+    def by_rows(matrix):
+        return np.sum((abs(np.corrcoef(matrix @ rows.T)) - allowed).clip(0) ** 2)
+
+    with double_precision(on_device=False):
+        value, gradient = PaddedBatch.of(Batch(rows)).penalty(Instantaneous(), matrix, allowed)
+    step = rng.normal(0, 1e-6, (3, 3))
+    assert 0.01 < value == pytest.approx(by_rows(matrix))
+    change = (by_rows(matrix + step) - by_rows(matrix - step)) / 2
+    assert np.sum(gradient * step) == pytest.approx(change, rel=1e-5)
 
 
 @pytest.mark.slow

@@ -67,7 +67,7 @@ def test_a_window_is_the_mean_of_the_other_rows_nearby_in_its_stretch():
 def test_the_gradient_through_the_innovations_matches_finite_differences(dim):
     rng = np.random.default_rng(dim)
     block = in_time(rng.normal(size=(1500, dim)), 3, [1100, 400])
-    predictor = Predictor(rng.normal(size=(4, dim, dim)), rng.random(5))
+    predictor = Predictor.of(rng.normal(size=(4, dim, dim)), rng.random(5))
 
     def rate(rows):
         found = innovations(predictor, Batch(rows, block.timing))
@@ -84,7 +84,7 @@ def test_the_filters_on_the_device_are_those_on_the_host(order):
     rng = np.random.default_rng(0)
     host, predictor = in_time(rng.normal(size=(1500, 2)), 3, [1100, 400]), None
     if order is not None:
-        predictor = Predictor(rng.normal(size=(order + 1, 2, 2)), rng.random(5))
+        predictor = Predictor.of(rng.normal(size=(order + 1, 2, 2)), rng.random(5))
 
     def evaluate(block):
         found = innovations(predictor, block)

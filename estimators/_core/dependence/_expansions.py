@@ -40,8 +40,11 @@ def profile(points: np.ndarray, linear: bool) -> Expansion:
     frequencies = _frequencies(d)
     centred = rescaled(points - points.mean(axis=0)).T.astype(np.float32)
     phases = frequencies @ centred
-    damping = np.tile(np.exp(-np.linalg.norm(frequencies, axis=1, keepdims=True) / 2), (2, 1))
-    features = damping * np.vstack([np.cos(phases), np.sin(phases)])
+    features = np.empty((2, *phases.shape), np.float32)
+    np.cos(phases, out=features[0])
+    np.sin(phases, out=features[1])
+    features *= np.exp(-np.linalg.norm(frequencies, axis=1, keepdims=True) / 2)
+    features = features.reshape(-1, n)
     features -= features.mean(axis=1, keepdims=True)
     if not linear:
         features -= (features @ centred.T) @ np.linalg.pinv(centred @ centred.T) @ centred

@@ -22,6 +22,7 @@ _OUTLIER_WEIGHT, _OUTLIER_VARIANCE = 0.1, 25
 # The first two find skew or two modes, and the last heavy tails. Large mixtures try only the first.
 _SPLITS = ((0.7, 0.2), (-0.7, 0.2), (0.1, 0.6))
 _LARGEST_TRYING_ALL = 3
+_lower_triangle = cache(np.tril_indices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class GaussianMixture:
 
     def moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each component's number of rows, mean and covariance."""
-        d, (i, j) = self.dim, np.tril_indices(self.dim)
+        d, (i, j) = self.dim, _lower_triangle(self.dim)
         weights = self.sums[:, 0] + 1e-9
         moments = self.sums / weights[:, None]
         means = moments[:, 1 : d + 1]
@@ -191,6 +192,6 @@ def _split(mixture: GaussianMixture, size: int, apart: float, unequal: float) ->
 
 
 def _sums(weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
-    i, j = np.tril_indices(means.shape[1])
+    i, j = _lower_triangle(means.shape[1])
     second = covariances[:, i, j] + means[:, i] * means[:, j]
     return weights[:, None] * np.column_stack([np.ones(len(weights)), means, second])
