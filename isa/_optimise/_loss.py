@@ -84,7 +84,7 @@ class Loss:
             fitted = term.objective.refit(old.objective, y) if old else term.objective.init(y)
             return TermState(predictors, fitted)
 
-        earlier = previous.terms if previous else [None] * len(self.blocks)
+        earlier = previous.terms if previous else [None] * len(self.criterion.terms(self.blocks))
         allowed = sources.timing and chance_correlations(sources.rows, self.blocks)
         return LossState(self._map(fit, earlier, cost=len(sources.rows)), allowed)
 
