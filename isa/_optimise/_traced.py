@@ -50,7 +50,7 @@ class PaddedBatch:
     def pull_back(self, mixing: MixingModel, params: Params, slopes: Array) -> Params:
         """Turn a loss's gradient in the sources into that of loss - log_det in the parameters."""
         if isinstance(slopes, np.ndarray):
-            padded = self._room_for_slopes
+            padded: Array = self._room_for_slopes
             padded[:, : self.n_rows] = slopes.T
         else:
             padded = jnp.pad(slopes.T, [(0, 0), (0, len(self.rows) - self.n_rows)])

@@ -33,7 +33,7 @@ def _interpolate(points: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.
         squash = 1 / (1 + abs(points[i]))
         values[i], slopes[i] = N_CELLS / 2 * (1 + points[i] * squash), N_CELLS / 2 * squash**2
     for i in range(len(points)):
-        cell = np.uint32(min(max(np.int32(values[i]), 1), N_CELLS - 2))
+        cell = np.uint32(min(max(int(values[i]), 1), N_CELLS - 2))
         before, here, after = table[cell - _ONE], table[cell], table[cell + _ONE]
         offset, slope, curvature = (
             values[i] - cell - 0.5,

@@ -112,5 +112,4 @@ def write_sound(path: Path, result: Result) -> None:
     with soundfile.SoundFile(buffer, "w", rate, len(columns), subtype, format=container) as file:
         for piece in pieces():
             file.write(piece * gains)
-    with buffer.getbuffer() as content:
-        path.write_bytes(content)
+    path.write_bytes(buffer.getvalue())
