@@ -12,6 +12,7 @@ theme:
   name: readthedocs
   highlightjs: false # which would load from another host
   navigation_depth: 2
+extra_css: [style.css]
 plugins:
   - search
   - mkdocstrings:

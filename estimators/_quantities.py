@@ -35,7 +35,7 @@ def mutual_information(
     x, y, *more : array, list, Series or data frame of shape (n,) or (n, d)
         The variables, with rows paired by position. Columns may be continuous, rounded,
         discrete or categorical, in any mixture.
-    given : the same, optional
+    given : array, list, Series or data frame, optional
         The condition.
     measure : {"renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"}
         The last two are squared distances. Only "euclidean" depends on the data's units.
@@ -110,6 +110,9 @@ def divergence(
     expectation also runs over the condition of `x` (Póczos and Schneider, 2012). The estimate is
     finite even where the truth is not, as when p has mass outside q's support.
 
+    `measure`, `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
+    `mutual_information`.
+
     Parameters
     ----------
     x, y : array, list, Series or data frame of shapes (n, d) and (m, d)
@@ -120,8 +123,6 @@ def divergence(
         The condition in the sample of `y`, if that is separate. It must cover `given`.
     estimator : Estimator, optional
         The default is ``KNN(twin=True)``, or ``KNN(k=10)`` for the Euclidean measure.
-    measure, alpha, unit, data, missing, repeats, random_state, n_jobs
-        As in `mutual_information`.
 
     Examples
     --------
@@ -154,18 +155,19 @@ def entropy(
     the discrete entropy plus the log of the grid's step, which is 1 for categories, for
     consecutive integers and for a constant.
 
+    `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
+    `mutual_information`.
+
     Parameters
     ----------
     x : array, list, Series or data frame of shape (n,) or (n, d)
         The sample.
-    given : the same, optional
+    given : array, list, Series or data frame, optional
         A condition of any type. The density is then p(x | z), and the mean also runs over z.
     measure : {"renyi", "tsallis"}
         Both are Shannon's entropy at alpha = 1.
     estimator : Estimator, optional
         The default is ``KSG()``. `REGO` gives the graph entropy, without ranks.
-    alpha, unit, data, missing, repeats, random_state, n_jobs
-        As in `mutual_information`.
 
     Examples
     --------
@@ -192,6 +194,9 @@ def total_correlation(
 ) -> float:
     """Estimate the information among all the scalar columns of `x`.
 
+    `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
+    `mutual_information`.
+
     Parameters
     ----------
     x : array, list or data frame of shape (n, d)
@@ -200,8 +205,6 @@ def total_correlation(
         For the Euclidean measure, pass the columns to `mutual_information`.
     estimator : Estimator or Contrast, optional
         The default is ``KSG(k=3)``.
-    alpha, unit, data, missing, repeats, random_state, n_jobs
-        As in `mutual_information`.
 
     Examples
     --------

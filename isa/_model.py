@@ -110,6 +110,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     mean_, scale_ : ndarray, shape (n_features,)
         Each column's mean and standard deviation, in what was fitted.
     whitening_ : ndarray, shape (n_components, n_features)
+        From the centred columns to uncorrelated ones of unit variance.
     rotation_ : ndarray, shape (n_components, n_components)
         Orthogonal if ``orthogonal=True`` and ``lags=0``, and otherwise nearly so.
     rank_ : int
@@ -129,8 +130,11 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     history_ : ndarray, shape (n_iter_,)
         One function, the objective with its final densities and filters, at the start of the final
         descent and after each step. It is the information between the blocks plus a constant.
+        Earlier steps had other densities, so it can rise a little.
     n_iter_ : int
+        The number of steps, counting the start as one.
     converged_ : bool
+        Whether the descent met `tol` within `max_iter` steps.
 
     Warns
     -----

@@ -46,9 +46,10 @@ def choose_cutoff(params: Params) -> float | None:
             warn_ignored(f"rate={rate}", "it only gives the unit of highpass")
         return None
     if highpass >= (rate or 1) / 2:
+        limit = rate / 2 if rate else "0.5 cycles a row"
         raise ValueError(
-            f"highpass={highpass} must be below half of the sampling rate, which is {rate or 1}. "
-            + ("Lower it." if rate else "Pass the rate too, or give it in cycles a row.")
+            f"highpass={highpass} must be below half of the sampling rate: {limit}. "
+            + ("Lower it." if rate else "Pass the rate too, to give it in hertz.")
         )
     return highpass / (rate or 1)
 

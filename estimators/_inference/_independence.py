@@ -61,6 +61,9 @@ def independence_test(
     only with their neighbours in the condition. That level rests on simulation: no test can
     hold it for every continuous condition (Shah and Peters, 2020).
 
+    `measure`, `alpha`, `unit`, `data`, `missing`, `repeats` and `random_state` are as in
+    `mutual_information`.
+
     Parameters
     ----------
     x, y, given : array, list, Series or data frame of shape (n,) or (n, d)
@@ -94,8 +97,6 @@ def independence_test(
         Show a progress bar on stderr.
     n_jobs : int, optional
         How many batches of surrogates run at once, through joblib. It never changes the result.
-    measure, alpha, unit, data, missing, repeats, random_state
-        As in `mutual_information`.
 
     Returns
     -------

@@ -46,6 +46,10 @@ def two_sample_test(
     each pair for paired rows, and among neighbours in the condition for separate samples. The
     rows of a sample must be independent of each other.
 
+    `measure`, `alpha`, `unit`, `data`, `missing`, `repeats` and `random_state` are as in
+    `divergence`. `n_permutations`, `stop_above`, `backend`, `verbose` and `n_jobs` are as in
+    `independence_test`.
+
     Parameters
     ----------
     x, y : array, list, Series or data frame of shapes (n, d) and (m, d)
@@ -58,10 +62,6 @@ def two_sample_test(
     estimator : Estimator or "knn", optional
         By default each sample's share of the pooled neighbourhoods is compared at several sizes
         at once, with one search for all surrogates. An estimator is rerun on every surrogate.
-    measure, alpha, unit, data, missing, repeats, random_state
-        As in `divergence`.
-    n_permutations, stop_above, backend, verbose, n_jobs
-        As in `independence_test`.
 
     Returns
     -------

@@ -129,10 +129,11 @@ def transfer_test(
     The target keeps its past, and the source is reordered against both. Each surrogate is then
     freed of that past as the data were, without which slow series would raise false alarms.
 
+    `source`, `target`, `lag`, `history`, `given`, `source_history`, `delay`, `given_lags`,
+    `trials`, `data` and `missing` are as in `transfer_entropy`.
+
     Parameters
     ----------
-    source, target, lag, history, given, source_history, delay, given_lags, trials, data, missing
-        As in `transfer_entropy`.
     surrogates : {"auto", "permute", "block", "shift", "trials"}
         "auto" shifts a source that has memory, and permutes one that has none. Shifts give no
         p-value much below 1 / n. "trials" swaps whole trials of equal length, which keeps a

@@ -3,6 +3,7 @@
 import warnings
 from copy import copy
 from dataclasses import replace
+from itertools import count
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -128,7 +129,7 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
         table = read_table(variable, self.repeats, self.n_groups is None, rng)
         self.columns_, self.notes_, self._used = table.columns, table.notes, table.used
         self.n_samples_ = len(table.rows)
-        self._check_enough_columns()
+        self._check_enough_columns(len(self.columns_))
 
         links = link_columns(table, self.level, rng, self.n_jobs, self.verbose)
         self.n_independent_groups_ = len(set(links.labels))
@@ -144,6 +145,7 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
         self.max_order_ = max((s.order for s in links.searches if s.n_bits > 1), default=2)
         self.max_parity_order_ = max((s.order for s in links.searches), default=2)
         self._completeness = np.mean(~np.isnan(table.values), axis=0)
+        self._varying = np.nanmin(table.values, axis=0) < np.nanmax(table.values, axis=0)
         self._scorer = Scorer(variable, table)
         return self._apply_cut()
 
@@ -152,7 +154,7 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         _check_n_groups(n_groups)
         other = copy(self).set_params(n_groups=n_groups)
-        other._check_enough_columns()
+        other._check_enough_columns(int(self._varying.sum()))
         return other._apply_cut()
 
     def transform(self, X: Any) -> Any:
@@ -171,25 +173,36 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
         return names + "_score" if self.summary == "score" else names
 
     def _apply_cut(self) -> Self:
-        n_groups = self.n_groups or self.n_independent_groups_
-        labels = self._clusters.labels if n_groups == "auto" else self.hierarchy_.cut(n_groups)
-        members = [np.flatnonzero(labels == group) for group in range(labels.max() + 1)]
+        labels = self._labels_of_cut()
+        stability = np.full(labels.max() + 1, np.nan)
+        if self.n_groups == "auto" or len(stability) > self.n_independent_groups_:
+            stability = self._clusters.stability(labels, automatic=self.n_groups == "auto")
+        # A constant must not use up one of a given number of groups.
+        counted = self._varying | (self.n_groups in (None, "auto"))
+        kept = np.unique(labels[counted])
+        labels, self.stability_ = np.where(counted, kept.searchsorted(labels), -1), stability[kept]
+        members = [np.flatnonzero(labels == group) for group in range(len(kept))]
         self.labels_ = np.full(len(self._used), -1)
         self.labels_[self._used] = labels
         self.groups_ = [[self.columns_[j] for j in group] for group in members]
-        self.stability_ = np.full(len(members), np.nan)
-        if n_groups == "auto" or n_groups > self.n_independent_groups_:
-            self.stability_ = self._clusters.stability(labels, automatic=n_groups == "auto")
         explained = np.sum(self._clusters.similarity**2 * (labels[:, None] == labels), axis=1)
         merit = explained * self._completeness
         self._representatives = np.array([group[merit[group].argmax()] for group in members])
         self.representatives_ = [self.columns_[j] for j in self._representatives]
         return self
 
-    def _check_enough_columns(self) -> None:
-        if self.n_groups != "auto" and (self.n_groups or 0) > len(self.columns_):
+    def _labels_of_cut(self) -> np.ndarray:
+        if self.n_groups == "auto":
+            return self._clusters.labels
+        if self.n_groups is None:
+            return self.hierarchy_.cut(self.n_independent_groups_)
+        cuts = map(self.hierarchy_.cut, count(self.n_groups))
+        return next(cut for cut in cuts if len(set(cut[self._varying])) == self.n_groups)
+
+    def _check_enough_columns(self, n_usable: int) -> None:
+        if self.n_groups != "auto" and (self.n_groups or 0) > n_usable:
             raise ValueError(
-                f"n_groups={self.n_groups} is more than the {len(self.columns_)} usable columns "
+                f"n_groups={self.n_groups} is more than the {n_usable} usable columns "
                 f"of the {len(self._used)} feature(s). Lower n_groups."
             )
 

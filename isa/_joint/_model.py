@@ -38,6 +38,8 @@ class JointISA(BaseEstimator):
     elliptical, or even correlated. One complex set gives complex ICA or ISA, whether or not the
     sources are circular.
 
+    `estimator`, `adaptive`, `max_iter`, `tol`, `verbose` and `random_state` are as in `ISA`.
+
     Parameters
     ----------
     subspace_dims : int, sequence of int or "auto"
@@ -45,8 +47,6 @@ class JointISA(BaseEstimator):
     n_components : int or sequence of int, optional
         Reduce all the sets, or each, to this many principal components of its standardised columns.
         By default each keeps its rank, and a smaller set lacks the last sources.
-    estimator, adaptive, max_iter, tol, verbose, random_state
-        As in `ISA`.
 
     Attributes
     ----------

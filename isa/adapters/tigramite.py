@@ -19,8 +19,10 @@ class InformationTest(CondIndTest):
 
     Parameters
     ----------
-    mask_type, verbosity
+    mask_type : str, optional
         As for tigramite's own tests.
+    verbosity : int
+        Likewise.
     **options
         Those of `estimators.independence_test`, and tigramite's, such as `sig_samples`, `seed` and
         `confidence`. By default it takes 499 permutations and extrapolates small p-values, and

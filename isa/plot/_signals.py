@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MAX_POINTS = 5000
 _MAX_STROKES = 1500
 _PANELS_IN_ROW = 4
+_LEAST_RANGE = 0.01  # nats, so that a descent with nothing left to gain looks flat
 
 
 def scatter(
@@ -101,7 +102,9 @@ def time_courses(
 def convergence(model: "ISA", *, ax: Axes | None = None) -> Axes:
     """Draw the objective of a fitted model at each step of its descent."""
     ax = axes_or_new(ax, 6, 3)
-    ax.plot(np.arange(1, len(model.history_) + 1), model.history_, marker=".", markersize=4)
+    ax.plot(model.history_, marker=".", markersize=4)
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, max(high, low + _LEAST_RANGE))
     ax.set(xlabel="step", ylabel="objective (nats)")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.spines[["top", "right"]].set_visible(False)

@@ -124,4 +124,4 @@ def _variables(model: "ISA | FeatureGrouper") -> tuple[list[str], np.ndarray]:
     if not hasattr(model, "groups_"):
         return component_names(model.labels_), model.labels_
     group = {name: number for number, names in enumerate(model.groups_) for name in names}
-    return list(model.columns_), np.array([group[name] for name in model.columns_])
+    return list(model.columns_), np.array([group.get(name, -1) for name in model.columns_])

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import estimators as est
 from estimators._core.dependence._parities import Search, strongest_parities
-from isa import FeatureGrouper
+from isa import FeatureGrouper, plot
 from isa._features._links import _with_exact_tests, plan_searches
 
 
@@ -148,6 +148,21 @@ def test_a_table_as_people_keep_it():
     assert model.notes_.keys() == said.keys()
     assert all(words in model.notes_[name] for name, words in said.items())
     assert fit(table, 2).groups_ == [["size", "colour"], ["rating"]]
+
+
+@pytest.mark.parametrize("summary", ["representative", "score"])
+def test_a_constant_uses_up_no_group_of_a_later_cut(summary):
+    a, b, c, d, e = normals(400, 5).T
+    table = np.c_[0 * a, a, a + b, c, c + d, e]
+    whole = fit(table, summary=summary)
+    assert whole.groups_ == [[0], [1, 2], [3, 4], [5]]
+    cut = whole.cut(3)
+    assert cut.groups_ == fit(table, 3).groups_ == [[1, 2], [3, 4], [5]]
+    assert cut.labels_.tolist() == [-1, 0, 0, 1, 1, 2]
+    assert cut.transform(table).shape == (400, 3)
+    assert len(plot.dendrogram(cut).lines) == 5
+    with pytest.raises(ValueError, match="more than the 5 usable"):
+        whole.cut(6)
 
 
 def test_shared_gaps_are_not_a_dependence():

@@ -74,6 +74,11 @@ def test_the_dendrogram_shows_strengths_and_greys_the_merges_that_were_not_kept(
     assert [line.get_ydata()[[0, -1]].tolist() for line in ax.lines] == [[0, 1], [2, 3], [0.5, 2.5]]
 
 
+def test_a_descent_that_gains_nothing_looks_flat(ax):
+    isa.plot.convergence(SimpleNamespace(history_=np.array([-4.1151, -4.1148, -4.1152])), ax=ax)
+    assert np.ptp(ax.get_ylim()) > 20 * 0.0004
+
+
 def test_convergence_draws_the_history(ax):
     model = SimpleNamespace(history_=np.array([3.0, 1.0, 0.5]))
     assert isa.plot.convergence(model, ax=ax).lines[0].get_ydata().tolist() == [3, 1, 0.5]
