@@ -22,10 +22,13 @@ def ours(data, dims=None, **options):
     return error(model.components_, data, model.subspace_dims_)
 
 
+def draws(draw):
+    return [draw(np.random.default_rng(seed)) for seed in range(5)]
+
+
 def accuracy():
     def row(name, draw):
-        problems = [draw(np.random.default_rng(seed)) for seed in range(5)]
-        runs = [(error(standard_recipe(p), p), ours(p), ours(p, "auto")) for p in problems]
+        runs = [(error(standard_recipe(p), p), ours(p), ours(p, "auto")) for p in draws(draw)]
         found = f"{sum(run[2] < 0.1 for run in runs)} of {len(runs)}"
         return name, *(f"{value:.4f}" for value in np.median(runs, axis=0)[:2]), found
 
@@ -34,14 +37,16 @@ def accuracy():
 
 
 def ablation():
-    """Each objective's error over the standard recipe's, on the ordinary problems."""
-    problems = [
-        draw(np.random.default_rng(seed)) for draw in ORDINARY.values() for seed in range(2)
-    ]
-    recipe = np.array([error(standard_recipe(p), p) for p in problems])
+    """Each objective's error over the standard recipe's, on the ordinary problems of `accuracy`."""
+    problems = [draws(draw) for draw in ORDINARY.values()]
+
+    def typical(measure):
+        return gmean([np.median(list(map(measure, seeds))) for seeds in problems])
+
+    recipe = typical(lambda p: error(standard_recipe(p), p))
 
     def ratio(**options):
-        return gmean([ours(p, **options) for p in problems] / recipe)
+        return typical(lambda p: ours(p, **options)) / recipe
 
     def stay(batches, start, blocks, method, report):
         return Descent(method, blocks, [start])

@@ -76,7 +76,8 @@ def separation(tool, problems):
 def suite(tool, seed):
     from problems import ORDINARY
 
-    return separation(tool, [draw(np.random.default_rng(seed)) for draw in ORDINARY.values()])
+    problems = [draw(np.random.default_rng(seed)) for draw in ORDINARY.values()]
+    return separation(tool, problems)[0], lambda results: None  # separation.py has their errors
 
 
 def rows(tool, n):
