@@ -1,5 +1,6 @@
 """Compile serial Numba kernels, and share their work between threads."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -50,9 +51,25 @@ def share_rows(
         return
     n_shares = min(n_shares, 4 * n_threads)
     bounds = [n_rows * share // n_shares for share in range(n_shares + 1)]
-    with ThreadPoolExecutor(n_threads) as pool:
-        for done in [pool.submit(work, *rows) for rows in pairwise(bounds)]:
-            done.result()
+    shares = deque(pairwise(bounds))
+
+    def take_shares() -> None:
+        while True:
+            try:
+                rows = shares.popleft()
+            except IndexError:
+                return
+            work(*rows)
+
+    # The caller works too, since a new thread can wait milliseconds for a core.
+    with ThreadPoolExecutor(n_threads - 1) as pool:
+        helpers = [pool.submit(take_shares) for _ in range(n_threads - 1)]
+        try:
+            take_shares()
+        finally:
+            shares.clear()
+        for helper in helpers:
+            helper.result()
 
 
 def share_items(

@@ -33,6 +33,9 @@ def triangular_factor(pieces: Iterable[np.ndarray]) -> np.ndarray:
 def whiten(values: np.ndarray) -> np.ndarray:
     """Whiten columns of about unit scale symmetrically, dropping directions with no variance."""
     centred = values - values.mean(axis=0)
+    # Waking BLAS for one column would leave its threads spinning on the cores that a search needs.
+    if centred.shape[1] == 1 and (variance := np.mean(centred**2)) > _NULL_VARIANCE:
+        return centred * (1 / np.sqrt(variance))
     return np.dot(centred, _whitening(centred))
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..kernels import kernel, share_rows
-
-_BLOCK = 64
+from ..lanes import WIDTH, count_bits, far_rows, less, load, spread, subtract
 
 
 def nearest_on_line(
@@ -65,41 +64,43 @@ def spans(
     order = np.argsort(values)
     # Successive queries that are close together probe the same cache lines.
     visit = order if queries is values else np.argsort(queries)
-    line, bounds = values[order], np.empty((len(queries), 2), np.int32)
+    (keys, firsts), bounds = _search_tree(values[order]), np.empty((len(queries), 2), np.int32)
 
     def work(start: int, stop: int) -> None:
         rows = visit[start:stop]
-        ends = np.zeros((len(rows), 2), np.uint32)
-        _find_spans(line, queries[rows], radii[rows], rows, ends, bounds)
+        _find_spans(keys, firsts, queries[rows], radii[rows], rows, bounds)
 
-    share_rows(work, len(queries), n_jobs, cost=0.1)
+    share_rows(work, len(queries), n_jobs, cost=0.05)
     return order, bounds
+
+
+def _search_tree(line: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the nodes, each the largest values under its children, and each level's first node.
+
+    The root comes first, and the leaves are the sorted values. Every level ends in infinity.
+    """
+    levels: list[np.ndarray] = []
+    while not levels or len(line) > 1:
+        levels.insert(0, far_rows(-(-(len(line) + (not levels)) // WIDTH)))
+        levels[0].reshape(-1)[: len(line)] = line
+        line = levels[0][:, -1]
+    return np.concatenate(levels), np.cumsum([0, *map(len, levels[:-1])])
 
 
 @kernel
 def _find_spans(
-    line: np.ndarray,
+    keys: np.ndarray,
+    firsts: np.ndarray,
     queries: np.ndarray,
     radii: np.ndarray,
     rows: np.ndarray,
-    ends: np.ndarray,
     bounds: np.ndarray,
 ) -> None:
-    """Bisect on rounded differences, which is how the neighbour search measures.
-
-    A block of queries takes each step together, so that their memory reads overlap.
-    """
-    for first in range(0, len(rows), _BLOCK):
-        block = range(np.uint64(first), np.uint64(min(first + _BLOCK, len(rows))))
-        size = len(line)
-        while size > 1:
-            half = np.uint32(size >> 1)
-            for i in block:
-                start, stop = ends[i, 0], ends[i, 1]
-                ends[i, 0] = start + half * np.uint32(queries[i] - line[start + half] >= radii[i])
-                ends[i, 1] = stop + half * np.uint32(line[stop + half] - queries[i] < radii[i])
-            size -= size >> 1
-        for i in block:
-            start = ends[i, 0] + (queries[i] - line[ends[i, 0]] >= radii[i])
-            stop = ends[i, 1] + (line[ends[i, 1]] - queries[i] < radii[i])
-            bounds[rows[i], 0], bounds[rows[i], 1] = start, max(start, stop)
+    """Compare rounded differences, which is how the neighbour search measures, with no branch."""
+    for i in range(len(rows)):
+        query, radius, start, stop = spread(queries[i]), spread(radii[i]), 0, 0
+        for first in firsts:
+            not_below = count_bits(less(subtract(query, load(keys, first + start)), radius))
+            not_above = count_bits(less(subtract(load(keys, first + stop), query), radius))
+            start, stop = WIDTH * (start + 1) - not_below, WIDTH * stop + not_above
+        bounds[rows[i], 0], bounds[rows[i], 1] = start, max(start, stop)
