@@ -98,8 +98,14 @@ def with_samples(inst: Any, names: Sequence[str], function: Callable[..., np.nda
     before = samples_of(result, names)
     after = function(before.reshape(-1, len(names))).reshape(before.shape)
     picks = [result.ch_names.index(name) for name in names]
+
+    def replaced(samples: np.ndarray) -> np.ndarray:
+        samples[..., picks, :] = after.swapaxes(-1, -2)
+        return samples
+
+    # With fewer picks, MNE 1.8 would still pass all the channels of epochs.
     result.apply_function(
-        lambda _: after.swapaxes(-1, -2), picks, channel_wise=False, verbose="error"
+        replaced, np.arange(len(result.ch_names)), channel_wise=False, verbose="error"
     )
     return result
 

@@ -38,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(), _cluster(getattr(args, "scheduler", None)):
             warnings.showwarning = partial(_show_warning, job)
             warnings.simplefilter("always", UserWarning)
+            warnings.simplefilter("ignore", DeprecationWarning)  # Some are UserWarnings too.
             text, result = import_module(f"._{args.command}", __package__).run(job)
     except (ValueError, OSError, ImportError, MemoryError) as error:
         job.fail(error)

@@ -147,5 +147,5 @@ def rate_of(times: Any) -> float | None:
     """Samples a second, from the usual step of dates or durations."""
     if getattr(getattr(times, "dtype", None), "kind", "") not in ("m", "M") or len(times) < 2:
         return None
-    step = pd.Series(times).diff().median() / pd.Timedelta(seconds=1)
+    step = pd.Series(times).diff().dropna().median() / pd.Timedelta(seconds=1)
     return 1 / step if step > 0 else None
