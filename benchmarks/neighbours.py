@@ -13,8 +13,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from tables import table
 
-from estimators._core.graphs import edges
-from estimators._core.neighbours import count_within, nearest
+from estimators._kernels.graphs import edges
+from estimators._kernels.neighbours import count_within, nearest
 
 POWERS = {"euclidean": 2, "max": np.inf}
 SEARCHES = [

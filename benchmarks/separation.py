@@ -14,7 +14,7 @@ from tables import table
 
 import estimators as est
 from isa import ISA, datasets
-from isa._optimise._descent import Descent
+from isa._engine._descent import Descent
 
 
 def ours(data, dims=None, **options):
@@ -52,7 +52,7 @@ def ablation():
         return Descent(method, blocks, [start])
 
     def rows():
-        with patch("isa._solve.descend", stay):
+        with patch("isa._stages._solve.descend", stay):
             yield "The start alone", "", "", ratio()
         for name, objective, options in (
             ("The mixture", est.GMM, {}),

@@ -35,9 +35,9 @@ from jax.typing import ArrayLike
 
 from ._core.forks import check_not_forked
 from ._core.formulas import Array, log_moment
-from ._core.neighbours import nearest
+from ._core.measures import MEASURES, MeasureName, choose_measure
 from ._core.whitening import whiten_traced
-from ._measures import MEASURES, MeasureName, choose_measure
+from ._kernels.neighbours import nearest
 from ._methods import KNN, Run, Sample
 from ._methods._volumes import Volumes
 from ._traced_labels import class_codes, label_log_ratio, spread_labels

@@ -20,9 +20,9 @@ import numpy as np
 
 from ._core.data import Missing, Repeats
 from ._core.seeds import Seed
-from ._request import EstimatorLike, Request
+from ._functions._request import EstimatorLike, Request
+from ._functions._units import LOG_UNITS, Unit
 from ._series import Embedding
-from ._units import LOG_UNITS, Unit
 
 __all__ = ["divergence", "entropy", "mutual_information", "total_correlation", "transfer_entropy"]
 

@@ -10,10 +10,10 @@ import estimators as est
 import isa
 from estimators._core.tasks import run_tasks
 from isa._data._batches import Batch
-from isa._mixing._demixing import Demixing
-from isa._optimise._loss import Criterion
-from isa._optimise._repair import Repair
-from isa._optimise._score import Scorer
+from isa._engine._loss import Criterion
+from isa._engine._mixing._demixing import Demixing
+from isa._stages._repair import Repair
+from isa._stages._score import Scorer
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow

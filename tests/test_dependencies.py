@@ -4,6 +4,7 @@ import ast
 import runpy
 import sys
 import tomllib
+from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
@@ -15,6 +16,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
+SHARED_FLOORS = ("_core", "_kernels", "_dependence")
 PANDAS_ENGINES = {"python-calamine", "xlsxwriter"}
 
 
@@ -47,27 +49,66 @@ def within(name, package):
 def breaks_the_layers(module, name):
     if within(name, "isa"):
         return not within(module, "isa")
-    if not within(name, "estimators") or within(name, "estimators._core"):
-        return False
-    return within(module, "estimators._core") or (within(module, "isa") and "._" in name)
+    is_private = within(name, "estimators") and "._" in name
+    return within(module, "isa") and is_private and name.split(".")[1] not in SHARED_FLOORS
 
 
-def test_imports_go_down_the_layers(all_imports):
-    assert ("estimators._core.graphs._edges", "estimators._core.neighbours.nearest") in all_imports
+def test_isa_uses_only_the_public_names_and_the_shared_floors_of_estimators(all_imports):
+    assert any(within(name, "estimators._core") for _, name in all_imports)
     assert [pair for pair in all_imports if breaks_the_layers(*pair)] == []
 
 
 @pytest.mark.parametrize(
     ("module", "name"),
     [
-        ("isa._model", "estimators._methods.KNN"),
-        ("isa._model", "estimators.differentiable._estimator"),
-        ("estimators._core.tasks", "estimators.entropy"),
-        ("estimators._columns", "isa.ISA"),
+        ("isa._models._options", "estimators._methods.KNN"),
+        ("isa._models._options", "estimators.differentiable._estimator"),
+        ("estimators._core.tasks", "isa.ISA"),
     ],
 )
 def test_an_import_against_the_layers_is_seen(module, name):
     assert breaks_the_layers(module, name)
+
+
+def check_no_circle(pairs):
+    """Sort the files and folders of each folder, so that each imports only earlier ones.
+
+    A name that is taken from a package itself counts as an import of its ``__init__``.
+    """
+    sorter = TopologicalSorter()
+    for module, name in pairs:
+        source, target = module.split("."), name.split(".")
+        path = ROOT.joinpath(*target)
+        if not path.is_dir() and not path.with_suffix(".py").exists():
+            target.pop()
+        target += ["__init__"] if ROOT.joinpath(*target).is_dir() else []
+        for depth, (a, b) in enumerate(zip(source, target, strict=False), start=1):
+            if a != b:
+                sorter.add(".".join(source[:depth]), ".".join(target[:depth]))
+                break
+    sorter.prepare()
+
+
+def test_no_imports_make_a_circle_between_files_or_folders(all_imports):
+    """Imports inside functions, and those for types alone, count too."""
+    check_no_circle(all_imports)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("isa._data._rows", "isa._data._batches.Batch"),
+        ("isa._data._spans", "isa._time._spectra.same_spectrum"),
+        ("isa._data._spans", "isa.ISA"),
+    ],
+)
+def test_a_circle_is_seen(all_imports, pair):
+    with pytest.raises(CycleError):
+        check_no_circle([*all_imports, pair])
+
+
+def test_few_modules_lie_loose_in_isa():
+    assert len(list((ROOT / "isa").glob("*.py"))) <= 9
 
 
 def test_every_requirement_is_used(all_imports):

@@ -9,7 +9,7 @@ import numba
 import pytest
 
 KERNEL = """
-from estimators._core.kernels import kernel
+from estimators._kernels.compile import kernel
 
 @kernel
 def triple(x):

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
-from .kernels import resolve_jobs
+from .threads import resolve_jobs
 
 Result = TypeVar("Result")
 

@@ -7,10 +7,10 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from .._columns import estimate_each
 from .._core.checks import check_count, check_share
 from .._core.data import match_columns, read
 from .._core.seeds import Seed
+from .._functions._columns import estimate_each
 from ._two_sample import two_sample_test
 
 Correction = Literal["holm", "fdr"]

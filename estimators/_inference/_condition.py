@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from .._core.data import Variable
-from .._core.dependence import shared_memory
 from .._core.regression import Fit
 from .._core.warnings import EstimationWarning, warn
 from .._core.whitening import unit_variance
-from .._regression import Regression, mean_fit
+from .._dependence import shared_memory
+from .._learned._regression import Regression, mean_fit
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
 _STRATUM = 14

@@ -8,13 +8,13 @@ import numpy as np
 
 from .._core.checks import check_count
 from .._core.data import Missing, Repeats, read_rows
-from .._core.neighbours import Backend
+from .._core.measures import MeasureName, choose_measure
 from .._core.seeds import Seed, private_rng
-from .._measures import MeasureName, choose_measure
+from .._functions._quantities import mutual_information
+from .._functions._request import EstimatorLike, choose_estimator
+from .._functions._units import InformationUnit
+from .._kernels.neighbours import Backend
 from .._methods import KSG, ContrastEstimator, incidental
-from .._quantities import mutual_information
-from .._request import EstimatorLike, choose_estimator
-from .._units import InformationUnit
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import Residuals, residuals

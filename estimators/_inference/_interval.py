@@ -12,8 +12,8 @@ from .._core.checks import check_count, check_share
 from .._core.data import Missing, Repeats, Variable, read_rows
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
+from .._functions._quantities import divergence
 from .._methods import DRIFT_TO_COME, incidental
-from .._quantities import divergence
 
 Rows = dict[str, Variable]  # arguments that share their rows
 _CONDITIONS = ("given", "given_y")

@@ -8,9 +8,9 @@ from itertools import takewhile
 import numpy as np
 
 from .._core.checks import check_count, check_share
-from .._core.neighbours import Backend, uses_jax
 from .._core.tasks import run_tasks
 from .._core.warnings import warn_ignored
+from .._kernels.neighbours import Backend, uses_jax
 from ._residuals import Residuals
 from ._scan import Scan
 from ._surrogates import Permutations, Scheme

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.data import Variable, grid_scores, has_atoms, indicators, midrank_scores
-from .._core.entropies import spacing_entropy
 from .._core.regression import Fit
 from .._core.whitening import unit_variance
-from .._regression import clipped
+from .._kernels.entropies import spacing_entropy
+from .._learned._regression import clipped
 from ._condition import Condition, varying_columns
 
 _MOST_CATEGORIES = 20  # each costs a regression; the rarer ones are pooled

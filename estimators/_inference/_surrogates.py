@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from .._core.dependence import has_memory, shared_memory
-from .._core.kernels import kernel
 from .._core.warnings import EstimationWarning, warn
+from .._dependence import has_memory, shared_memory
+from .._kernels.compile import kernel
 
 Surrogates = Literal["auto", "permute", "block", "shift"]
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._core.data import Missing, Repeats, Variable, align, read, read_rows
-from .._core.neighbours import Backend
+from .._core.measures import MeasureName, choose_measure
 from .._core.seeds import Seed, private_rng
-from .._measures import MeasureName, choose_measure
+from .._functions._quantities import divergence
+from .._functions._request import EstimatorLike
+from .._functions._units import Unit
+from .._kernels.neighbours import Backend
 from .._methods import incidental
-from .._quantities import divergence
-from .._request import EstimatorLike
-from .._units import Unit
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import residuals

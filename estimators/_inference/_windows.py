@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.formulas import average
-from .._core.kernels import inlined, kernel
-from .._core.neighbours import nearest
+from .._kernels.compile import inlined, kernel
+from .._kernels.neighbours import nearest
 
 # Beyond these sizes, further rows sharpen the counts too little to be worth their cost.
 _MOST_CENTRES = 1000

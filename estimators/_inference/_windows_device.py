@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from .._core.formulas import Array
-from .._core.neighbours._device import distances, map_in_tiles
+from .._kernels.neighbours._device import distances, map_in_tiles
 from ._windows import Window
 
 

@@ -1,6 +1,6 @@
 """The estimators: frozen settings that turn checked arrays into pointwise values."""
 
-from .._run import Run
+from .._core.run import Run
 from ._base import Estimator, Sample
 from ._choice import DRIFT_TO_COME, incidental
 from ._contrast import ContrastEstimator

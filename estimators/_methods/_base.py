@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from .._core.formulas import Array
-from .._run import Run
+from .._core.run import Run
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Literal, Self, TypeVar
 
 import numpy as np
 
+from .._core.explanation import record
 from .._core.formulas import average
 from .._core.warnings import LowerBoundWarning, warn
-from .._explanation import record
 
 Learn = bool | Literal["auto"]
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._core.blocks import Blocks
 from .._core.data import standard_form
+from .._core.run import Run
 from .._core.warnings import warn_ceiling, warn_ignored
 from .._core.whitening import whiten
 from .._objectives import BlockSum, Contrast
-from .._run import Run
 from ._base import Estimator
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from .._core.data import independent_columns
 from .._core.formulas import average, gaussian_divergence
-from .._core.neighbours import nearest
+from .._core.run import Run
 from .._core.whitening import residualise, whiten
-from .._run import Run
+from .._kernels.neighbours import nearest
+from .._learned import FEWEST_ROWS, Bound, learned_ratio
 from ._base import Sample
 from ._choice import Candidate, choose
 from ._kraskov import chance, n_twins
-from ._learned import FEWEST_ROWS, Bound, learned_ratio
 
 _NULL_SPREAD = 0.6  # an estimate's standard deviation in simulations, over sqrt(1 / n + 1 / m)
 _TOLERANCE = 0.1  # the share by which data may differ from their twins, beyond three such spreads

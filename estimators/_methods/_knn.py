@@ -7,11 +7,11 @@ import numpy as np
 
 from .._core import formulas
 from .._core.data import dither, standard_form
+from .._core.measures import MEASURES, check_k
+from .._core.run import Run
 from .._core.warnings import warn_ceiling, warn_ignored
 from .._core.whitening import residualise, whiten
-from .._measures import MEASURES, check_k
 from .._objectives import NeighbourObjective
-from .._run import Run
 from ._base import Sample
 from ._choice import Learn
 from ._divergence import (

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core.data import dither, resolution
 from .._core.formulas import log_moment
+from .._core.measures import check_k
+from .._core.run import Run
 from .._core.warnings import warn_ceiling
-from .._measures import check_k
-from .._run import Run
 from ._choice import Learn
 from ._kraskov import (
     Problem,

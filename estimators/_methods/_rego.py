@@ -10,11 +10,11 @@ import numpy as np
 
 from .._core.data import check_apart, dither, ranks
 from .._core.formulas import average, log_ball, log_moment
-from .._core.graphs import GRAPHS, Graph, edges
+from .._core.run import Run
 from .._core.warnings import warn_ignored
 from .._core.whitening import whiten_space
+from .._kernels.graphs import GRAPHS, Graph, edges
 from .._objectives import RankObjective
-from .._run import Run
 from ._settings import NeighbourEstimator
 
 Calibration = Literal["edge", "null", "limit"]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from numbers import Integral
 
+from .._core.measures import check_alpha
 from .._core.parameters import Parameters
-from .._measures import check_alpha
 from ._base import Estimator
 from ._choice import check_learn
 

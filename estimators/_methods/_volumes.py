@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core.data import check_apart
 from .._core.formulas import Array, join, log_volume
-from .._core.neighbours import nearest
+from .._core.run import Run
 from .._core.whitening import whiten_space
-from .._run import Run
+from .._kernels.neighbours import nearest
 from ._base import Sample
 
 Rows = np.ndarray | None  # the part of a sample that is searched, or None for all of it

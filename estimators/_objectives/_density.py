@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from .._core.formulas import Array
-from .._core.mixture import N_CELLS, monomials, position
+from .._kernels.mixture import N_CELLS, monomials, position
 
 _CHUNK = 7  # components evaluated together; a chunk that is all padding is skipped
 

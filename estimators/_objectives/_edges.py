@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._core.entropies import RESOLUTION
 from .._core.formulas import Array, average
-from .._core.neighbours import nearest
+from .._kernels.entropies import RESOLUTION
+from .._kernels.neighbours import nearest
 
 _NEIGHBOURS_PER_K = 4  # a gradient needs more neighbours than a value does
 _SOFTENING = 0.3  # of the mean squared length; without it the shortest edges rule the gradient
@@ -15,7 +15,7 @@ def find_neighbours(points: Array, k: int) -> Array:
     count = min(_NEIGHBOURS_PER_K * k, len(points) - 1)
     if isinstance(points, np.ndarray):
         return nearest(points, count)[1]
-    from .._core.neighbours import _device
+    from .._kernels.neighbours import _device
 
     return _device.nearest(points, count)[1]
 

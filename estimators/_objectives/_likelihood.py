@@ -7,7 +7,9 @@ from typing import NamedTuple, final
 import numpy as np
 
 from .._core.formulas import Array, average
-from .._core.mixture import (
+from .._core.measures import check_alpha
+from .._core.parameters import Parameters
+from .._kernels.mixture import (
     MAX_COMPONENTS,
     GaussianMixture,
     best,
@@ -15,8 +17,6 @@ from .._core.mixture import (
     fit_mixtures,
     tabulate,
 )
-from .._core.parameters import Parameters
-from .._measures import check_alpha
 from ._protocol import Objective
 
 _MOST_KEPT = 10  # a scalar's density averages mixtures of every order, which are this many

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._core.entropies import neighbour_entropy
 from .._core.formulas import Array
-from .._core.mixture import subsample
+from .._kernels.entropies import neighbour_entropy
+from .._kernels.mixture import subsample
 from ._blend import Blend
 from ._contrast import GraphObjective
 from ._edges import entropy_from_neighbours, find_neighbours

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.entropies import RESOLUTION
 from .._core.formulas import Array
-from .._core.graphs import edges
+from .._kernels.entropies import RESOLUTION
+from .._kernels.graphs import edges
 from ._blend import Blend
 from ._contrast import GraphObjective
 from ._edges import entropy_from_edges, entropy_from_neighbours, find_neighbours

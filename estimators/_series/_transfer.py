@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._columns import estimate_each
 from .._core.data import Missing, Variable, midrank_scores
-from .._core.dependence import has_memory
 from .._core.seeds import Seed
+from .._dependence import has_memory
+from .._functions._columns import estimate_each
+from .._functions._quantities import mutual_information
 from .._inference import PermutationResult, independence_test
-from .._quantities import mutual_information
 from ._embedding import Embedding
 
 _FEWEST_TRIALS = 4  # which have 24 orders, enough for a p-value of 0.05

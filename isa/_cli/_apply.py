@@ -8,10 +8,10 @@ import numpy as np
 
 import isa
 
-from .._files import Recording, writing
-from .._files._columns import listed, named_column, quoted
-from .._files._kinds import doubt
-from .._raw import warn_of_bad_channels
+from .._data._raw import warn_of_bad_channels
+from .._io import Recording, writing
+from .._io._columns import listed, named_column, quoted
+from .._io._kinds import doubt
 from ._channels import Channels, take_channels
 from ._describe import excerpt_of, sampling_rate
 from ._folder import results

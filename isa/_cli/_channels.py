@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from .._files import Recording
-from .._files._columns import quoted, subtable
-from .._files._kinds import doubt, kind
+from .._io import Recording
+from .._io._columns import quoted, subtable
+from .._io._kinds import doubt, kind
 from ._job import Job
 
 _CHUNK_VALUES = 2**21

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 import isa
 
-from .._files import writing
+from .._io import writing
 from .._report import separation_page
 from ..datasets import Mixture
 from ._folder import results

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._files._kinds import CLOCK, doubt, kind, with_times
-from .._files._recording import Options
+from .._io._kinds import CLOCK, doubt, kind, with_times
+from .._io._recording import Options
 from ._channels import Channels
 from ._job import Job
 
 if TYPE_CHECKING:
     from .._inspect import Excerpt
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 _HEAD = 2**16  # rows of a time column that give its step
 _SECONDS = re.compile(r"(?i)^t$|time|\b(s|secs?|seconds?)\b|^column \d+$")
@@ -63,8 +63,8 @@ def _rate_of_numbers(times: np.ndarray, name: str) -> float | None:
 
 def excerpt_of(model: "ISA", channels: Channels, rate: float | None) -> "Excerpt":
     """Describe MNE's own object if it has the model's channels, and otherwise the table."""
-    from .._files._columns import subtable
     from .._inspect import Excerpt
+    from .._io._columns import subtable
 
     recording, known = channels.recording, list(getattr(model, "feature_names_in_", []))
     if recording._mne is not None and known == channels.names:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from .._files._atomic import STAGING, FolderInUseError, staged_folder
+from .._io._atomic import STAGING, FolderInUseError, staged_folder
 from ._parser import FORMATS
 
 # MNE splits a FIF file that passes 2 GB, and numbers the later parts.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import numpy as np
 
-    from .._files import Recording
+    from .._io import Recording
 
 Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for --json
 
@@ -67,8 +67,8 @@ class Job:
         An ambiguous file is read in its likelier way, but only to find what else to ask:
         `complete_rows` then fails, and the one error names all the flags that are needed.
         """
-        from .._files._read import read_files
-        from .._files._recording import AmbiguityError, Options
+        from .._io._read import read_files
+        from .._io._recording import AmbiguityError, Options
 
         options = Options(**self.given(*(f.name for f in fields(Options) if f.name in self.args)))
         while True:
@@ -87,7 +87,7 @@ class Job:
         self, recording: "Recording", wanted: list[str] | None, *, wide: bool = False
     ) -> list[str]:
         """Take the `wanted` columns, or else all, less those in --drop."""
-        from .._files._columns import choose
+        from .._io._columns import choose
 
         names, notes = choose(recording, wanted, self.args.drop, wide)
         self.note(*notes)
@@ -97,7 +97,7 @@ class Job:
         self, recording: "Recording", names: list[str], gaps: str | None, naming_flag: str | None
     ) -> "np.ndarray":
         """Mark the rows with no gap, once nothing about these columns is wrong or in question."""
-        from .._files._columns import complete_rows
+        from .._io._columns import complete_rows
 
         complete = complete_rows(recording, names, gaps, naming_flag)
         if self.questions:

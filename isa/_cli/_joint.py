@@ -8,15 +8,15 @@ import numpy as np
 
 import isa
 
-from .._files import writing
-from .._files._columns import subtable
+from .._io import writing
+from .._io._columns import subtable
 from ._channels import Channels, take_channels
 from ._folder import prefixed, results
 from ._job import Job, Outcome
 from ._signals import check_kept_fit, rehearse, unknown_subspace, write_at_sensors, write_sources
 
 if TYPE_CHECKING:
-    from .._joint._model import JointISA
+    from .._models._joint._model import JointISA
 
 
 @dataclass(frozen=True)

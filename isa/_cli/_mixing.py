@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from .._files._columns import subtable
+from .._io._columns import subtable
 from ._channels import Channels
 from ._job import Job
 
@@ -25,8 +25,8 @@ def check_flags(args: Namespace) -> None:
 
 def is_room(job: Job, channels: Channels) -> bool:
     """Follow --mixing, or else look for delays in a sound file, and say what was found."""
-    from .._rooms._delays import has_delays
-    from .._rooms._model import MOST_MICROPHONES
+    from .._models._rooms._delays import has_delays
+    from .._models._rooms._model import MOST_MICROPHONES
 
     if job.args.mixing:
         return bool(job.args.mixing == "room")

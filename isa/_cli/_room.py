@@ -10,8 +10,8 @@ from tqdm.auto import tqdm
 
 import isa
 
-from .._files import writing
-from .._files._columns import subtable
+from .._io import writing
+from .._io._columns import subtable
 from ._channels import Channels
 from ._folder import results
 from ._job import Job, Outcome

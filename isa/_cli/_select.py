@@ -4,10 +4,10 @@ import numpy as np
 
 import isa
 
-from .._files import writing
-from .._files._columns import choose, quoted
-from .._files._kinds import with_times
-from .._files._write import write_rows
+from .._io import writing
+from .._io._columns import choose, quoted
+from .._io._kinds import with_times
+from .._io._write import write_rows
 from ._folder import results
 from ._job import Job, Outcome, printable
 from ._table import feature_names, gathered

@@ -8,9 +8,9 @@ import numpy as np
 
 import isa
 
-from .._files import writing
-from .._files._columns import quoted, subtable
-from .._raw import annotated_bad
+from .._data._raw import annotated_bad
+from .._io import writing
+from .._io._columns import quoted, subtable
 from . import _joint, _room
 from ._channels import Channels, take_channels
 from ._describe import excerpt_of, removal_command, sampling_rate
@@ -27,7 +27,7 @@ from ._signals import (
 )
 
 if TYPE_CHECKING:
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 _MODEL = ("subspace_dims", "n_subspaces", "n_components", "adaptive", "orthogonal")
 _TIME = ("temporal", "lags", "highpass")

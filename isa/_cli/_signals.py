@@ -12,11 +12,11 @@ import numpy as np
 
 import isa
 
-from .._files._atomic import STAGING
-from .._files._kinds import labels_rows
-from .._files._result import Result
-from .._files._write import TABLES, write, write_rows
-from .._names import chosen_components, source_names
+from .._core._names import chosen_components, source_names
+from .._io._atomic import STAGING
+from .._io._kinds import labels_rows
+from .._io._result import Result
+from .._io._write import TABLES, write, write_rows
 from ._channels import Channels, Model
 from ._job import Job
 

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 
-from .._files import Recording
-from .._files._columns import quoted
-from .._files._kinds import CLOCK, doubt
+from .._io import Recording
+from .._io._columns import quoted
+from .._io._kinds import CLOCK, doubt
 from ._job import Job
 
 MAX_COLUMNS = 2000

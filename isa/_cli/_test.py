@@ -5,7 +5,7 @@ from typing import Any
 import estimators as est
 from estimators._core.checks import check_share
 
-from .._files._columns import quoted
+from .._io._columns import quoted
 from ._job import Job, Outcome
 from ._variables import (
     as_text,

@@ -8,9 +8,9 @@ import pandas as pd
 
 import estimators as est
 
-from .._files import Recording
-from .._files._columns import named_column, quoted
-from .._files._kinds import doubt, kind, with_times
+from .._io import Recording
+from .._io._columns import named_column, quoted
+from .._io._kinds import doubt, kind, with_times
 from ._job import Job, printable
 
 Variables = dict[str, pd.DataFrame]  # the library's argument -> its columns

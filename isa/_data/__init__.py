@@ -1,1 +1,1 @@
-"""The rows of a fit: read in batches, and made white."""
+"""The rows of a fit: taken from the user's containers, and read in batches."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._time._loudness import Windows
+from ._loudness import Windows
 from ._rows import SAMPLE_ROWS, Rows
 
 _BATCH_ROWS = 2**15  # a few megabytes, and enough to fit any one block's density

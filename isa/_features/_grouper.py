@@ -17,7 +17,7 @@ from estimators._core.data import Repeats, read
 from estimators._core.seeds import Seed, private_rng
 from estimators._core.warnings import warn
 
-from .._frames import take_columns
+from .._core._frames import take_columns
 from ._links import link_columns, weakest_correlation
 from ._merges import rank_merges
 from ._scores import Scorer

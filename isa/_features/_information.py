@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from estimators._core.counts import kraskov_counts
 from estimators._core.data import prepare
 from estimators._core.formulas import gaussian_information_bias
 from estimators._core.tasks import run_tasks
+from estimators._kernels.counts import kraskov_counts
 
 from ._table import FEWEST_ROWS
 

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import betainc, betaincinv
 
 from estimators._core.data import random_scores
-from estimators._core.dependence import (
+from estimators._dependence import (
     ORDERS,
     Expansion,
     RankedColumns,

@@ -3,21 +3,19 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.signal import welch
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _raw, _runs
-from .._data._filters import highpassed
+from .._data import _raw, _runs
 from .._data._input import read_samples
+from .._data._protocol import FittedModel
 from .._data._spans import Spans
+from .._stages._prepare._filters import highpassed
 from ._positions import sensors
-
-if TYPE_CHECKING:
-    from .._model import ISA
 
 _MOST_VALUES = 4_000_000
 _SECONDS_A_SEGMENT = 4  # of a spectrum, which then resolves a quarter of a hertz
@@ -29,7 +27,7 @@ _REFERENCES = {"eog": re.compile(r"[hv]?eog", re.I), "ecg": re.compile(r"e[ck]g"
 class Excerpt:
     """The first few million values of a recording or a table."""
 
-    model: "ISA"
+    model: Any  # a fitted `ISA`
     samples: np.ndarray  # (n, n_channels), as given
     spans: Spans  # the unbroken runs of rows that have no gap and are not annotated as bad
     names: list[str]
@@ -40,7 +38,11 @@ class Excerpt:
 
     @classmethod
     def of(
-        cls, model: "ISA", X: Any, rate: float | None = None, others: pd.DataFrame | None = None
+        cls,
+        model: FittedModel,
+        X: Any,
+        rate: float | None = None,
+        others: pd.DataFrame | None = None,
     ) -> "Excerpt":
         """Read `X`, or the first of several runs. `others` are further columns of a table."""
         check_is_fitted(model)
@@ -63,7 +65,7 @@ class Excerpt:
         return cls(model, samples, spans, names, len(X), rate, None, references)
 
     @classmethod
-    def _of_mne(cls, model: "ISA", inst: Any, most: int) -> "Excerpt":
+    def _of_mne(cls, model: FittedModel, inst: Any, most: int) -> "Excerpt":
         names = _raw.model_channels(model, inst.info)
         types = dict(zip(inst.ch_names, inst.get_channel_types(), strict=True))
         wanted = {

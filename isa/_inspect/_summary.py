@@ -1,21 +1,17 @@
 """The table of a model's subspaces."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from .._data._protocol import FittedModel
 from ._artefacts import BANDS, Suggestion, reference_correlations
 from ._excerpt import Excerpt
-
-if TYPE_CHECKING:
-    from .._model import ISA
 
 _N_CLEAREST = 3
 
 
 def summarise(
-    model: "ISA", excerpt: Excerpt | None = None, suggested: list[Suggestion] | None = None
+    model: FittedModel, excerpt: Excerpt | None = None, suggested: list[Suggestion] | None = None
 ) -> pd.DataFrame:
     """One row a subspace. `ISA.summary` describes the columns."""
     shares = (model.loadings_**2).T.groupby(model.labels_).sum()

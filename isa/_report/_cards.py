@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import plot
+from .._core._names import Parts, chosen_components
 from .._inspect import Excerpt, Suggestion
-from .._names import Parts, chosen_components
 from ._page import Page, Section
 
 Command = Callable[[Sequence[int | str]], str]  # how the reader would remove these parts

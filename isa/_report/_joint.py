@@ -8,7 +8,7 @@ from ..plot._style import label_ticks
 from ._page import Page, Section, new_axes
 
 if TYPE_CHECKING:
-    from .._joint._model import JointISA
+    from .._models._joint._model import JointISA
 
 
 def joint_page(names: list[str], model: "JointISA") -> Page:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .._rooms._spectra import spectrogram
+from .._models._rooms._spectra import spectrogram
 from ._page import Page, Section, playable
 
 if TYPE_CHECKING:
-    from .._rooms._model import ConvolutiveISA
+    from .._models._rooms._model import ConvolutiveISA
 
 _SECONDS = 20
 _FRAME = 0.048  # seconds, which resolves both harmonics and syllables

@@ -8,15 +8,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import plot
+from .._core._names import Parts
 from .._inspect import Excerpt, Suggestion, suggestions, summarise
-from .._names import Parts
 from ..plot._tables import loadings_size
 from ._cards import Command, add_cards, add_removal, add_suggestions
 from ._page import Page, Section, new_axes, playable
 from ._structure import add_structure
 
 if TYPE_CHECKING:
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 _MAX_SUBSPACES = 24  # drawn as scatters, or played
 _MAX_TRACES = 64

@@ -9,7 +9,7 @@ from ._page import Page, new_axes
 
 if TYPE_CHECKING:
     from .._features import FeatureGrouper
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 
 def add_structure(page: Page, model: "ISA | FeatureGrouper", variables: str) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from .._core._names import Parts
 from .._features import FeatureGrouper, FeatureSelector
-from .._files import atomic_path
-from .._joint._model import JointISA
-from .._names import Parts
-from .._rooms._model import ConvolutiveISA
+from .._io import atomic_path
+from .._models._joint._model import JointISA
+from .._models._rooms._model import ConvolutiveISA
 from ._groups import groups_page
 from ._joint import joint_page
 from ._room import room_page

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import hadamard
 
-from estimators._core.kernels import share_items
+from estimators._core.threads import share_items
 
 from .._data._rows import SAMPLE_ROWS
 from ._hierarchy import Hierarchy

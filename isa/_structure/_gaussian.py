@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from estimators import KNN
 from estimators._core.gaussian import gaussian_entropy
 
-from .._start._pursuit import departures, noise_level
+from .._ica._pursuit import departures, noise_level
 from .._time._spectra import distant_rows, same_spectrum
 from ._links import Components
 

@@ -10,9 +10,9 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from estimators._core.dependence import compare_all, critical_score, normal_score, profile
-from estimators._core.kernels import share_items
+from estimators._core.threads import share_items
 from estimators._core.whitening import unit_variance
+from estimators._dependence import compare_all, critical_score, normal_score, profile
 
 from .._data._batches import Batch
 from .._data._rows import SAMPLE_ROWS, spread

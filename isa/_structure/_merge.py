@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from estimators._core.dependence import Expansion, compare, compare_all, critical_score, profile
+from estimators._dependence import Expansion, compare, compare_all, critical_score, profile
 
 from ._hierarchy import Hierarchy
 

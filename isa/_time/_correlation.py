@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from estimators._core.blocks import Blocks
-from estimators._core.dependence import power_spectra
 from estimators._core.formulas import Array
+from estimators._dependence import power_spectra
 
 _STANDARD_ERRORS = 3  # within which the rate alone decides, as it is the more precise
 _WEIGHT = 2  # four times that of a Gaussian pair's information; more only slows the descent

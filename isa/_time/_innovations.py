@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from estimators._core.formulas import Array
-from estimators._core.kernels import kernel
-from estimators._core.lanes import WIDTH, load_at, multiply_add, spread, store_at
+from estimators._kernels.compile import kernel
+from estimators._kernels.lanes import WIDTH, load_at, multiply_add, spread, store_at
 
 from .._data._batches import Batch
+from .._data._loudness import Windows, smooth
 from . import _traced
-from ._loudness import Windows, smooth
 
 _FACTORS = 32  # whose product cannot overflow, since a local scale is within 1e-9 and 1e9
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
-from estimators._core.dependence import shared_memory
+from estimators._dependence import shared_memory
 
 from .._data._rows import SAMPLE_ROWS
 

@@ -9,7 +9,7 @@ import numpy as np
 from estimators._core.formulas import Array
 
 from .._data._batches import Timing
-from ._loudness import CELL
+from .._data._loudness import CELL
 
 
 class DeviceTiming(NamedTuple):

@@ -6,10 +6,10 @@ from mne.preprocessing import ICA
 from scipy.linalg import null_space
 from sklearn.utils.validation import check_is_fitted
 
-from .._data._whiten import RANK_TOLERANCE, pooled_scale
-from .._model import ISA
-from .._names import Parts, chosen_components
-from .._raw import channel_types, model_channels, warn_of_bad_channels
+from .._core._names import Parts, chosen_components
+from .._data._raw import channel_types, model_channels, warn_of_bad_channels
+from .._models._isa._model import ISA
+from .._stages._prepare._whiten import RANK_TOLERANCE, pooled_scale
 
 
 def to_ica(model: ISA, info: mne.Info, exclude: Parts = ()) -> ICA:

@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from .._core._names import Parts, chosen_components
+from .._data._raw import model_channels
 from .._inspect import Excerpt
 from .._inspect._positions import sensors
-from .._names import Parts, chosen_components
-from .._raw import model_channels
 from ._style import axes_or_new, colour, label_ticks
 
 if TYPE_CHECKING:
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 Panels = Sequence[Axes] | np.ndarray | None
 

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from .._names import component_names
+from .._core._names import component_names
 from ._style import Dims, axes_or_new, block_labels, colour, label_ticks
 
 if TYPE_CHECKING:
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 _MAX_POINTS = 5000
 _MAX_STROKES = 1500

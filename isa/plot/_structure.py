@@ -9,7 +9,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
-from .._names import component_names
+from .._core._names import component_names
 from ._style import (
     MAX_LABELS,
     Dims,
@@ -21,7 +21,7 @@ from ._style import (
 
 if TYPE_CHECKING:
     from .._features import FeatureGrouper
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 
 def hinton(

@@ -9,7 +9,7 @@ from ._style import MAX_LABELS, axes_or_new, label_ticks
 
 if TYPE_CHECKING:
     from .._features import FeatureSelector
-    from .._model import ISA
+    from .._models._isa._model import ISA
 
 _MOST_NUMBERS = 400  # loadings that are printed in their cells
 _NOTABLE_LOADING = 0.3  # the customary bound: about a tenth of a column's variance

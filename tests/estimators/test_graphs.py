@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 import estimators as est
-from estimators._core.graphs import GRAPHS, _spanning, edges
+from estimators._kernels.graphs import GRAPHS, _spanning, edges
 
 ORDERS = np.array(list(permutations(range(8))))
 

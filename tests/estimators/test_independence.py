@@ -12,7 +12,7 @@ import estimators as est
 from estimators._inference._permutation import PermutationTest, _tail_probability
 from estimators._inference._surrogates import Blocks, Permutations, Shifts
 from estimators._inference._windows import count_in_windows, find_window, quantise
-from estimators._regression import Regression
+from estimators._learned._regression import Regression
 
 QUICKLY = {"n_permutations": 99, "n_jobs": 1}
 

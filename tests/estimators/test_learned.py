@@ -13,8 +13,8 @@ from scipy.special import log_softmax
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import estimators as est
-from estimators._methods._learned import _flow, _network
-from estimators._methods._learned._training import Folds
+from estimators._learned import _flow, _network
+from estimators._learned._training import Folds
 
 
 def correlated(rng, n, dim, r):

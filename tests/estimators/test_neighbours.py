@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
-from estimators._core.neighbours import count_within, nearest
+from estimators._kernels.neighbours import count_within, nearest
 
 DRAWS = {
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -116,7 +116,7 @@ def test_concurrent_callers_get_their_own_answers():
 def test_search_survives_a_fork():
     script = """
 import os, numpy as np
-from estimators._core.neighbours import nearest
+from estimators._kernels.neighbours import nearest
 points = np.random.default_rng(0).normal(size=(8000, 2))
 before = nearest(points, 3, n_jobs=2)[1]
 if os.fork() == 0:
@@ -131,7 +131,7 @@ def test_kernels_run_when_no_cache_directory_is_writable():
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     script = """
 import numpy as np
-from estimators._core.neighbours import nearest
+from estimators._kernels.neighbours import nearest
 assert nearest(np.array([[0.0], [1.0], [3.0]]), 1)[0].ravel().tolist() == [1, 1, 2]
 """
     subprocess.run([sys.executable, "-c", script], check=True, env=environment, timeout=120)

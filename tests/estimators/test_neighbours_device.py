@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import pytest
 
-from estimators._core import neighbours as tree
-from estimators._core.neighbours import _device, uses_jax
+from estimators._kernels import neighbours as tree
+from estimators._kernels.neighbours import _device, uses_jax
 
 
 @pytest.mark.parametrize("norm", ["euclidean", "max"])

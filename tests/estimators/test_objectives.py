@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 import estimators as est
-from estimators._core.mixture import best, fit_mixtures, monomials
-from estimators._core.mixture._em import iterate, tiled
+from estimators._kernels.mixture import best, fit_mixtures, monomials
+from estimators._kernels.mixture._em import iterate, tiled
 
 BLOCKS = ((0, 1), (2, 3), (4,))
 

@@ -14,7 +14,7 @@ MODEL = str(Path(__file__).with_name("fixtures") / "model-v1.npz")
 APPLY = ["apply", MODEL, "in.wav", "--project", "0"]
 HOLD = """
 import pathlib, sys
-from isa._files._atomic import staged_folder
+from isa._io._atomic import staged_folder
 with staged_folder(pathlib.Path(sys.argv[1])) as scratch:
     (scratch / "sources.wav").write_text("half")
     print(flush=True)

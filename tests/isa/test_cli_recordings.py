@@ -153,7 +153,7 @@ def test_electrophysiology_keeps_its_other_channels_and_annotations(apply, fitte
     (raw.save if suffix == "fif" else raw.export)(f"in_raw.{suffix}", verbose="error")
     assert apply(f"in_raw.{suffix}", "--remove", "0") is None
     cleaned = mne.io.read_raw(f"out/cleaned.{suffix}", verbose="error")
-    expected = isa.clean_raw(raw, isa.load(fitted / "model.npz"), [0])
+    expected = isa.load(fitted / "model.npz").remove(raw, [0])
     assert (cleaned.ch_names, list(cleaned.annotations.description)) == (raw.ch_names, ["blink"])
     np.testing.assert_allclose(cleaned.get_data(), expected.get_data(), atol=2e-6)
     assert isa.read(f"out/sources.{suffix}").rate == 250

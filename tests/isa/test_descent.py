@@ -13,9 +13,9 @@ from isa import datasets
 from isa._data._batches import Batch, Batches
 from isa._data._rows import Rows
 from isa._data._spans import Spans
-from isa._mixing._instantaneous import Instantaneous
-from isa._optimise._descent import Method, descend
-from isa._optimise._loss import Criterion, Loss
+from isa._engine._descent import Method, descend
+from isa._engine._loss import Criterion, Loss
+from isa._engine._mixing._instantaneous import Instantaneous
 from isa.metrics import amari_index
 
 BLOCKS = ((0, 1), (2, 3))

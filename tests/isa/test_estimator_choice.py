@@ -10,10 +10,10 @@ from scipy.spatial import KDTree
 import estimators as est
 from isa import ISA, datasets
 from isa._data._batches import Batch
-from isa._mixing._demixing import Demixing
-from isa._optimise._loss import Criterion
-from isa._optimise._repair import Repair
-from isa._optimise._score import Scorer
+from isa._engine._loss import Criterion
+from isa._engine._mixing._demixing import Demixing
+from isa._stages._repair import Repair
+from isa._stages._score import Scorer
 from isa.metrics import amari_index
 
 DATA = datasets.letters("AB", 600)

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from scipy.spatial.distance import squareform
 from scipy.stats import chi2
 
-from estimators._core.dependence import (
+from estimators._dependence import (
     column_expansion,
     compare,
     compare_all,
@@ -14,7 +14,7 @@ from estimators._core.dependence import (
     profile,
 )
 from isa import Hierarchy, datasets
-from isa._start._pursuit import pursue
+from isa._ica._pursuit import pursue
 from isa._structure._merge import SimilarityMerger
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import estimators as est
-from estimators._core.dependence._parities import Search, strongest_parities
+from estimators._dependence._parities import Search, strongest_parities
 from isa import FeatureGrouper, plot
 from isa._features._links import _with_exact_tests, plan_searches
 

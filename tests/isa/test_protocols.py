@@ -10,9 +10,9 @@ from scipy.optimize import rosen, rosen_der
 import estimators as est
 from isa import datasets
 from isa._data._batches import Batch
-from isa._joint._sets import Sets, Solution
-from isa._mixing._instantaneous import Instantaneous, Rotation
-from isa._optimise._lbfgs import LBFGS
+from isa._engine._lbfgs import LBFGS
+from isa._engine._mixing._instantaneous import Instantaneous, Rotation
+from isa._models._joint._sets import Sets, Solution
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from isa import ISA, datasets
-from isa._data._prepare import prepare
+from isa._stages._prepare._prepare import prepare
 from isa.metrics import amari_index
 
 

@@ -28,7 +28,7 @@ def model(raw):
 
 def test_an_excluded_subspace_is_gone_and_all_else_stays(raw, model):
     before = raw.get_data()
-    cleaned = isa.clean_raw(raw, model, [0])
+    cleaned = model.remove(raw, [0])
     weights = np.linalg.lstsq(MIXTURE.sources, 1e5 * cleaned.get_data(EEG).T, rcond=None)[0]
     left = np.linalg.norm(weights.reshape(3, -1), axis=1)
     whole = np.linalg.norm(MIXTURE.mixing.T.reshape(3, -1), axis=1)
@@ -41,18 +41,18 @@ def test_excluding_nothing_changes_nothing_even_after_a_reduction(raw):
     table = pd.DataFrame(raw.get_data(EEG[::-1]).T, columns=EEG[::-1])
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         reduced = isa.ISA(subspace_dims=2, n_components=2).fit(table)
-    np.testing.assert_array_equal(isa.clean_raw(raw, reduced, []).get_data(), raw.get_data())
+    np.testing.assert_array_equal(reduced.remove(raw, []).get_data(), raw.get_data())
     with pytest.raises(ValueError, match=r"lacks the model's channels \['a'\]"):
-        isa.clean_raw(raw.copy().drop_channels("a"), reduced, [0])
+        reduced.remove(raw.copy().drop_channels("a"), [0])
     marked = raw.copy()
     marked.info["bads"].append("c")
     with pytest.warns(UserWarning, match=r"uses \['c'\], marked as bad"):
-        isa.clean_raw(marked, reduced, [0])
+        reduced.remove(marked, [0])
 
 
 def test_another_number_of_channels_is_refused(raw, model):
     with pytest.raises(ValueError, match="6 channels, but the recording has 5"):
-        isa.clean_raw(raw.copy().drop_channels("a"), model, [0])
+        model.remove(raw.copy().drop_channels("a"), [0])
 
 
 @pytest.fixture(scope="module")

@@ -7,13 +7,13 @@ from sklearn.base import clone
 
 import isa
 from isa import ConvolutiveISA, GaussianWarning, RankWarning, SeparationWarning
-from isa._optimise._projection import project
-from isa._rooms import _excerpt
-from isa._rooms._bands import group_frequencies, reordered
-from isa._rooms._delays import has_delays
-from isa._rooms._filters import convolve
-from isa._rooms._stack import Stack
-from isa._rooms._verdict import count_sources
+from isa._ica._projection import project
+from isa._models._rooms import _excerpt
+from isa._models._rooms._bands import group_frequencies, reordered
+from isa._models._rooms._delays import has_delays
+from isa._models._rooms._filters import convolve
+from isa._models._rooms._stack import Stack
+from isa._models._rooms._verdict import count_sources
 
 RATE = 4000
 ROOM = isa.datasets.room(seconds=6, rate=RATE)

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from isa._data._batches import Batch, Batches
+from isa._data._loudness import Windows
 from isa._data._rows import Rows
 from isa._data._spans import Spans
 from isa._time._innovations import Predictor, innovations, pull_back, residuals
-from isa._time._loudness import Windows
 from isa._time._memory import follows_its_past
 from isa._time._predictor import choose_predictor, first_predictor
 from isa._time._traced import DeviceTiming

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._learned import Bound, learned_information
+from ..._learned import Bound, learned_information
 from ._counts import Estimate, Problem
 from ._twin import twin_information
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ..._core.counts import kraskov_counts
 from ..._core.data import prepare
-from ..._run import Run
+from ..._core.run import Run
+from ..._kernels.counts import kraskov_counts
 from .._choice import Candidate
 
 FITTING_ROWS = 4000  # enough for the checks behind the corrections, whatever the sample's size

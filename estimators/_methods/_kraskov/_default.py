@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._core.data import has_atoms, has_ties, independent_columns
 from ..._core.whitening import compress_outliers
+from ..._learned import FEWEST_ROWS
 from .._choice import DRIFT_TO_COME, Learn, choose, clearly_largest
-from .._learned import FEWEST_ROWS
 from ._chain import held_out_information
 from ._counts import Estimate, Problem, count_information
 from ._discrete import count_cells, count_in_classes, entropy_bound, predict_cells

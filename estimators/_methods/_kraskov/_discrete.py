@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.data import cells, grid_scores, has_atoms, has_ties, is_label
 from ..._core.formulas import average, shared_radius
-from ..._regression import CATEGORY_GAP
+from ..._learned._regression import CATEGORY_GAP
 from ._counts import Estimate, Problem, count_information
 from ._twin import n_twins
 

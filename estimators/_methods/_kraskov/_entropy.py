@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._core import formulas
 from ..._core.formulas import average
+from ..._core.run import Run
 from ..._core.whitening import whiten_space
-from ..._run import Run
 from .._volumes import Volumes
 from ._counts import Problem, count_information
 from ._twin import gaussian_twin

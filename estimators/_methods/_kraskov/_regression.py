@@ -19,11 +19,11 @@ from ..._core.data import (
     is_label,
     random_scores,
 )
-from ..._core.entropies import spacing_entropy
 from ..._core.whitening import compress_outliers, residualise, standardise
-from ..._regression import Regression
+from ..._kernels.entropies import spacing_entropy
+from ..._learned import FEWEST_ROWS, predict
+from ..._learned._regression import Regression
 from .._choice import Learn
-from .._learned import FEWEST_ROWS, predict
 from ._counts import Problem
 
 MOST_INPUTS = 40  # columns; a kernel regression's cost grows as their square

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.formulas import gaussian_divergence, gaussian_information_bias
 from ..._core.whitening import whiten
-from .._learned import gaussian_margins
+from ..._learned import gaussian_margins
 from ._counts import Estimate, Problem, count_information
 
 _TWIN_ROWS = 8000  # in all the twins together, which leaves their mean good to about 0.01 nats

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
-from estimators._core.dependence import Expansion, Truncation, compare
 from estimators._core.regression import Ridge
+from estimators._dependence import Expansion, Truncation, compare
 
 from ._target import Target
 from ._terms import Candidates, Term

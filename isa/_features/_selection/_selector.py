@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from estimators import EstimationWarning
 from estimators._core.checks import check_count, check_share
 from estimators._core.data import Repeats, Variable, read, warn_if_reordered
-from estimators._core.dependence import column_expansion, compare
 from estimators._core.seeds import Seed, private_rng
 from estimators._core.warnings import warn
+from estimators._dependence import column_expansion, compare
 
-from ..._frames import take_columns
+from ..._core._frames import take_columns
 from .._table import FEWEST_ROWS, Table, checked, read_table
 from ._search import Stepwise
 from ._target import target_model

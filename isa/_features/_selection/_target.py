@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from estimators._core.data import Variable, midrank_scores
-from estimators._core.dependence import column_expansion
 from estimators._core.regression import Ridge
+from estimators._dependence import column_expansion
 
 _MOST_CLASSES = 32  # rarer ones are pooled
 _ROWS_PER_CLASS = 5  # numbers with fewer rows for each value are measurements

@@ -8,14 +8,14 @@ from math import comb
 import numpy as np
 
 from estimators._core.data import indicators
-from estimators._core.dependence import (
+from estimators._core.whitening import unit_variance
+from estimators._dependence import (
     RankedColumns,
     bits_of,
     column_expansion,
     plan_search,
     strongest_parities,
 )
-from estimators._core.whitening import unit_variance
 
 # The level's shares, by the number of columns in a term.
 _SHARES = {1: 0.7, 2: 0.2, 3: 0.05, 4: 0.03, 5: 0.02}

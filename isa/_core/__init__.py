@@ -1,0 +1,1 @@
+"""What every part of `isa` shares: checks, names, warnings and data frames."""

@@ -1,0 +1,1 @@
+"""Classical methods of ICA, from which the models start."""

@@ -1,0 +1,1 @@
+"""The three models, on one base, and their file."""

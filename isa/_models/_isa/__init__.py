@@ -1,0 +1,1 @@
+"""Sources that reach every channel at once."""

@@ -1,0 +1,127 @@
+"""One fit from end to end: prepare the rows, solve, put the result in order, and judge it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import estimators as est
+from estimators._core.seeds import private_rng
+
+from ..._data._batches import Batches
+from ..._data._rows import Rows
+from ..._engine._descent import Descent, Report
+from ..._engine._mixing._demixing import Demixing
+from ..._stages._judge._diagnosis import Diagnosis, diagnose
+from ..._stages._judge._precision import too_few_rows
+from ..._stages._order import canonical
+from ..._stages._prepare._filters import autoregression_residuals
+from ..._stages._prepare._prepare import Prepared, prepare
+from ..._stages._solve import demixing_of, solve
+from ..._time._memory import follows_its_past, reach
+from .. import _options as options
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """The subspaces of the prepared rows, and how they were found."""
+
+    prepared: Prepared
+    demixing: Demixing  # of the white rows, in its final order
+    descent: Descent  # of the rows in `batches`, in the order that the solver chose
+    batches: Batches
+    to_batches: np.ndarray  # from white rows to the present of those, if there are lags
+
+    @property
+    def temporal(self) -> bool:
+        return self.batches.n_lags is not None
+
+    def diagnosis(self, orthogonal: bool) -> Diagnosis:
+        found = diagnose(self.batches.sample(), self._on_batches(), orthogonal)
+        bursts = np.column_stack([self.prepared.bursts.starts, self.prepared.bursts.stops])
+        gaussian = found.gaussian[self._order().argsort()]
+        variances = np.zeros_like(self.demixing.matrix)
+        if self.descent.state is not None:
+            variances = self.descent.chart(self.batches[0].blurred()).variances
+        dims = demixing_of(self.descent).dims
+        few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
+        return replace(found, few_rows=np.array(few_rows), bursts=bursts)
+
+    def shares(self) -> dict[str, np.ndarray]:
+        """Each objective's share of the loss, by component."""
+        objective, state = self.descent.method.criterion.estimator, self.descent.state
+        if state is None or not isinstance(objective, est.Blend):
+            return {type(objective).__name__: np.ones(len(self.demixing.matrix))}
+        by_block = [term.objective.share for term in state.terms]
+        first = np.repeat(by_block, demixing_of(self.descent).dims)
+        parts = objective.first, objective.second
+        names = [repr(p) if type(parts[0]) is type(parts[1]) else type(p).__name__ for p in parts]
+        if names[0] == names[1]:
+            return {names[0]: np.ones(len(first))}
+        return dict(zip(names, (first[self._order()], 1 - first[self._order()]), strict=True))
+
+    def _on_batches(self) -> Demixing:
+        matrix = self.demixing.matrix @ np.linalg.inv(self.to_batches)
+        return Demixing(matrix, self.demixing.dims).normalised()
+
+    def _order(self) -> np.ndarray:
+        """Pair each final component with one of the same subspace in the descent's order."""
+        overlaps = abs(self._on_batches().matrix @ np.linalg.inv(self.descent.params))
+        labels = demixing_of(self.descent).labels[overlaps.argmax(axis=1)]
+        return np.argsort(np.argsort(labels, kind="stable"))
+
+
+def separate(
+    runs: Sequence[np.ndarray],
+    params: dict[str, Any],
+    report: Report,
+    types: np.ndarray | None = None,
+) -> Separation:
+    """Fit runs of finite rows or gaps, with the settings of an `ISA`, and any channel `types`."""
+    method, lags = options.choose_method(params), params["lags"]
+    reduction = options.choose_reduction(params["n_components"])
+    robust = getattr(method.criterion.estimator, "robust", False)
+    prepared = prepare(runs, reduction, options.choose_cutoff(params), robust, types)
+    white = prepared.white
+    n_varying = int(np.count_nonzero(white.scale))
+    _check_rows(white.rows, n_varying if reduction is None else None, lags)
+    sizes = options.choose_sizes(params, white.rows.dim, white.rank)
+    rows = autoregression_residuals(white.rows, lags) if lags else white.rows
+    batches = Batches(rows, _choose_reach(rows, params["temporal"]))
+
+    descent = solve(batches, sizes, method, private_rng(params["random_state"]), report)
+
+    found, to_batches = demixing_of(descent), rows.filters[0] @ white.inverse
+    demixing = canonical(
+        Demixing(found.matrix @ to_batches, found.dims),
+        white.rows.sample(),
+        white.inverse / np.where(white.scale > 0, white.scale, 1)[:, None],
+        sizes if isinstance(sizes, tuple) else None,
+        turn=batches.n_lags is None,  # Time has told the components of a subspace apart already.
+    )
+    return Separation(prepared, demixing, descent, batches, to_batches)
+
+
+def _check_rows(rows: Rows, unreduced: int | None, lags: int) -> None:
+    size, n = unreduced or rows.dim, len(rows.spans.with_past(lags))
+    if n <= size * (lags + 1):
+        usable = f", of which {n} can be used" if n < len(rows.X) else ""
+        raise ValueError(
+            f"Separating {size} components{f' with lags={lags}' if lags else ''} needs more than "
+            f"{size * (lags + 1)} rows, got n_samples={len(rows.X)} and "
+            f"n_features={rows.X.shape[1]}{usable}. Rows are samples: transpose X if its rows are "
+            "channels, or else reduce them with n_components."
+        )
+
+
+def _choose_reach(rows: Rows, temporal: str | bool) -> int | None:
+    """Return how many rows of each source's past to use, or None to ignore their order."""
+    if not (follows_its_past(rows) if temporal == "auto" else temporal):
+        return None
+    if not (n_lags := reach(rows.spans)):
+        raise ValueError(
+            f"temporal=True needs longer unbroken runs: these {len(rows)} rows lie in "
+            f"{len(rows.spans.starts)}. Bring more rows, fill the gaps, or pass temporal=False."
+        )
+    return n_lags

@@ -1,0 +1,422 @@
+"""The scikit-learn transformer for independent subspace analysis."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import nullcontext
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from html import escape
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from joblib import parallel_config
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
+from tqdm.auto import tqdm
+
+from estimators import Contrast, Objective
+from estimators._core.checks import check_count
+from estimators._core.forks import check_not_forked
+from estimators._core.seeds import private_rng
+from estimators._core.tasks import run_tasks
+from estimators._kernels.neighbours import Backend
+
+from ..._core._names import Parts, chosen_components, component_names, source_names
+from ..._core._warnings import RankWarning
+from ..._data import _raw, _runs
+from ..._data._input import as_numbers
+from ..._data._rows import chunks
+from ..._inspect import Excerpt, suggestions, summarise
+from ..._stages._judge._verdict import Verdict
+from ..._structure._hierarchy import Hierarchy
+from .. import _options as options
+from ._fit import separate
+from ._stability import N_STRETCHES, agreement, stretches
+
+
+class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Independent subspace analysis: separate linearly mixed, independent vector sources.
+
+    For rows ``x = A s``, where ``s`` stacks independent vectors, this finds ``W`` such that
+    ``W A`` is a block permutation, by minimising the estimated information between the blocks of
+    ``W x``. The basis inside a block cannot be identified, and neither can Gaussian blocks with
+    the same spectrum.
+
+    Parameters
+    ----------
+    subspace_dims : "auto", int or sequence of int
+        The sizes of the subspaces. An int means equal sizes, and 1 is ICA. "auto" finds them.
+    n_subspaces : int, optional
+        The number of subspaces, if only that is known.
+    n_components : int, float or "auto", optional
+        Reduce first: to this many principal components of the standardised columns, to those that
+        hold this share of their variance, or with "auto" to the sources that stand above the
+        sensors' noise, each channel weighted by its own. By default the rank is kept.
+    estimator : {"knn", "rego", "gmm"}, estimators.Objective or estimators.Contrast
+        The entropy to minimise, such as ``estimators.KNN(alpha=0.8)``. It also chooses among
+        groupings, repairs and restarts. REGO leaves every outlier out of the fit.
+    adaptive : bool
+        Blend `KNN` or `REGO` with the likelihood of a Gaussian mixture, so that the default is
+        ``Blend(KNN(), GMM())``. The mixture then has the whole share of most blocks, as `shares_`
+        shows. False minimises the graph estimate alone.
+    temporal : bool or "auto"
+        Whether the rows are in order of time. If so, each block's entropy is taken given its own
+        past, which also separates by spectrum and by changes of loudness. "auto" tests the rows.
+    highpass : float, optional
+        Fit on what is faster than this frequency. `transform` filters nothing.
+    rate : float, optional
+        Rows a second, if `highpass` is in hertz and not in cycles a row. MNE's objects bring it.
+    missing : {"raise", "drop"}
+        What to do with rows that have a gap. With "drop" they are gaps in every result too.
+    orthogonal : bool
+        Stop at the best rotation, so that the outputs are exactly uncorrelated. That is less
+        accurate, because a sample of independent sources is slightly correlated.
+    lags : int
+        Separate the residuals of one vector autoregression of this order (independent process
+        analysis). `transform` still returns the sources, not their residuals.
+    max_iter : int
+        The most steps in one descent.
+    tol : float
+        Stop when a round of steps moves the estimate by less than this many standard errors.
+    backend : "auto", "numba" or "jax"
+        "jax" searches neighbours and evaluates the objective on JAX's default device, such as a
+        GPU. The others keep to the CPU.
+    verbose : bool
+        Show progress on standard error.
+    random_state : int, numpy Generator or RandomState, or None
+        Seeds the start and the restarts.
+    n_jobs : int, optional
+        Workers for searches, restarts and resampling. It never changes the result.
+
+    Attributes
+    ----------
+    components_ : ndarray, shape (n_components, n_features)
+        The demixing matrix ``rotation_ @ whitening_``, with its rows in block order.
+    subspace_dims_ : tuple of int
+        The sizes of the blocks, in the order of those rows.
+    labels_ : ndarray, shape (n_components,)
+        Each component's subspace, numbered from 0.
+    component_names_ : list of str
+        What files, pictures and `remove` call each component: "3.1" is the second of subspace 3.
+    loadings_ : DataFrame, shape (n_features, n_components)
+        `mixing_` in standard deviations of each column, with names.
+    mixing_ : ndarray, shape (n_features, n_components)
+        Each component's pattern at the sensors.
+    mean_, scale_ : ndarray, shape (n_features,)
+        Each column's mean and standard deviation, in what was fitted.
+    whitening_ : ndarray, shape (n_components, n_features)
+        From the centred columns to uncorrelated ones of unit variance.
+    rotation_ : ndarray, shape (n_components, n_components)
+        Orthogonal if ``orthogonal=True`` and ``lags=0``, and otherwise nearly so.
+    rank_ : int
+        The number of directions in the data that stand above their rounding errors.
+    temporal_ : bool
+        Whether the fit used the order of the rows.
+    objective_ : estimators.Objective or estimators.Contrast
+        What was minimised.
+    shares_ : dict of ndarray, shape (n_subspaces,)
+        Each subspace's weights on the parts of that objective, by their names.
+    verdict_ : Verdict
+        Whether the result can be trusted, the likely cause if not, and any bursts.
+    hierarchy_ : Hierarchy
+        Merges of the components into the subspaces, and of those into one. See `cut`.
+    dependence_ : ndarray, shape (n_components, n_components)
+        The dependence between each two components, in nats.
+    history_ : ndarray, shape (n_iter_,)
+        One function, the objective with its final densities and filters, at the start of the final
+        descent and after each step. It is the information between the blocks plus a constant.
+        Earlier steps had other densities, so it can rise a little.
+    n_iter_ : int
+        The number of steps, counting the start as one.
+    converged_ : bool
+        Whether the descent met `tol` within `max_iter` steps.
+
+    Warns
+    -----
+    SeparationWarning, GaussianWarning, BurstWarning, RankWarning,
+    sklearn.exceptions.ConvergenceWarning
+
+    Examples
+    --------
+    >>> from isa import ISA, datasets, metrics
+    >>> data = datasets.letters("ABC")
+    >>> model = ISA().fit(data.X)
+    >>> model.subspace_dims_
+    (2, 2, 2)
+    >>> metrics.amari_index(model.components_ @ data.mixing, 2) < 0.02
+    True
+    """
+
+    def __init__(
+        self,
+        subspace_dims: Sequence[int] | int | str = "auto",
+        *,
+        n_subspaces: int | None = None,
+        n_components: int | float | str | None = None,
+        estimator: str | Objective | Contrast = "knn",
+        adaptive: bool = True,
+        temporal: bool | Literal["auto"] = "auto",
+        highpass: float | None = None,
+        rate: float | None = None,
+        missing: Literal["raise", "drop"] = "raise",
+        orthogonal: bool = False,
+        lags: int = 0,
+        max_iter: int = 1000,
+        tol: float = 0.2,
+        backend: Backend = "auto",
+        verbose: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.subspace_dims = subspace_dims
+        self.n_subspaces = n_subspaces
+        self.n_components = n_components
+        self.estimator = estimator
+        self.adaptive = adaptive
+        self.temporal = temporal
+        self.highpass = highpass
+        self.rate = rate
+        self.missing = missing
+        self.orthogonal = orthogonal
+        self.lags = lags
+        self.max_iter = max_iter
+        self.tol = tol
+        self.backend = backend
+        self.verbose = verbose
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: None = None, *, picks: Any = None) -> Self:
+        """Find the subspaces of `X`, shape (n_samples, n_features), which may be memory-mapped.
+
+        `X` may also be a list of such runs with one mixing. Each may have its own offset.
+
+        Or it may be an MNE ``Raw`` or ``Epochs``, or a list of them. As in MNE's ICA, the fit then
+        takes the good data channels, or those in `picks`, and skips ``BAD_`` annotations.
+        """
+        check_not_forked()
+        options.check_settings(params := self._settings(X))
+        runs = _runs.runs_to_fit(self, X, reset=True, picks=picks)
+        inst = _raw.first_mne(X)
+        types = None if inst is None else _raw.channel_types(inst.info, self.feature_names_in_)
+        workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
+        with workers, tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+            found = separate(runs, params, bar.update, types)
+            self.history_ = found.descent.history(found.batches)
+        white, self.mean_ = found.prepared.white, found.prepared.mean
+        self.whitening_, self.rank_, self.scale_ = white.matrix, white.rank, white.scale
+        self.rotation_, self.subspace_dims_ = found.demixing.matrix, found.demixing.dims
+        self.components_ = self.rotation_ @ self.whitening_
+        self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
+        self.temporal_, self.converged_ = found.temporal, found.descent.converged
+        self.objective_, self._shares = found.descent.method.criterion.estimator, found.shares()
+        self._cutoff = options.choose_cutoff(params) if self.highpass else None
+        self._diagnosis = found.diagnosis(self.orthogonal)
+
+        self._warn_of_rank()
+        if not self.converged_:
+            message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.verdict_.warn()
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "drop"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_diagnosis")
+
+    @property
+    def verdict_(self) -> Verdict:
+        return self._diagnosis.verdict(self.labels_)
+
+    @property
+    def hierarchy_(self) -> Hierarchy:
+        return replace(self._diagnosis.hierarchy, names=self.component_names_)
+
+    @property
+    def dependence_(self) -> np.ndarray:
+        return self._diagnosis.pairwise
+
+    @property
+    def shares_(self) -> dict[str, np.ndarray]:
+        sizes = np.array(self.subspace_dims_)
+        return {name: np.bincount(self.labels_, s) / sizes for name, s in self._shares.items()}
+
+    @property
+    def labels_(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.subspace_dims_)), self.subspace_dims_)
+
+    @property
+    def component_names_(self) -> list[str]:
+        return component_names(self.labels_)
+
+    @property
+    def loadings_(self) -> pd.DataFrame:
+        loadings = self.mixing_ / np.where(self.scale_ > 0, self.scale_, 1)[:, None]
+        return pd.DataFrame(loadings, _runs.channel_names(self), source_names(self.labels_))
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.history_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def transform(self, X: Any) -> Any:
+        """Return the sources, shape (n_samples, n_components), each block white within itself.
+
+        Like `project` and `remove`, it gives a list of arrays for a list of runs. For MNE's
+        ``Epochs``, the shape is (n_epochs, n_times, n_components).
+        """
+        return _runs.to_sources(self, X, lambda run: self._apply(run, self.components_))
+
+    def transform_into(self, X: ArrayLike, out: np.ndarray) -> np.ndarray:
+        """Write the sources into `out`, such as a memory-mapped array, one piece at a time."""
+        check_is_fitted(self)
+        data = _runs.read_table(self, X)
+        if out.shape != (shape := (len(data), len(self.components_))) or out.dtype.kind != "f":
+            raise ValueError(f"out must be floats of shape {shape}, got {out.dtype} {out.shape}.")
+        return self._apply(data, self.components_, out)
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """Mix sources, shape (n_samples, n_components), back into the original columns."""
+        check_is_fitted(self)
+        finite = "allow-nan" if self.missing == "drop" else True
+        sources = check_array(as_numbers(X), ensure_all_finite=finite, allow_nd=True)
+        if sources.shape[-1] != len(self.components_):
+            raise ValueError(f"Expected {len(self.components_)} sources, got {sources.shape[-1]}.")
+        return sources @ self.mixing_.T + self.mean_
+
+    def project(self, X: Any, subspaces: Parts) -> Any:
+        """Return what the numbered subspaces contribute to each column of `X`, without the mean.
+
+        Unlike the sources, this does not depend on the arbitrary basis inside a block. The
+        arguments and the result's type are as in `remove`.
+        """
+        projector = self._projector(subspaces)
+        return _runs.to_channels(self, X, lambda run: self._apply(run, projector))
+
+    def remove(self, X: Any, subspaces: Parts) -> Any:
+        """Return `X` less what the numbered subspaces contribute. Removing none changes nothing.
+
+        A string names a single component: ``remove(X, [0, "3.1"])``. An MNE ``Raw``, ``Epochs`` or
+        ``Evoked`` comes back as a copy, with its other channels untouched. Anything else comes back
+        as an array, or as the data frame that `set_output` asks for.
+        """
+        projector = self._projector(subspaces)
+
+        def without(run: np.ndarray) -> np.ndarray:
+            unwanted = self._apply(run, projector) if projector.any() else np.zeros(run.shape)
+            return np.subtract(run, unwanted, out=unwanted)
+
+        return _runs.to_channels(self, X, without)
+
+    def summary(self, X: Any = None, *, rate: float | None = None) -> pd.DataFrame:
+        """Describe each subspace in one row, as the report does.
+
+        The columns are its ``size``, its mean ``share`` of a channel's variance, the channels that
+        it is ``clearest_in``, the most ``dependence`` left with another, and whether it looks
+        ``gaussian``. A recording `X` with a `rate`, in hertz, adds ``peak_hz``, where its power per
+        octave is greatest, the correlation with any ``eog`` or ``ecg`` channel, the artefact that
+        it ``looks_like``, the ``evidence``, and the ``parts`` to pass to `remove`. MNE's objects
+        and an index of times bring their own rate.
+        """
+        check_is_fitted(self)
+        if X is None:
+            return summarise(self)
+        excerpt = Excerpt.of(self, X, rate)
+        return summarise(self, excerpt, suggestions(excerpt))
+
+    def cut(self, n_subspaces: int) -> Self:
+        """Return a model with the same components, grouped by another cut of `hierarchy_`."""
+        check_is_fitted(self)
+        labels = self.hierarchy_.cut(n_subspaces)
+        order = np.argsort(labels, kind="stable")
+        model = deepcopy(self).set_params(subspace_dims="auto", n_subspaces=n_subspaces)
+        model.subspace_dims_ = tuple(np.bincount(labels).tolist())
+        model.components_, model.rotation_ = self.components_[order], self.rotation_[order]
+        model.mixing_, model._diagnosis = self.mixing_[:, order], self._diagnosis.reordered(order)
+        model._shares = {name: shares[order] for name, shares in self._shares.items()}
+        return model
+
+    def stability(self, X: Any, n_resamples: int = 10) -> np.ndarray:
+        """Rate each subspace by fitting again, from scratch, on halves of the training data `X`.
+
+        Returns
+        -------
+        ndarray, shape (n_subspaces,)
+            The mean correlation between what each subspace adds to the standardised channels, and
+            what the closest one of a refit does. Above 0.9, its `project` and `remove` can be
+            relied on. Below that, use it together with the subspaces that it depends on.
+        """
+        check_count("n_resamples", n_resamples, 1)
+        check_is_fitted(self)
+        runs = _runs.runs_to_fit(self, X, reset=False)
+        needed = N_STRETCHES * (2 * len(self.components_) // N_STRETCHES + 1)
+        if (n := sum(map(len, runs))) < needed:
+            raise ValueError(f"Refitting on halves needs at least {needed} rows, got {n}.")
+        params = self._settings(X) | {
+            "subspace_dims": self.subspace_dims_,
+            "n_components": None,
+            "temporal": "auto" if self.temporal_ else False,
+        }
+        lengths = np.linalg.norm(self.mixing_, axis=1, keepdims=True)
+        refit = partial(
+            agreement,
+            params,
+            [self._apply(stretch, self.components_) for stretch in stretches(runs)],
+            self.mixing_ / np.where(lengths > 0, lengths, 1),
+        )
+        seeds = private_rng(self.random_state).spawn(n_resamples)
+        progress = "Resampling" if self.verbose else None
+        return np.mean(list(run_tasks(refit, seeds, n_jobs=self.n_jobs, progress=progress)), axis=0)
+
+    @property
+    def _repr_html_(self) -> Any:
+        return self._html if self.__sklearn_is_fitted__() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | ({"text/html": self._html()} if self.__sklearn_is_fitted__() else {})
+
+    def _html(self) -> str:
+        """The settings, the verdict and the table of subspaces."""
+        table = self.summary().to_html(max_rows=40, float_format="{:z.3f}".format, border=0)
+        return f"<div><code>{escape(repr(self))}</code>{self.verdict_._repr_html_()}{table}</div>"
+
+    def _settings(self, X: Any) -> dict[str, Any]:
+        """The parameters, with the rate of an MNE recording where `highpass` needs one."""
+        params, inst = self.get_params(deep=False), _raw.first_mne(X)
+        if inst is not None and self.highpass is not None and self.rate is None:
+            params["rate"] = inst.info["sfreq"]
+        return params
+
+    def _warn_of_rank(self) -> None:
+        if constant := list(map(repr, _runs.channel_names(self)[self.scale_ == 0].tolist())):
+            message = f"Constant columns take no part in the fit: {', '.join(constant)}."
+            warnings.warn(message, RankWarning, stacklevel=3)
+        if self.n_components is None and self.rank_ < (varying := np.count_nonzero(self.scale_)):
+            message = f"The {varying} columns that vary have rank {self.rank_}, which is kept."
+            warnings.warn(message, RankWarning, stacklevel=3)
+
+    def _apply(
+        self, X: np.ndarray, matrix: np.ndarray, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        out = np.empty((len(X), len(matrix))) if out is None else out
+        for part in chunks(*X.shape):
+            out[part] = (X[part] - self.mean_) @ matrix.T
+        return out
+
+    def _projector(self, subspaces: Parts) -> np.ndarray:
+        check_is_fitted(self)
+        chosen = chosen_components(self.labels_, subspaces)
+        return self.mixing_[:, chosen] @ self.components_[chosen]

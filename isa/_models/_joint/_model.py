@@ -1,0 +1,275 @@
+"""The estimator for several linked data sets, or a complex one."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+from tqdm.auto import tqdm
+
+from estimators import Contrast, Objective
+from estimators._core.checks import check_count
+from estimators._core.forks import check_not_forked
+from estimators._core.seeds import private_rng
+from estimators._core.whitening import inverse_root
+
+from ..._core._checks import check_positive, is_count
+from ..._core._names import Parts, chosen_components
+from ..._core._warnings import RankWarning, SeparationWarning
+from ..._data._input import as_numbers, check_finite, is_list_of_runs
+from ..._data._spans import Spans
+from ..._engine._mixing._joint import real_columns
+from ..._stages._prepare._outliers import find_outliers
+from .. import _options as options
+from ._sets import Sets, Solution, whitening_of
+from ._solve import solve
+from ._structure import any_link, judge, links, strongest_first
+
+
+class JointISA(BaseEstimator):
+    """Separate several data sets with the same rows, real or complex, into linked sources.
+
+    Each set is its own mixture, ``x_k = A_k s_k``. The components with one number in all the sets
+    form a source, which is independent of the other sources but may be dependent inside in any way.
+    This is independent vector analysis with the objectives of `ISA`, so the links need not be
+    elliptical, or even correlated. One complex set gives complex ICA or ISA, whether or not the
+    sources are circular.
+
+    `estimator`, `adaptive`, `max_iter`, `tol`, `verbose` and `random_state` are as in `ISA`.
+
+    Parameters
+    ----------
+    subspace_dims : int, sequence of int or "auto"
+        Each source's number of components in each set. Unless it is 1, the sets need equally many.
+    n_components : int or sequence of int, optional
+        Reduce all the sets, or each, to this many principal components of its standardised columns.
+        By default each keeps its rank, and a smaller set lacks the last sources.
+
+    Attributes
+    ----------
+    components_ : list of ndarray, each of shape (n_components, n_features)
+        One demixing matrix a set. Row `i` of each belongs to the source ``labels_[i]``.
+    mixing_ : list of ndarray, each of shape (n_features, n_components)
+    mean_ : list of ndarray, each of shape (n_features,)
+    columns_ : list of list of str or None
+        Each set's column names, if it has them. Later tables must have the same.
+    subspace_dims_ : tuple of int
+    labels_ : ndarray, shape (n_components,)
+    links_ : ndarray, shape (n_sources, n_sets, n_sets)
+        Each source's dependence between each two sets, in nats, as far as simple functions show it.
+        Near 0, nothing ties those components together, and their pairing is arbitrary.
+    verdict_ : Verdict
+        Gaussian sources are doubted only if their correlations across the sets are alike too.
+    n_iter_ : int
+    converged_ : bool
+
+    Warns
+    -----
+    SeparationWarning, GaussianWarning, BurstWarning, RankWarning,
+    sklearn.exceptions.ConvergenceWarning
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> angles = rng.uniform(0, 2 * np.pi, (1000, 2))  # A cosine and its sine are uncorrelated.
+    >>> sets = [f(angles) @ rng.normal(size=(2, 2)) for f in (np.cos, np.sin)]
+    >>> cosines, sines = JointISA().fit_transform([rng.normal(x, 0.01) for x in sets])
+    >>> bool(np.std(cosines**2 + sines**2) < 0.2)
+    True
+    """
+
+    def __init__(
+        self,
+        subspace_dims: Sequence[int] | int | str = 1,
+        *,
+        n_components: Sequence[int] | int | None = None,
+        estimator: str | Objective | Contrast = "knn",
+        adaptive: bool = True,
+        max_iter: int = 1000,
+        tol: float = 0.2,
+        verbose: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.subspace_dims = subspace_dims
+        self.n_components = n_components
+        self.estimator = estimator
+        self.adaptive = adaptive
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Find the sources of a list of data sets, each (n_samples, n_features), or of one set."""
+        check_not_forked()
+        check_count("max_iter", self.max_iter, 1)
+        check_positive("tol", self.tol)
+        fixed = {"subspace_dims": "auto", "backend": "auto", "orthogonal": False}
+        method = options.choose_method(self.get_params(deep=False) | fixed)
+        data, rng = _read_sets(X), private_rng(self.random_state)
+        if len({len(x) for x in data}) > 1:
+            raise ValueError(
+                f"The data sets need the same rows, but have {[len(x) for x in data]}. Rows are "
+                "samples. For several runs with one mixing, use ISA."
+            )
+        whole = Spans.of_lengths([len(data[0])])
+        bursts = np.any([find_outliers(real_columns(x), whole, every=False) for x in data], axis=0)
+        data = [x[~bursts] for x in data]
+        means = [x.mean(axis=0) for x in data]
+        centred = [x - mean for x, mean in zip(data, means, strict=True)]
+        whitenings = self._whiten(centred)
+        sets = Sets.of([x @ w.T for x, w in zip(centred, whitenings, strict=True)], rng)
+        with tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+            solution, descent = solve(sets, self._sizes(sets.sizes), method, rng, bar.update)
+        solution = strongest_first(sets, solution)
+
+        self.mean_, self.subspace_dims_ = means, tuple(np.bincount(solution.labels).tolist())
+        self.components_, self.mixing_ = _standardised(solution, whitenings, centred)
+        self.columns_ = _column_names(X)
+        self.links_, self.verdict_ = (
+            links(sets, solution),
+            judge(sets, solution, Spans.where(bursts)),
+        )
+        self.n_iter_, self.converged_ = len(descent.path), descent.converged
+        if not self.converged_:
+            message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        if len(data) > 1 and not any_link(sets, solution):
+            message = (
+                "Nothing links the data sets, so their components are paired arbitrarily. Check "
+                "that their rows correspond, or fit each with ISA."
+            )
+            warnings.warn(message, SeparationWarning, stacklevel=2)
+        self.verdict_.warn()
+        return self
+
+    @property
+    def labels_(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.subspace_dims_)), self.subspace_dims_)
+
+    def fit_transform(self, X: Any, y: None = None) -> Any:
+        """Fit, and return the components of `X`."""
+        return self.fit(X).transform(X)
+
+    def transform(self, X: Any) -> Any:
+        """Return each set's components, of unit variance: a list for a list, else one array."""
+        return self._map_sets(X, self._components)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Mix each set's components back into its columns."""
+        return self._map_sets(X, lambda k, y: y @ self.mixing_[k].T + self.mean_[k], axis=0)
+
+    def project(self, X: Any, subspaces: Parts) -> Any:
+        """Return what the numbered sources contribute to each set's columns, without the mean."""
+        return self._map_sets(X, lambda k, x: self._part(k, x, subspaces))
+
+    def remove(self, X: Any, subspaces: Parts) -> Any:
+        """Return each set less what the numbered sources contribute."""
+        return self._map_sets(X, lambda k, x: x - self._part(k, x, subspaces))
+
+    def _components(self, k: int, x: np.ndarray) -> np.ndarray:
+        return (x - self.mean_[k]) @ self.components_[k].T
+
+    def _part(self, k: int, x: np.ndarray, subspaces: Parts) -> np.ndarray:
+        chosen = chosen_components(self.labels_, subspaces)[: len(self.components_[k])]
+        return self._components(k, x)[:, chosen] @ self.mixing_[k][:, chosen].T
+
+    def _map_sets(
+        self, X: Any, function: Callable[[int, np.ndarray], np.ndarray], axis: int = 1
+    ) -> Any:
+        check_is_fitted(self)
+        data, expected = _read_sets(X), [matrix.shape[axis] for matrix in self.components_]
+        if (widths := [x.shape[1] for x in data]) != expected:
+            raise ValueError(f"Expected data sets with {expected} columns, got {widths}.")
+        for k, (names, known) in enumerate(zip(_column_names(X), self.columns_, strict=True)):
+            if axis == 1 and names and known and names != known:
+                raise ValueError(f"Data set {k} must have the columns {known}, got {names}.")
+        results = [function(k, x) for k, x in enumerate(data)]
+        return results if is_list_of_runs(X) else results[0]
+
+    def _whiten(self, centred: list[np.ndarray]) -> list[np.ndarray]:
+        """Whiten and reduce each set, and check that the rows suffice for them all."""
+        asked: Any = self.n_components
+        counts = list(asked) if np.ndim(asked) == 1 else [asked] * len(centred)
+        if len(counts) != len(centred) or not (asked is None or all(map(is_count, counts))):
+            raise ValueError(
+                "n_components must be a positive integer, or one for each of the "
+                f"{len(centred)} data sets, got {asked!r}."
+            )
+        whitenings = list(map(whitening_of, centred))
+        for k, (whitening, count) in enumerate(zip(whitenings, counts, strict=True)):
+            if not (rank := len(whitening)):
+                raise ValueError(f"Every column of data set {k} is constant. Leave it out.")
+            if (count or 0) > rank:
+                raise ValueError(f"n_components={count} exceeds data set {k}'s rank, {rank}.")
+        kept = [whitening[:count] for whitening, count in zip(whitenings, counts, strict=True)]
+        needed = sum(map(len, kept)) * (2 if np.iscomplexobj(kept[0]) else 1)
+        if len(centred[0]) <= needed + 1:
+            raise ValueError(
+                f"Separating {sum(map(len, kept))} components needs more than {needed + 1} rows, "
+                f"got n_samples={len(centred[0])}. Rows are samples: transpose the data sets if "
+                "their rows are channels, or else reduce them with n_components."
+            )
+        for k, (rank, width) in enumerate(w.shape for w in whitenings):
+            if asked is None and rank < width:
+                message = f"The {width} columns of data set {k} have rank {rank}, which is kept."
+                warnings.warn(message, RankWarning, stacklevel=3)
+        return kept
+
+    def _sizes(self, widths: list[int]) -> tuple[int, ...] | None:
+        params = {"subspace_dims": self.subspace_dims, "n_subspaces": None, "n_components": None}
+        sizes = options.choose_sizes(params, max(widths), max(widths))
+        if len(set(widths)) > 1 and sizes != (1,) * max(widths):
+            raise ValueError(
+                f"subspace_dims={self.subspace_dims!r} needs equally many components in each data "
+                f"set, but they have {widths}. Set n_components={min(widths)}."
+            )
+        assert not isinstance(sizes, int)
+        return sizes
+
+
+def _read_sets(X: Any) -> list[np.ndarray]:
+    """Return finite arrays in double precision, all of them complex if any is."""
+    data = [np.asarray(as_numbers(x)) for x in (X if is_list_of_runs(X) else [X])]
+    for k, x in enumerate(data):
+        if x.ndim != 2 or not x.size:
+            raise ValueError(
+                f"Data set {k} must have shape (n_samples, n_features), got {x.shape}. "
+                "Pass several data sets as a list."
+            )
+        check_finite(x, f"Data set {k}", range(x.shape[1]), gaps_allowed=None)
+    dtype = complex if any(map(np.iscomplexobj, data)) else float
+    return [x.astype(dtype, copy=False) for x in data]
+
+
+def _column_names(X: Any) -> list[list[str] | None]:
+    tables = X if is_list_of_runs(X) else [X]
+    return [list(map(str, x.columns)) if hasattr(x, "columns") else None for x in tables]
+
+
+def _standardised(
+    solution: Solution, whitenings: list[np.ndarray], centred: list[np.ndarray]
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Return the demixing and mixing matrices, with the free scales and phases fixed.
+
+    A component correlates positively with the first of its number, whose largest loading is
+    positive.
+    """
+    demixing, mixing, firsts = [], [], centred[0][:, :0]
+    for matrix, whitening, x in zip(solution.matrices, whitenings, centred, strict=True):
+        together = np.equal.outer(*[solution.labels[: len(matrix)]] * 2)
+        rows = inverse_root(together * (matrix @ matrix.conj().T)) @ matrix @ whitening
+        y = x @ rows.T
+        loadings = x.T @ y.conj() / len(x)
+        pointers = loadings[abs(loadings).argmax(axis=0), range(len(rows))]
+        n_known = min(firsts.shape[1], len(rows))
+        pointers[:n_known] = np.vecdot(y.T[:n_known], firsts.T[:n_known])
+        phases = np.sign(np.where(pointers == 0, 1, pointers))
+        y *= phases
+        firsts = np.hstack([firsts, y[:, n_known:]])
+        demixing.append(rows * phases[:, None])
+        mixing.append(np.linalg.solve(y.conj().T @ y, y.conj().T @ x).T)
+    return demixing, mixing

@@ -1,1 +1,0 @@
-"""The optimiser, its loop, and the repair of a doubtful result."""

@@ -1,0 +1,1 @@
+"""The stages of a fit: prepare, start, group, descend, repair, order and judge."""

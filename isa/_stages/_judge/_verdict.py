@@ -1,0 +1,139 @@
+"""What a fitted model can say about its own result."""
+
+import warnings
+from dataclasses import dataclass, field
+from html import escape
+
+import numpy as np
+
+from ..._core._warnings import BurstWarning, GaussianWarning, SeparationWarning
+
+_SHORTEST_BURST = 3  # rows; shorter ones are stray outliers, about which there is nothing to do
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict:
+    """Whether a separation can be trusted. ``str(verdict)`` says so, and what to do if not.
+
+    Attributes
+    ----------
+    dependence : ndarray, shape (n_subspaces, n_subspaces)
+        The dependence left between each two subspaces, in nats, as far as simple functions of each
+        show it. Chance is subtracted, so it can be slightly negative.
+    dependent : ndarray of bool, shape (n_subspaces, n_subspaces)
+        Where that is beyond chance and too large to ignore. In a recording, which always leaves
+        some, it must also stand out from the other links and repeat on halves of the rows.
+    gaussian : ndarray of bool, shape (n_subspaces,)
+        Which subspaces look like Gaussian noise, or Gaussian with another's spectrum. Two of those
+        cannot be told apart.
+    few_rows : bool
+        Whether the rows were too few to place the subspaces well.
+    drift : bool
+        Whether a drift, which no mixing of the sources explains, rules the recording.
+    delays : bool
+        Whether the subspaces are largely filtered copies of each other, as in a room.
+    bursts : ndarray of int, shape (n_bursts, 2)
+        The start and stop of each range of rows that was left out of the fit. The rows of several
+        runs are numbered through.
+    """
+
+    dependence: np.ndarray
+    dependent: np.ndarray
+    gaussian: np.ndarray
+    few_rows: bool = False
+    drift: bool = False
+    delays: bool = False
+    bursts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
+
+    @property
+    def separated(self) -> bool:
+        """Whether enough rows show several independent subspaces, at most one of them Gaussian."""
+        return not self._doubts()
+
+    def __str__(self) -> str:
+        lines = [text for _, text in self._doubts()] or [
+            f"The {len(self.gaussian)} subspaces look independent of one another."
+        ]
+        if self.gaussian.sum() == 1 < len(self.gaussian):
+            lines.append(f"Subspace {self.gaussian.argmax()} looks Gaussian, and may be noise.")
+        if len(self.bursts):
+            lines.append(self._describe_bursts())
+        return " ".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Verdict: {self}>"
+
+    def _repr_html_(self) -> str:
+        """The verdict's words, beside a green or an amber bar."""
+        colour = "#2e7d4f" if self.separated else "#b96a00"
+        style = f"border-left: 5px solid {colour}; padding: 0.4em 0.8em"
+        return f'<p style="{style}">{escape(str(self))}</p>'
+
+    def warn(self) -> None:
+        """Issue a warning for each doubt, and for bursts."""
+        for category, text in self._doubts():
+            warnings.warn(text, category, stacklevel=3)
+        if self._long_bursts():
+            warnings.warn(self._describe_bursts(), BurstWarning, stacklevel=3)
+
+    def _doubts(self) -> list[tuple[type[Warning], str]]:
+        """A known cause comes first, and takes the place of what follows from it."""
+        doubts: list[tuple[type[Warning], str]] = []
+        if self.drift:
+            text = (
+                "Slow drift rules this recording, and bends the subspaces towards itself. "
+                "Set highpass to fit on the faster changes alone."
+            )
+            return [(SeparationWarning, text)]
+        if self.delays:
+            text = (
+                "The components are largely filtered copies of each other. The sources probably "
+                "arrive with delays or echoes, which no single matrix can undo: for sound, use "
+                "ConvolutiveISA, or --mixing room. Otherwise there are more sources than channels, "
+                "or the mixing changes."
+            )
+            return [(SeparationWarning, text)]
+        if self.gaussian.all():
+            text = "The data look Gaussian and cannot be separated: any rotation fits as well."
+            doubts.append((GaussianWarning, text))
+        elif self.gaussian.sum() > 1:
+            names = ", ".join(map(str, np.flatnonzero(self.gaussian)))
+            text = f"Subspaces {names} look Gaussian, so they cannot be separated from each other."
+            doubts.append((GaussianWarning, text))
+        elif len(self.gaussian) == 1:
+            text = (
+                "All the components form one subspace, so nothing was separated. There may be "
+                "more sources than channels."
+            )
+            doubts.append((SeparationWarning, text))
+        if self.dependent.any():
+            doubts.append((SeparationWarning, self._describe_dependence()))
+        if self.few_rows:
+            text = (
+                "There are too few rows to place these subspaces well. "
+                "Bring more rows, or lower n_components."
+            )
+            doubts.append((SeparationWarning, text))
+        return doubts
+
+    def _describe_dependence(self) -> str:
+        worst = np.where(self.dependent, self.dependence, -np.inf)
+        a, b = divmod(int(worst.argmax()), len(worst))
+        return (
+            f"Dependence is left in {self.dependent.sum() // 2} of the "
+            f"{len(worst) * (len(worst) - 1) // 2} pairs of subspaces, most between {a} and {b} "
+            f"({worst[a, b]:.2g} nats). The sizes may be wrong: let the fit find them, or use "
+            "those two together. Otherwise the mixture is not linear."
+        )
+
+    def _long_bursts(self) -> list[list[int]]:
+        return self.bursts[np.diff(self.bursts)[:, 0] >= _SHORTEST_BURST].tolist()
+
+    def _describe_bursts(self) -> str:
+        text = f"Left out of the fit as outliers: {np.diff(self.bursts).sum():,} of the rows"
+        if not (bursts := self._long_bursts()):
+            return text + "."
+        places = ", ".join(f"{start} to {stop - 1}" for start, stop in bursts[:_MOST_NAMED])
+        more = f" and {len(bursts) - _MOST_NAMED} more" if len(bursts) > _MOST_NAMED else ""
+        return f"{text}, with bursts at rows {places}{more}. Do not trust the sources there."

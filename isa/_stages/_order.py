@@ -1,0 +1,44 @@
+"""Fix what the model leaves free: the order of the blocks, and the basis and signs inside them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._engine._mixing._demixing import Demixing
+from .._ica._sweep import sweep
+
+
+def canonical(
+    demixing: Demixing, z: np.ndarray, loadings: np.ndarray, dims: Sequence[int] | None, turn: bool
+) -> Demixing:
+    """Return the same subspaces in a form that does not depend on how they were found.
+
+    Blocks go from the least to the most Gaussian kurtosis, within the order of `dims` if that is
+    given. With `turn`, each is first turned to its most independent directions. Each component's
+    largest entry in ``loadings @ inverse`` is positive.
+    """
+    parts = demixing.normalised().parts
+    if turn:
+        parts = [_independent_axes(z @ part.T) @ part for part in parts]
+    parts = [part[np.argsort([-_excess(z @ row[:, None]) for row in part])] for part in parts]
+    parts.sort(key=lambda part: -_excess(z @ part.T))
+    if dims is not None:
+        queues = {size: iter([part for part in parts if len(part) == size]) for size in dims}
+        parts = [next(queues[size]) for size in dims]
+    matrix = np.vstack(parts)
+    patterns = loadings @ np.linalg.inv(matrix)
+    largest = np.take_along_axis(patterns, np.abs(patterns).argmax(axis=0)[None], axis=0)
+    return Demixing(np.where(largest.T < 0, -matrix, matrix), tuple(map(len, parts)))
+
+
+def _independent_axes(y: np.ndarray) -> np.ndarray:
+    """Sweep from the axes of the block's fourth moments."""
+    axes = np.linalg.eigh((y * np.sum(y**2, axis=1, keepdims=True)).T @ y)[1].T
+    axes *= np.where(np.sum((y @ axes.T) ** 3, axis=0) < 0, -1, 1)[:, None]
+    return sweep(y @ axes.T) @ axes
+
+
+def _excess(y: np.ndarray) -> float:
+    """How far Mardia's kurtosis is from the Gaussian value."""
+    d = y.shape[1]
+    return float(abs(np.log(np.mean(np.sum(y**2, axis=1) ** 2) / (d * (d + 2)))))

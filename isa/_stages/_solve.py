@@ -1,0 +1,56 @@
+"""The stages of a fit, in order: start, group, descend, and repair."""
+
+import numpy as np
+
+from .._data._batches import Batches
+from .._engine._descent import Descent, Method, Report, descend
+from .._engine._mixing._demixing import Demixing
+from ._group import Sizes, joined, partitions
+from ._repair import Repair
+from ._score import Scorer
+from ._start import rows_to_start, start
+
+_MOST_REPAIRS = 4
+
+
+def solve(
+    batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generator, report: Report
+) -> Descent:
+    """Separate white rows into subspaces."""
+    sample = batches.sample()
+    temporal, scalars = sample.timing is not None, sizes == (1,) * batches.rows.dim
+    scorer = Scorer(sample.blurred(), method.criterion)
+
+    def descend_from(demixing: Demixing) -> Descent:
+        return descend(batches, demixing.matrix, demixing.blocks, method, report)
+
+    matrix, links = start(batches.sample(rows_to_start(batches.rows.dim)), "ica", rng)
+    result = None
+    if temporal and not scalars:
+        # The weak links between real signals show only among the cleanest components.
+        result = descend_from(Demixing.grouped(matrix, joined(len(matrix), links)))
+        matrix, links = result.params, list(map(np.array, result.blocks))
+
+    groupings = partitions(sample.mapped(matrix), sizes, links, rng)
+    if result is None or sorted(map(sorted, groupings[0])) != list(map(list, result.blocks)):
+        result = descend_from(scorer.best([Demixing.grouped(matrix, g) for g in groupings]))
+    if temporal and (scalars or not isinstance(sizes, tuple)):
+        # Some dependence is always left in a recording, so larger blocks would always score better,
+        # and scalars have no grouping to mend.
+        return result
+
+    repair = Repair(scorer, sizes)
+    for _ in range(_MOST_REPAIRS):
+        if (proposal := repair(demixing_of(result), rng)) is None:
+            break
+        rival = descend_from(proposal)
+        # New sizes have won already, in their own span, free of the noise of the other blocks.
+        same_sizes = rival.blocks == result.blocks
+        if same_sizes and scorer.gain(demixing_of(result), demixing_of(rival)) <= 0:
+            break
+        result = rival
+    return result
+
+
+def demixing_of(descent: Descent) -> Demixing:
+    return Demixing(descent.params, tuple(map(len, descent.blocks)))

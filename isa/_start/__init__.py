@@ -1,1 +1,0 @@
-"""Starts: demixing matrices from which the optimiser can reach the solution."""
