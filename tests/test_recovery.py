@@ -1,4 +1,4 @@
-"""A damaged cache heals, and a forked worker gets an error where it would hang."""
+"""A stale or damaged cache heals, and a forked worker gets an error where it would hang."""
 
 import multiprocessing
 import runpy
@@ -51,6 +51,31 @@ def test_a_cache_that_cannot_be_written_costs_nothing_but_time(load_kernel, tmp_
     path.unlink()
     path.mkdir()
     assert load_kernel()(2) == 6
+
+
+CALLER = """
+from callee import triple
+from constants import OFFSET
+from estimators._kernels.compile import kernel
+
+@kernel
+def shifted(x):
+    return triple(x) + OFFSET
+"""
+
+
+def test_a_change_to_another_file_that_a_kernel_uses_compiles_it_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "caller.py").write_text(CALLER)
+    for factor, offset, hits in [(3, 0, 0), (3, 0, 1), (4, 0, 0), (4, 1, 0), (4, 1, 1)]:
+        (tmp_path / "callee.py").write_text(KERNEL.replace("3", str(factor)))
+        (tmp_path / "constants.py").write_text(f"OFFSET = {offset}")
+        shifted = runpy.run_path(str(tmp_path / "caller.py"), run_name=__name__)["shifted"]
+        del sys.modules["callee"], sys.modules["constants"]
+        assert shifted(2) == 2 * factor + offset
+        assert shifted.stats.cache_hits.total() == hits
 
 
 FORK = """

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import length_hint
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
-from .threads import resolve_jobs
+from .threads import resolve_jobs, thread_count
 
 Result = TypeVar("Result")
 
@@ -33,6 +33,12 @@ def run_tasks(
         results = run_on_cluster(backend, function, tasks)
     else:
         return_as = "generator" if backend.supports_return_generator else "list"
+        share = max(1, thread_count(n_jobs) // total) if total else 1
         pool = Parallel(resolve_jobs(n_jobs), prefer="threads", return_as=return_as)
-        results = pool(map(delayed(function), tasks))
+        results = pool(delayed(_with_threads)(share, function, task) for task in tasks)
     yield from tqdm(results, progress, total, disable=progress is None, leave=False)
+
+
+def _with_threads(n_threads: int, function: Callable[[Any], Result], task: Any) -> Result:
+    with parallel_config(n_jobs=n_threads):
+        return function(task)

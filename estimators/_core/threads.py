@@ -1,5 +1,7 @@
 """Share the work of serial kernels between threads."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +24,7 @@ def share_rows(
     The pool lasts for one call, so a forked child inherits no dead threads.
     """
     n_shares = min(int(n_rows * cost / _SMALLEST_SHARE), n_rows)
-    n_threads = 1 if n_shares < 2 else min(n_shares, _thread_count(n_jobs))
+    n_threads = 1 if n_shares < 2 else min(n_shares, thread_count(n_jobs))
     if n_threads == 1:
         work(0, n_rows)
         return
@@ -62,13 +64,27 @@ def share_items(
     return results
 
 
-def resolve_jobs(n_jobs: int | None) -> int:
-    """Let None follow an enclosing `joblib.parallel_config`, and otherwise mean every core."""
-    if n_jobs is None:
-        n_jobs = joblib.parallel.get_active_backend()[1]
-    return -1 if n_jobs is None else n_jobs
-
-
-def _thread_count(n_jobs: int | None) -> int:
+def thread_count(n_jobs: int | None) -> int:
+    """Count the threads that `n_jobs` stands for on this machine."""
     n_jobs = resolve_jobs(n_jobs)
     return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+
+
+def resolve_jobs(n_jobs: int | None) -> int:
+    """Let None follow `joblib.parallel_config`, or else mean every core, or a worker's share."""
+    if n_jobs is not None:
+        return n_jobs
+    backend, configured = joblib.parallel.get_active_backend()
+    if configured in (None, -1) and _in_dask_task():
+        return 1
+    # joblib tells each of its worker processes its share in this variable.
+    share = os.environ.get("NUMBA_NUM_THREADS") or (1 if backend.nesting_level else -1)
+    return configured or int(share)
+
+
+def _in_dask_task() -> bool:
+    """A Dask worker runs one task on each of its cores."""
+    try:
+        return bool(sys.modules["distributed"].get_worker())
+    except (KeyError, ValueError):
+        return False

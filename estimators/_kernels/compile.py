@@ -14,7 +14,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile `function` on first use, without the GIL, and keep the code on disk if possible."""
     compiled: Any = numba.njit(**_OPTIONS, **options)(function)
-    with suppress(RuntimeError):  # Numba found no writable directory.
+    with suppress(RuntimeError, OSError):  # No directory is writable, or there are no sources.
         compiled._cache = KernelCache(function)  # where `cache=True` would put Numba's own
     return compiled
 
