@@ -13,12 +13,11 @@ from .._io import Recording, writing
 from .._io._columns import listed, named_column, quoted
 from .._io._kinds import doubt
 from ._channels import Channels, take_channels
-from ._describe import excerpt_of, sampling_rate
+from ._describe import excerpt_of, sampling_rate, title
 from ._folder import results
 from ._job import Job, Outcome
-from ._joint import OneSet, write_sets
-from ._room import Microphones
-from ._signals import unknown_subspace, write_at_sensors, write_sources
+from ._room import check_no_gaps
+from ._signals import unknown_subspace, write_signals
 
 
 def run(job: Job) -> Outcome:
@@ -37,11 +36,7 @@ def run(job: Job) -> Outcome:
     with results(args) as folder:
         if (beside := args.out / "model.npz").is_file() and not filecmp.cmp(beside, saved):
             job.warn(f"{beside} is another model, from which these results do not come.")
-        if joint:
-            write_sets(job, folder, model, sets)
-        else:
-            write_sources(job, folder, model, sets[0])
-            write_at_sensors(job, folder, model, sets[0])
+        write_signals(job, folder, model, sets)
         if args.remove and not args.only_cleaned and isinstance(model, isa.ISA):
             _write_removal(job, folder, model, sets[0])
         files = sorted(file.name for file in folder.iterdir())
@@ -60,8 +55,7 @@ def _write_removal(job: Job, folder: Path, model: "isa.ISA", channels: Channels)
     if (rate := sampling_rate(job, channels)) or model.temporal_:
         from .._report import removal_page
 
-        title = ", ".join(path.name for path in job.args.files)
-        page = removal_page(title, excerpt_of(model, channels, rate), job.args.remove)
+        page = removal_page(title(job), excerpt_of(model, channels, rate), job.args.remove)
         with writing(folder / "removal.html"):
             page.write(folder, job.warnings, job.notes, "removal.html")
 
@@ -78,7 +72,8 @@ def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
             f"{recording._origin} has {rate:g} samples a second, and the model's filters "
             f"are for {model.rate:g}. Resample it, or separate it anew."
         )
-    return Microphones.of(job, channels)
+    check_no_gaps(channels)
+    return channels
 
 
 def _read_sets(job: Job, model: Any) -> list[Channels]:
@@ -86,7 +81,7 @@ def _read_sets(job: Job, model: Any) -> list[Channels]:
         raise ValueError(f"The model joins {count} data sets. Give one file for each, in order.")
     if np.iscomplexobj(model.components_[0]):
         raise ValueError("The model is complex, and files hold real signals. Use it from Python.")
-    return [_read_channels(job, [path], OneSet(model, k)) for k, path in enumerate(paths)]
+    return [_read_channels(job, [path], one) for one, path in zip(model._sets, paths, strict=True)]
 
 
 def _matching_channels(job: Job, recording: Recording, model: Any) -> Channels:

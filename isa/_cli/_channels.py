@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,11 @@ from .._io._columns import quoted, subtable
 from .._io._kinds import doubt, kind
 from ._job import Job
 
+if TYPE_CHECKING:
+    from .._models._base import Model
+
 _CHUNK_VALUES = 2**21
-
-
-class Model(Protocol):
-    """What the files of results need of any mixing model."""
-
-    @property
-    def subspace_dims_(self) -> tuple[int, ...]: ...
-    @property
-    def labels_(self) -> np.ndarray: ...
-    def transform(self, X: Any) -> Any: ...
-    def project(self, X: Any, subspaces: Any) -> Any: ...
-    def remove(self, X: Any, subspaces: Any) -> Any: ...
+_CHUNK_REACHES = 32  # so that a filter's margins add little work
 
 
 @dataclass(frozen=True)
@@ -48,18 +40,25 @@ class Channels:
             yield table.iloc[start : start + step].to_numpy(float)
 
     def mapped(
-        self, model: Model, function: Callable[..., np.ndarray], width: int
+        self, model: "Model", function: Callable[..., np.ndarray], width: int
     ) -> Iterator[np.ndarray]:
-        """Apply a model's method by chunks. Rows with a gap stay in their places, empty."""
+        """Apply a model's method by chunks, each with the rows around it that a filter needs.
+
+        Rows with a gap stay in their places, empty.
+        """
+        table, reach = subtable(self.recording, self.names), model._reach
         known = getattr(model, "feature_names_in_", None)
-        for chunk in self.chunks():
+        step = max(1, _CHUNK_VALUES // len(self.names), _CHUNK_REACHES * reach)
+        for start in range(0, len(table), step):
+            first = max(start - reach, 0)
+            chunk = table.iloc[first : start + step + reach].to_numpy(float)
             values = np.full((len(chunk), width), np.nan)
             if (complete := ~np.isnan(chunk).any(axis=1)).any():
                 rows = chunk[complete]
                 values[complete] = function(
                     rows if known is None else pd.DataFrame(rows, columns=known)
                 )
-            yield values
+            yield values[start - first :][:step]
 
 
 def take_channels(job: Job, recording: Recording, names: list[str], *, named: bool) -> Channels:

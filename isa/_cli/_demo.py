@@ -10,6 +10,7 @@ from .._io import writing
 from .._report import separation_page
 from ..datasets import Mixture
 from ._folder import results
+from ._instant import sizes_in_words
 from ._job import Job, Outcome
 from ._separate import summary
 
@@ -34,7 +35,7 @@ def run(job: Job) -> Outcome:
         page.add_figure("From letters to mixtures and back", caption, figure, first=True)
         with writing(folder / "report.html"):
             page.write(folder, job.warnings, job.notes)
-    text, result = summary(model)
+    text, result = summary(model, sizes_in_words(model))
     text = (
         f"Mixed three 2-D letters into six channels, and separated them.\n{text}\n"
         f"Amari index: {error:.4f} (0 is perfect; under 0.05 the sources are plain to see)\n"

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from ._channels import Channels
 from ._job import Job
 
 if TYPE_CHECKING:
-    from .._inspect import Excerpt
+    from .._models._inspect import Excerpt
     from .._models._isa._model import ISA
+    from .._report._page import Page
 
 _HEAD = 2**16  # rows of a time column that give its step
 _SECONDS = re.compile(r"(?i)^t$|time|\b(s|secs?|seconds?)\b|^column \d+$")
@@ -24,9 +25,22 @@ _MILLISECONDS = re.compile(r"(?i)\b(ms|msec|millis(econds?)?)\b")
 _IN_SECONDS = re.compile(r"(?i)\b(s|secs?|seconds?)\b")
 
 
+class Description(NamedTuple):
+    """What `isa separate` tells of a fitted model, besides its verdict."""
+
+    page: "Page"
+    headline: str
+    advice: list[str]
+    facts: dict[str, Any]  # for --json
+
+
+def title(job: Job) -> str:
+    return ", ".join(path.name for path in job.args.files)
+
+
 def sampling_rate(job: Job, channels: Channels) -> float | None:
     """Take the rate from --rate, from the file's header, or from a time column."""
-    from .._inspect._excerpt import rate_of
+    from .._models._inspect._excerpt import rate_of
 
     recording = channels.recording
     if job.args.rate is not None and not 0 < job.args.rate < np.inf:
@@ -43,7 +57,9 @@ def sampling_rate(job: Job, channels: Channels) -> float | None:
             else rate_of(column)
         )
         if rate:
-            job.note(f"By {name!r}, there are {rate:.6g} samples a second. --rate overrides that.")
+            note = f"By {name!r}, there are {rate:.6g} samples a second. --rate overrides that."
+            if note not in job.notes:
+                job.note(note)
             return rate
     return None
 
@@ -63,8 +79,8 @@ def _rate_of_numbers(times: np.ndarray, name: str) -> float | None:
 
 def excerpt_of(model: "ISA", channels: Channels, rate: float | None) -> "Excerpt":
     """Describe MNE's own object if it has the model's channels, and otherwise the table."""
-    from .._inspect import Excerpt
     from .._io._columns import subtable
+    from .._models._inspect import Excerpt
 
     recording, known = channels.recording, list(getattr(model, "feature_names_in_", []))
     if recording._mne is not None and known == channels.names:

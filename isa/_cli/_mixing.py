@@ -24,12 +24,10 @@ def check_flags(args: Namespace) -> None:
 
 
 def is_room(job: Job, channels: Channels) -> bool:
-    """Follow --mixing, or else look for delays in a sound file, and say what was found."""
+    """Look for delays in a sound file, and say what was found."""
     from .._models._rooms._delays import has_delays
     from .._models._rooms._model import MOST_MICROPHONES
 
-    if job.args.mixing:
-        return bool(job.args.mixing == "room")
     recording, rate = channels.recording, channels.recording.rate or 0
     is_sound = recording._subtype and rate >= _LOWEST_RATE and len(recording.table) >= rate / 2
     if not (is_sound and channels.complete.all() and 2 <= len(channels.names) <= MOST_MICROPHONES):

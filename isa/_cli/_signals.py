@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -17,8 +17,12 @@ from .._io._atomic import STAGING
 from .._io._kinds import labels_rows
 from .._io._result import Result
 from .._io._write import TABLES, write, write_rows
-from ._channels import Channels, Model
+from ._channels import Channels
+from ._folder import prefixed
 from ._job import Job
+
+if TYPE_CHECKING:
+    from .._models._base import Model
 
 _MAX_UNASKED_VALUES = 20_000_000
 
@@ -26,7 +30,7 @@ Kind = Literal["sources", "subspace", "cleaned"]
 Chunks = Callable[[], Iterator[np.ndarray]]
 
 
-def unknown_subspace(job: Job, model: Model) -> str | None:
+def unknown_subspace(job: Job, model: "Model") -> str | None:
     """Describe a subspace or component that --remove or --project names and the model lacks."""
     for part in [*(job.args.remove or []), *(job.args.project or [])]:
         try:
@@ -44,14 +48,20 @@ def write_loadings(folder: Path, model: "isa.ISA") -> None:
     write_rows(folder / "loadings.csv", [("column", *table), *table.itertuples(name=None)])
 
 
-def check_kept_fit(job: Job, problem: str | None) -> None:
-    """Fail on a `problem` that showed only after the fit, whose results have been written."""
-    if problem:
-        model = job.args.out / "model.npz"
-        raise ValueError(f"{problem} The fit is kept: use 'isa apply {model}'.")
+def write_signals(
+    job: Job, folder: Path, model: "Model", inputs: list[Channels], at_sensors: bool = True
+) -> None:
+    """Write each input's results. Several runs, or data sets, each get a prefix such as run-1-."""
+    sets = model._sets
+    word, models = ("set", sets) if len(sets) > 1 else ("run", sets * len(inputs))
+    for number, (each, channels) in enumerate(zip(models, inputs, strict=True), 1):
+        with prefixed(folder, f"{word}-{number}-" if len(inputs) > 1 else ""):
+            _write_sources(job, folder, each, channels)
+            if at_sensors:
+                _write_at_sensors(job, folder, each, channels)
 
 
-def write_sources(job: Job, folder: Path, model: Model, channels: Channels) -> None:
+def _write_sources(job: Job, folder: Path, model: "Model", channels: Channels) -> None:
     """Write the sources, with the time and the names of the rows."""
     if job.args.only_cleaned:
         return
@@ -60,7 +70,7 @@ def write_sources(job: Job, folder: Path, model: Model, channels: Channels) -> N
     _write(job, folder / "sources", "sources", channels, sources, names)
 
 
-def write_at_sensors(job: Job, folder: Path, model: Model, channels: Channels) -> None:
+def _write_at_sensors(job: Job, folder: Path, model: "Model", channels: Channels) -> None:
     """Write subspaces as the sensors saw them, and the recording without those in --remove."""
 
     def mapped(method: Callable[..., np.ndarray], subspaces: list[int | str]) -> Chunks:
@@ -81,7 +91,7 @@ def write_at_sensors(job: Job, folder: Path, model: Model, channels: Channels) -
         _write(job, folder / "cleaned", "cleaned", channels, mapped(model.remove, job.args.remove))
 
 
-def rehearse(job: Job, folder: Path, channels: Channels, n_sources: int | None) -> None:
+def try_writing(job: Job, folder: Path, channels: Channels, n_sources: int | None) -> None:
     """Write each kind of file with the channels for signals, so that no fit is lost at the write.
 
     Only a real write meets every limit of a format, of its library and of the disk.

@@ -1,13 +1,11 @@
 """MNE's Raw, Epochs and Evoked as runs of rows, and back."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from ._protocol import FittedModel
 
 _NOTABLE_SHIFT = 0.05  # of the data's root mean square
 
@@ -37,20 +35,8 @@ def channels_to_fit(recordings: Sequence[Any], picks: Any) -> list[str]:
     return [n for n in names if n not in bads or n in named or info.ch_names.index(n) in named]
 
 
-def model_channels(model: FittedModel, info: Any) -> list[str]:
-    """Find a model's channels by name. Without names, they are the good data channels."""
-    if not hasattr(model, "feature_names_in_"):
-        names = [name for name in _picked(info, None) if name not in info["bads"]]
-        if len(names) != model.n_features_in_:
-            raise ValueError(
-                f"The model has {model.n_features_in_} channels, but the recording has "
-                f"{len(names)} good data channels. Fit on the recording itself, to keep its names."
-            )
-        return names
-    names = list(model.feature_names_in_)
-    if absent := [name for name in names if name not in info.ch_names]:
-        raise ValueError(f"The recording lacks the model's channels {absent}.")
-    return names
+def good_data_channels(info: Any) -> list[str]:
+    return [name for name in _picked(info, None) if name not in info["bads"]]
 
 
 def warn_of_bad_channels(info: Any, names: Sequence[str]) -> None:
@@ -114,7 +100,7 @@ def warn_of_baseline(inst: Any, names: Sequence[str], shift: np.ndarray) -> None
         )
 
 
-def channel_types(info: Any, names: Sequence[str]) -> np.ndarray:
+def channel_types(info: Any, names: Iterable[str]) -> np.ndarray:
     return pd.Series(info.get_channel_types(), info.ch_names)[list(names)].to_numpy(str)
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._core._names import Parts, chosen_components
-from .._inspect import Excerpt, Suggestion
+from .._models._inspect import Excerpt, Suggestion
 from ._page import Page, Section
 
 Command = Callable[[Sequence[int | str]], str]  # how the reader would remove these parts
@@ -54,7 +54,7 @@ def add_cards(page: Page, excerpt: Excerpt, table: pd.DataFrame) -> None:
     """Give each subspace of the summary `table` a card."""
     where = "its map on the scalp" if excerpt.sensors else "the channels that show it"
     caption = f"For each subspace: {where}, its spectrum, and the stretch in which it is largest."
-    if excerpt.model.highpass:
+    if excerpt.model._cutoff:
         caption += " What is slower than the fit's high-pass is left out."
     if len(table) > _MOST_CARDS:
         caption += f" Shown are the first {_MOST_CARDS}; isa.plot.card draws any other."

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..plot._style import label_ticks
+from ._objective import in_words
 from ._page import Page, Section, new_axes
 
 if TYPE_CHECKING:
@@ -26,8 +27,10 @@ def joint_page(names: list[str], model: "JointISA") -> Page:
             row
             | {f"Clearest in set {k + 1}": _clearest(model, k, source) for k in range(len(names))}
         )
+    minimised = Section("What was minimised", in_words(model))
     if len(names) == 1:
-        page.sections.append(Section("Sources", "model.remove takes sources out by number.", rows))
+        caption = "model.remove takes sources out by number."
+        page.sections += [Section("Sources", caption, rows), minimised]
         return page
     caption = (
         "A source has components in each data set. Where its link is near 0, nothing ties those "
@@ -40,6 +43,7 @@ def joint_page(names: list[str], model: "JointISA") -> Page:
     label_ticks(ax.xaxis, names, rotation=90)
     label_ticks(ax.yaxis, [f"source {number}" for number in range(len(rows))])
     page.add_figure("Links", "Each source's strongest dependence from a set to any other.", ax)
+    page.sections.append(minimised)
     return page
 
 

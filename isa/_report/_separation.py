@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._core._names import Parts
-from .._inspect import Excerpt, Suggestion, suggestions, summarise
+from .._models._inspect import Excerpt, Suggestion, suggestions, summarise
 from ..plot._tables import loadings_size
 from ._cards import Command, add_cards, add_removal, add_suggestions
+from ._objective import in_words
 from ._page import Page, Section, new_axes, playable
 from ._structure import add_structure
 
@@ -57,7 +58,7 @@ def separation_page(
     page = Page(f"Separation of {name}", str(model.verdict_), not model.verdict_.separated)
     excerpt = Excerpt.of(model, X, rate)
     suggested = suggestions(excerpt) if suggested is None else suggested
-    table = summarise(model, excerpt, suggested)
+    table = summarise(model, model.verdict_, excerpt, suggested)
     in_time = bool(excerpt.rate) or (model.temporal_ and _is_smooth(excerpt))
     add_suggestions(page, suggested, command)
     if in_time and np.size(remove):
@@ -78,9 +79,8 @@ def separation_page(
     if excerpt.rate and not excerpt.sensors and not audible:
         _add_loadings(page, model)
     add_structure(page, model, "components")
-    ending = "It converged." if model.converged_ else "It stopped before it converged."
     ax = plot.convergence(model, ax=new_axes(7, 2.6))
-    page.add_figure("Convergence", f"The objective at each step of the descent. {ending}", ax)
+    page.add_figure("What was minimised", f"{in_words(model)} Below is its value at each step.", ax)
     return page
 
 

@@ -7,7 +7,7 @@ from scipy.linalg import null_space
 from sklearn.utils.validation import check_is_fitted
 
 from .._core._names import Parts, chosen_components
-from .._data._raw import channel_types, model_channels, warn_of_bad_channels
+from .._data._raw import channel_types
 from .._models._isa._model import ISA
 from .._stages._prepare._whiten import RANK_TOLERANCE, pooled_scale
 
@@ -35,8 +35,7 @@ def to_ica(model: ISA, info: mne.Info, exclude: Parts = ()) -> ICA:
     array) gets further components after its own, which hold some of what it left out.
     """
     check_is_fitted(model)
-    names = model_channels(model, info)
-    warn_of_bad_channels(info, names)
+    names = model._usable_channels(info)
     # MNE takes the channels in the recording's order, whatever the order of `ica.ch_names`.
     picks = np.array([info.ch_names.index(name) for name in names])
     order = picks.argsort()

@@ -1,20 +1,17 @@
 """Pictures that tell what a subspace of a recording is, and what removing it does."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from .._core._names import Parts, chosen_components
-from .._data._raw import model_channels
-from .._inspect import Excerpt
-from .._inspect._positions import sensors
+from .._models._inspect import Excerpt
+from .._models._inspect._positions import sensors
+from .._models._matrix import MatrixModel
 from ._style import axes_or_new, colour, label_ticks
-
-if TYPE_CHECKING:
-    from .._models._isa._model import ISA
 
 Panels = Sequence[Axes] | np.ndarray | None
 
@@ -25,21 +22,21 @@ _STRETCH_ROWS = (1000, 5000)  # without a rate, and at most
 _DECADES = (2, 6)
 
 
-def scalp_map(model: "ISA", info: Any, subspace: int, *, ax: Axes | None = None) -> Axes:
+def scalp_map(model: MatrixModel, info: Any, subspace: int, *, ax: Axes | None = None) -> Axes:
     """Draw the pattern on the head of each of a subspace's first three components.
 
     `info` is the recording or its ``mne.Info``. EEG channels with no positions are placed by their
     names in the 10-05 system. Of several types, the map shows EEG, or else magnetometers.
     """
     info = getattr(info, "info", info)
-    found = sensors(info, model_channels(model, info))
+    found = sensors(info, model._channels_in(info))
     if found is None:
         raise ValueError("Too few channels have positions. Give them some with raw.set_montage.")
     return _draw_maps(model, found, _components(model, subspace), axes_or_new(ax, 6, 2.2))
 
 
 def spectrum(
-    model: "ISA", X: Any, subspace: int, *, rate: float | None = None, ax: Axes | None = None
+    model: MatrixModel, X: Any, subspace: int, *, rate: float | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the mean power spectrum of a subspace's components in the recording `X`."""
     frequencies, power = (excerpt := Excerpt.of(model, X, rate)).source_spectra
@@ -51,7 +48,7 @@ def spectrum(
 
 
 def card(
-    model: "ISA", X: Any, subspace: int, *, rate: float | None = None, ax: Panels = None
+    model: MatrixModel, X: Any, subspace: int, *, rate: float | None = None, ax: Panels = None
 ) -> np.ndarray:
     """Draw where a subspace is, its spectrum, and the stretch of `X` in which it is largest.
 
@@ -87,7 +84,7 @@ def card(
 
 
 def before_after(
-    model: "ISA", X: Any, subspaces: Parts, *, rate: float | None = None, ax: Panels = None
+    model: MatrixModel, X: Any, subspaces: Parts, *, rate: float | None = None, ax: Panels = None
 ) -> np.ndarray:
     """Draw the channels that a removal changes most, and all the channels' mean spectrum.
 
@@ -111,7 +108,7 @@ def before_after(
     return axes
 
 
-def _components(model: "ISA", subspace: int) -> np.ndarray:
+def _components(model: MatrixModel, subspace: int) -> np.ndarray:
     return np.flatnonzero(chosen_components(model.labels_, subspace))
 
 
@@ -130,7 +127,7 @@ def _panels(ax: Panels, widths: list[int], height: float) -> np.ndarray:
 
 
 def _draw_maps(
-    model: "ISA", found: tuple[Any, np.ndarray], components: np.ndarray, ax: Axes
+    model: MatrixModel, found: tuple[Any, np.ndarray], components: np.ndarray, ax: Axes
 ) -> Axes:
     from mne.viz import plot_topomap
 

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import isa
-from isa._cli import _room, main
+from isa._cli import _channels, main
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROOM = isa.datasets.room(seconds=6, rate=4000)
@@ -43,8 +43,8 @@ def test_a_room_is_noticed_separated_and_applied_in_pieces(command, monkeypatch)
     assert page.count("<audio") == 3
     assert "Spectrograms" in page
 
-    monkeypatch.setattr(_room, "_SHORTEST_PIECE", 5000)
-    monkeypatch.setattr(_room, "_PIECE_FRAMES", 1)
+    monkeypatch.setattr(_channels, "_CHUNK_VALUES", 10_000)
+    monkeypatch.setattr(_channels, "_CHUNK_REACHES", 1)
     command("apply fit room.wav --remove 0 --out clean")
     edge = result["frame_length"]  # where each piece's own mean stands in for what is beyond
     for again, first in (("sources", "sources"), ("cleaned", "subspace-1")):

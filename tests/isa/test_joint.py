@@ -63,7 +63,7 @@ def test_components_have_unit_variance_and_mix_back(case):
     np.testing.assert_allclose(np.ptp(model.remove(sets, [0, 1]), axis=1), 0, atol=1e-10)
     with pytest.raises(ValueError, match=r"columns \['a', 'b'\]"):
         model.transform([sets[0][["b", "a"]], sets[1]])
-    with pytest.raises(ValueError, match=r"\[2, 2\] columns, got \[2\]"):
+    with pytest.raises(ValueError, match="Expected 2 data sets, got 1"):
         model.transform(sets[1])
 
 

@@ -57,9 +57,8 @@ def test_a_round_trip_changes_nothing(tmp_path):
     loaded = isa.load(tmp_path / "model.npz")
     assert vars(loaded).keys() == vars(model).keys()
     for name, value in vars(model).items():
-        if name != "_diagnosis":
-            np.testing.assert_equal(getattr(loaded, name), value)
-    np.testing.assert_equal(vars(loaded._diagnosis), vars(model._diagnosis))
+        unpack = vars if name in ("_diagnosis", "verdict_") else lambda value: value
+        np.testing.assert_equal(unpack(getattr(loaded, name)), unpack(value))
     assert np.array_equal(loaded.transform(X), model.transform(X))
 
 
@@ -72,7 +71,7 @@ def test_an_estimator_of_ones_own_is_saved_by_name_with_a_warning(model, tmp_pat
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 3}, "version 3.*Upgrade"),
+        ({"format_version": 4}, "version 4.*Upgrade"),
         ({"mean_": np.array([None], object)}, "damaged"),
         ({"facts": "{}"}, "damaged"),
     ],

@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 from joblib import parallel_config
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 from tqdm.auto import tqdm
@@ -26,20 +25,20 @@ from estimators._core.seeds import private_rng
 from estimators._core.tasks import run_tasks
 from estimators._kernels.neighbours import Backend
 
-from ..._core._names import Parts, chosen_components, component_names, source_names
 from ..._core._warnings import RankWarning
-from ..._data import _raw, _runs
+from ..._data import _raw
 from ..._data._input import as_numbers
-from ..._data._rows import chunks
-from ..._inspect import Excerpt, suggestions, summarise
 from ..._stages._judge._verdict import Verdict
 from ..._structure._hierarchy import Hierarchy
 from .. import _options as options
+from .._base import optimizer_name, warn_of_max_iter
+from .._inspect import Excerpt, suggestions, summarise
+from .._matrix import MatrixModel
 from ._fit import separate
 from ._stability import N_STRETCHES, agreement, stretches
 
 
-class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
     """Independent subspace analysis: separate linearly mixed, independent vector sources.
 
     For rows ``x = A s``, where ``s`` stacks independent vectors, this finds ``W`` such that
@@ -119,6 +118,8 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Whether the fit used the order of the rows.
     objective_ : estimators.Objective or estimators.Contrast
         What was minimised.
+    optimizer_ : str
+        What minimised it: the name in `optimizer`, or "custom" for an object.
     shares_ : dict of ndarray, shape (n_subspaces,)
         Each subspace's weights on the parts of that objective, by their names.
     verdict_ : Verdict
@@ -151,6 +152,13 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     >>> metrics.amari_index(model.components_ @ data.mixing, 2) < 0.02
     True
     """
+
+    _saved = (
+        *("components_", "mixing_", "mean_", "scale_", "whitening_", "rotation_", "rank_"),
+        *("temporal_", "objective_", "optimizer_", "history_", "converged_"),
+        *("_cutoff", "_shares", "_diagnosis"),
+    )
+    verdict_: Verdict
 
     def __init__(
         self,
@@ -201,7 +209,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_not_forked()
         options.check_settings(params := self._settings(X))
-        runs = _runs.runs_to_fit(self, X, reset=True, picks=picks)
+        runs = self._read_runs(X, reset=True, picks=picks)
         inst = _raw.first_mne(X)
         types = None if inst is None else _raw.channel_types(inst.info, self.feature_names_in_)
         workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
@@ -215,27 +223,25 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
         self.temporal_, self.converged_ = found.temporal, found.descent.converged
         self.objective_, self._shares = found.descent.method.criterion.estimator, found.shares()
+        self.optimizer_ = optimizer_name(params)
         self._cutoff = options.choose_cutoff(params) if self.highpass else None
         self._diagnosis = found.diagnosis(self.orthogonal)
+        self.verdict_ = self._diagnosis.verdict(self.labels_)
 
         self._warn_of_rank()
         if not self.converged_:
-            message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_of_max_iter(self.max_iter)
         self.verdict_.warn()
         return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.missing == "drop"
+        tags.input_tags.allow_nan = self._gaps_allowed
         return tags
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_diagnosis")
-
     @property
-    def verdict_(self) -> Verdict:
-        return self._diagnosis.verdict(self.labels_)
+    def _gaps_allowed(self) -> bool:
+        return self.missing == "drop"
 
     @property
     def hierarchy_(self) -> Hierarchy:
@@ -251,38 +257,13 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return {name: np.bincount(self.labels_, s) / sizes for name, s in self._shares.items()}
 
     @property
-    def labels_(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.subspace_dims_)), self.subspace_dims_)
-
-    @property
-    def component_names_(self) -> list[str]:
-        return component_names(self.labels_)
-
-    @property
-    def loadings_(self) -> pd.DataFrame:
-        loadings = self.mixing_ / np.where(self.scale_ > 0, self.scale_, 1)[:, None]
-        return pd.DataFrame(loadings, _runs.channel_names(self), source_names(self.labels_))
-
-    @property
     def n_iter_(self) -> int:
         return len(self.history_)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
-
-    def transform(self, X: Any) -> Any:
-        """Return the sources, shape (n_samples, n_components), each block white within itself.
-
-        Like `project` and `remove`, it gives a list of arrays for a list of runs. For MNE's
-        ``Epochs``, the shape is (n_epochs, n_times, n_components).
-        """
-        return _runs.to_sources(self, X, lambda run: self._apply(run, self.components_))
 
     def transform_into(self, X: ArrayLike, out: np.ndarray) -> np.ndarray:
         """Write the sources into `out`, such as a memory-mapped array, one piece at a time."""
         check_is_fitted(self)
-        data = _runs.read_table(self, X)
+        data = self._read(X)
         if out.shape != (shape := (len(data), len(self.components_))) or out.dtype.kind != "f":
             raise ValueError(f"out must be floats of shape {shape}, got {out.dtype} {out.shape}.")
         return self._apply(data, self.components_, out)
@@ -296,30 +277,6 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"Expected {len(self.components_)} sources, got {sources.shape[-1]}.")
         return sources @ self.mixing_.T + self.mean_
 
-    def project(self, X: Any, subspaces: Parts) -> Any:
-        """Return what the numbered subspaces contribute to each column of `X`, without the mean.
-
-        Unlike the sources, this does not depend on the arbitrary basis inside a block. The
-        arguments and the result's type are as in `remove`.
-        """
-        projector = self._projector(subspaces)
-        return _runs.to_channels(self, X, lambda run: self._apply(run, projector))
-
-    def remove(self, X: Any, subspaces: Parts) -> Any:
-        """Return `X` less what the numbered subspaces contribute. Removing none changes nothing.
-
-        A string names a single component: ``remove(X, [0, "3.1"])``. An MNE ``Raw``, ``Epochs`` or
-        ``Evoked`` comes back as a copy, with its other channels untouched. Anything else comes back
-        as an array, or as the data frame that `set_output` asks for.
-        """
-        projector = self._projector(subspaces)
-
-        def without(run: np.ndarray) -> np.ndarray:
-            unwanted = self._apply(run, projector) if projector.any() else np.zeros(run.shape)
-            return np.subtract(run, unwanted, out=unwanted)
-
-        return _runs.to_channels(self, X, without)
-
     def summary(self, X: Any = None, *, rate: float | None = None) -> pd.DataFrame:
         """Describe each subspace in one row, as the report does.
 
@@ -332,9 +289,9 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if X is None:
-            return summarise(self)
+            return summarise(self, self.verdict_)
         excerpt = Excerpt.of(self, X, rate)
-        return summarise(self, excerpt, suggestions(excerpt))
+        return summarise(self, self.verdict_, excerpt, suggestions(excerpt))
 
     def cut(self, n_subspaces: int) -> Self:
         """Return a model with the same components, grouped by another cut of `hierarchy_`."""
@@ -346,6 +303,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         model.components_, model.rotation_ = self.components_[order], self.rotation_[order]
         model.mixing_, model._diagnosis = self.mixing_[:, order], self._diagnosis.reordered(order)
         model._shares = {name: shares[order] for name, shares in self._shares.items()}
+        model.verdict_ = model._diagnosis.verdict(model.labels_)
         return model
 
     def stability(self, X: Any, n_resamples: int = 10) -> np.ndarray:
@@ -360,7 +318,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_count("n_resamples", n_resamples, 1)
         check_is_fitted(self)
-        runs = _runs.runs_to_fit(self, X, reset=False)
+        runs = self._read_runs(X, reset=False)
         needed = N_STRETCHES * (2 * len(self.components_) // N_STRETCHES + 1)
         if (n := sum(map(len, runs))) < needed:
             raise ValueError(f"Refitting on halves needs at least {needed} rows, got {n}.")
@@ -373,7 +331,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         refit = partial(
             agreement,
             params,
-            [self._apply(stretch, self.components_) for stretch in stretches(runs)],
+            [self._demix(stretch) for stretch in stretches(runs)],
             self.mixing_ / np.where(lengths > 0, lengths, 1),
         )
         seeds = private_rng(self.random_state).spawn(n_resamples)
@@ -401,22 +359,9 @@ class ISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return params
 
     def _warn_of_rank(self) -> None:
-        if constant := list(map(repr, _runs.channel_names(self)[self.scale_ == 0].tolist())):
+        if constant := list(map(repr, self._names[self.scale_ == 0].tolist())):
             message = f"Constant columns take no part in the fit: {', '.join(constant)}."
             warnings.warn(message, RankWarning, stacklevel=3)
         if self.n_components is None and self.rank_ < (varying := np.count_nonzero(self.scale_)):
             message = f"The {varying} columns that vary have rank {self.rank_}, which is kept."
             warnings.warn(message, RankWarning, stacklevel=3)
-
-    def _apply(
-        self, X: np.ndarray, matrix: np.ndarray, out: np.ndarray | None = None
-    ) -> np.ndarray:
-        out = np.empty((len(X), len(matrix))) if out is None else out
-        for part in chunks(*X.shape):
-            out[part] = (X[part] - self.mean_) @ matrix.T
-        return out
-
-    def _projector(self, subspaces: Parts) -> np.ndarray:
-        check_is_fitted(self)
-        chosen = chosen_components(self.labels_, subspaces)
-        return self.mixing_[:, chosen] @ self.components_[chosen]

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
@@ -17,26 +15,30 @@ from estimators._core.seeds import private_rng
 from estimators._core.whitening import inverse_root
 
 from ..._core._checks import check_positive, is_count
-from ..._core._names import Parts, chosen_components
+from ..._core._names import Parts
 from ..._core._warnings import RankWarning, SeparationWarning
 from ..._data._input import as_numbers, check_finite, is_list_of_runs
 from ..._data._spans import Spans
 from ..._engine._mixing._joint import real_columns
+from ..._stages._judge._verdict import Verdict
 from ..._stages._prepare._outliers import find_outliers
 from .. import _options as options
+from .._base import Model, optimizer_name, warn_of_max_iter
+from .._matrix import MatrixModel
 from ._sets import Sets, Solution, whitening_of
 from ._solve import solve
 from ._structure import any_link, judge, links, strongest_first
 
 
-class JointISA(BaseEstimator):
+class JointISA(Model):
     """Separate several data sets with the same rows, real or complex, into linked sources.
 
     Each set is its own mixture, ``x_k = A_k s_k``. The components with one number in all the sets
     form a source, which is independent of the other sources but may be dependent inside in any way.
     This is independent vector analysis with the objectives of `ISA`, so the links need not be
     elliptical, or even correlated. One complex set gives complex ICA or ISA, whether or not the
-    sources are circular.
+    sources are circular. `transform`, `project` and `remove` take the sets as `fit` does, and give
+    a result for each.
 
     `estimator`, `adaptive`, `max_iter`, `tol`, `verbose` and `random_state` are as in `ISA`.
 
@@ -63,6 +65,8 @@ class JointISA(BaseEstimator):
         Near 0, nothing ties those components together, and their pairing is arbitrary.
     verdict_ : Verdict
         Gaussian sources are doubted only if their correlations across the sets are alike too.
+    objective_, optimizer_
+        What was minimised, and by what, as in `ISA`.
     n_iter_ : int
     converged_ : bool
 
@@ -80,6 +84,12 @@ class JointISA(BaseEstimator):
     >>> bool(np.std(cosines**2 + sines**2) < 0.2)
     True
     """
+
+    _saved = (
+        *("components_", "mixing_", "mean_", "columns_", "links_"),
+        *("objective_", "optimizer_", "n_iter_", "converged_"),
+    )
+    verdict_: Verdict
 
     def __init__(
         self,
@@ -109,7 +119,9 @@ class JointISA(BaseEstimator):
         check_positive("tol", self.tol)
         fixed = {"subspace_dims": "auto", "backend": "auto", "orthogonal": False}
         method = options.choose_method(self.get_params(deep=False) | fixed)
-        data, rng = _read_sets(X), private_rng(self.random_state)
+        tables, rng = X if is_list_of_runs(X) else [X], private_rng(self.random_state)
+        data = [_read_set(x, k) for k, x in enumerate(tables)]
+        data = [x.astype(np.result_type(*data), copy=False) for x in data]
         if len({len(x) for x in data}) > 1:
             raise ValueError(
                 f"The data sets need the same rows, but have {[len(x) for x in data]}. Rows are "
@@ -128,15 +140,13 @@ class JointISA(BaseEstimator):
 
         self.mean_, self.subspace_dims_ = means, tuple(np.bincount(solution.labels).tolist())
         self.components_, self.mixing_ = _standardised(solution, whitenings, centred)
-        self.columns_ = _column_names(X)
-        self.links_, self.verdict_ = (
-            links(sets, solution),
-            judge(sets, solution, Spans.where(bursts)),
-        )
+        self.columns_, self.links_ = list(map(_column_names, tables)), links(sets, solution)
+        self.verdict_ = judge(sets, solution, Spans.where(bursts))
+        self.objective_ = method.criterion.estimator
+        self.optimizer_ = optimizer_name(self.get_params())
         self.n_iter_, self.converged_ = len(descent.path), descent.converged
         if not self.converged_:
-            message = f"The descent stopped at max_iter={self.max_iter}. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_of_max_iter(self.max_iter)
         if len(data) > 1 and not any_link(sets, solution):
             message = (
                 "Nothing links the data sets, so their components are paired arbitrarily. Check "
@@ -146,48 +156,20 @@ class JointISA(BaseEstimator):
         self.verdict_.warn()
         return self
 
-    @property
-    def labels_(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.subspace_dims_)), self.subspace_dims_)
-
-    def fit_transform(self, X: Any, y: None = None) -> Any:
-        """Fit, and return the components of `X`."""
-        return self.fit(X).transform(X)
-
-    def transform(self, X: Any) -> Any:
-        """Return each set's components, of unit variance: a list for a list, else one array."""
-        return self._map_sets(X, self._components)
-
     def inverse_transform(self, X: Any) -> Any:
         """Mix each set's components back into its columns."""
-        return self._map_sets(X, lambda k, y: y @ self.mixing_[k].T + self.mean_[k], axis=0)
+        return self._by_set(X, lambda one, y: one.inverse_transform(y))
 
-    def project(self, X: Any, subspaces: Parts) -> Any:
-        """Return what the numbered sources contribute to each set's columns, without the mean."""
-        return self._map_sets(X, lambda k, x: self._part(k, x, subspaces))
+    @property
+    def _sets(self) -> list[Model]:
+        return [_OneSet(self, k) for k in range(len(self.components_))]
 
-    def remove(self, X: Any, subspaces: Parts) -> Any:
-        """Return each set less what the numbered sources contribute."""
-        return self._map_sets(X, lambda k, x: x - self._part(k, x, subspaces))
-
-    def _components(self, k: int, x: np.ndarray) -> np.ndarray:
-        return (x - self.mean_[k]) @ self.components_[k].T
-
-    def _part(self, k: int, x: np.ndarray, subspaces: Parts) -> np.ndarray:
-        chosen = chosen_components(self.labels_, subspaces)[: len(self.components_[k])]
-        return self._components(k, x)[:, chosen] @ self.mixing_[k][:, chosen].T
-
-    def _map_sets(
-        self, X: Any, function: Callable[[int, np.ndarray], np.ndarray], axis: int = 1
-    ) -> Any:
+    def _by_set(self, X: Any, function: Callable[[Any, Any], Any]) -> Any:
         check_is_fitted(self)
-        data, expected = _read_sets(X), [matrix.shape[axis] for matrix in self.components_]
-        if (widths := [x.shape[1] for x in data]) != expected:
-            raise ValueError(f"Expected data sets with {expected} columns, got {widths}.")
-        for k, (names, known) in enumerate(zip(_column_names(X), self.columns_, strict=True)):
-            if axis == 1 and names and known and names != known:
-                raise ValueError(f"Data set {k} must have the columns {known}, got {names}.")
-        results = [function(k, x) for k, x in enumerate(data)]
+        tables = X if is_list_of_runs(X) else [X]
+        if len(tables) != len(self.components_):
+            raise ValueError(f"Expected {len(self.components_)} data sets, got {len(tables)}.")
+        results = list(map(function, self._sets, tables))
         return results if is_list_of_runs(X) else results[0]
 
     def _whiten(self, centred: list[np.ndarray]) -> list[np.ndarray]:
@@ -231,23 +213,45 @@ class JointISA(BaseEstimator):
         return sizes
 
 
-def _read_sets(X: Any) -> list[np.ndarray]:
-    """Return finite arrays in double precision, all of them complex if any is."""
-    data = [np.asarray(as_numbers(x)) for x in (X if is_list_of_runs(X) else [X])]
-    for k, x in enumerate(data):
-        if x.ndim != 2 or not x.size:
-            raise ValueError(
-                f"Data set {k} must have shape (n_samples, n_features), got {x.shape}. "
-                "Pass several data sets as a list."
-            )
-        check_finite(x, f"Data set {k}", range(x.shape[1]), gaps_allowed=None)
-    dtype = complex if any(map(np.iscomplexobj, data)) else float
-    return [x.astype(dtype, copy=False) for x in data]
+class _OneSet(MatrixModel):
+    """One data set's part of a fitted `JointISA`."""
+
+    def __init__(self, joint: JointISA, number: int) -> None:
+        self.joint, self.number, self.verdict_ = joint, number, joint.verdict_
+        self.components_, self.mixing_ = joint.components_[number], joint.mixing_[number]
+        self.mean_, self.n_features_in_ = joint.mean_[number], len(self.mixing_)
+        self.subspace_dims_ = tuple(np.bincount(joint.labels_[: len(self.components_)]).tolist())
+        if joint.columns_[number]:
+            self.feature_names_in_ = np.array(joint.columns_[number], object)
+
+    def inverse_transform(self, sources: Any) -> np.ndarray:
+        return _read_set(sources, self.number, len(self.components_)) @ self.mixing_.T + self.mean_
+
+    def _chosen(self, subspaces: Parts) -> np.ndarray:
+        """A smaller set lacks the last sources."""
+        return self.joint._chosen(subspaces)[: len(self.components_)]
+
+    def _read(self, X: Any, name: str = "X", reset: bool = False) -> np.ndarray:
+        names, known = _column_names(X), self.joint.columns_[self.number]
+        if names and known and names != known:
+            raise ValueError(f"Data set {self.number} must have the columns {known}, got {names}.")
+        return _read_set(X, self.number, self.n_features_in_)
 
 
-def _column_names(X: Any) -> list[list[str] | None]:
-    tables = X if is_list_of_runs(X) else [X]
-    return [list(map(str, x.columns)) if hasattr(x, "columns") else None for x in tables]
+def _read_set(table: Any, number: int, width: int | None = None) -> np.ndarray:
+    """Return a finite array in double precision. scikit-learn would refuse a complex one."""
+    x = np.asarray(as_numbers(table))
+    if x.ndim != 2 or not x.size or width not in (None, x.shape[1]):
+        raise ValueError(
+            f"Data set {number} must have shape (n_samples, {width or 'n_features'}), got "
+            f"{x.shape}. Pass several data sets as a list."
+        )
+    check_finite(x, f"Data set {number}", range(x.shape[1]), gaps_allowed=None)
+    return x.astype(complex if np.iscomplexobj(x) else float, copy=False)
+
+
+def _column_names(table: Any) -> list[str] | None:
+    return list(map(str, table.columns)) if hasattr(table, "columns") else None
 
 
 def _standardised(

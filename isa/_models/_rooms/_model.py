@@ -1,37 +1,37 @@
 """The scikit-learn transformer for microphones in a room."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from tqdm.auto import tqdm
 
 from estimators._core.checks import check_count
 from estimators._core.seeds import private_rng
 
 from ..._core._checks import check_positive
-from ..._core._names import Parts, chosen_components
 from ..._core._warnings import RankWarning
-from ..._data._input import check_finite, read_samples
+from .._base import Model
 from ._excerpt import Excerpt
 from ._filters import convolve, impulse_responses
 from ._search import FEWEST_FRAMES, SHORTEST, Search
-from ._verdict import count_sources, judge
+from ._verdict import RoomVerdict, count_sources, judge
 
 MOST_MICROPHONES = 8  # the memory grows as their square, and the time as their fourth power
 _FEW_DROPOUTS = 0.01  # of the recording
 
 
-class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
     """Separate sounds that reach 2 to 8 microphones with delays and echoes.
 
     In short-time spectra each frequency is an instantaneous, complex mixture, and a source's
     components at all the frequencies form one subspace. Models of speech and of music, and several
     lengths of frame, are fitted in turn. The one that leaves the least information between the
     sources is kept, as a set of linear filters. Neither sources nor microphones may move.
+
+    `transform` gives each source as the first microphone hears it, the loudest first, so that its
+    columns add up to that microphone. `project` gives sources as every microphone hears them.
 
     Parameters
     ----------
@@ -70,6 +70,9 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     True
     """
 
+    _saved = ("_responses", "reference_")
+    verdict_: RoomVerdict
+
     def __init__(
         self,
         n_sources: int | None = None,
@@ -103,25 +106,14 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             if count < found.sources.shape[1]:
                 found = search.run(count, self.frame_length)
         self._responses = excerpt.restored(found.projectors).astype(np.complex64)
-        self.reference_ = excerpt.kept[0]
+        self.reference_, self.subspace_dims_ = excerpt.kept[0], (1,) * self.n_sources_
         self.verdict_ = judge(found.sources, self.rate, n_microphones, excerpt.clipped)
         self.verdict_.warn()
         return self
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "verdict_")
-
     @property
     def n_sources_(self) -> int:
         return self._responses.shape[1]
-
-    @property
-    def subspace_dims_(self) -> tuple[int, ...]:
-        return (1,) * self.n_sources_
-
-    @property
-    def labels_(self) -> np.ndarray:
-        return np.arange(self.n_sources_)
 
     @property
     def frame_length_(self) -> int:
@@ -132,28 +124,15 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return impulse_responses(self._at_microphones([self.reference_])[:, :, 0])
 
     @property
-    def _n_features_out(self) -> int:
-        return self.n_sources_
+    def _reach(self) -> int:
+        return self.frame_length_
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Return each source as the first microphone hears it, the loudest first.
+    def _demix(self, rows: np.ndarray) -> np.ndarray:
+        return self._filter(rows, self.filters_)
 
-        The shape is (n_samples, n_sources), and the columns add up to that microphone.
-        """
-        check_is_fitted(self)
-        return self._filter(self._read(X), self.filters_)
-
-    def project(self, X: Any, subspaces: Parts) -> np.ndarray:
-        """Return the numbered sources as each microphone hears them. All together give `X`."""
-        check_is_fitted(self)
-        data, chosen = self._read(X), chosen_components(self.labels_, subspaces)
-        rows = [self._at_microphones([m])[:, chosen].sum(axis=1) for m in range(data.shape[1])]
-        return self._filter(data, impulse_responses(np.concatenate(rows, axis=1)))
-
-    def remove(self, X: Any, subspaces: Parts) -> np.ndarray:
-        """Return `X` without the numbered sources. Removing none changes nothing."""
-        unwanted = self.project(X, subspaces)
-        return np.subtract(self._read(X), unwanted, out=unwanted)
+    def _mix(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        heard = [self._at_microphones([m])[:, chosen].sum(axis=1) for m in range(rows.shape[1])]
+        return self._filter(rows, impulse_responses(np.concatenate(heard, axis=1)))
 
     def _at_microphones(self, microphones: list[int]) -> np.ndarray:
         """Return some rows of the responses. The sources share what keeps those from summing to I.
@@ -167,14 +146,6 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _filter(self, X: np.ndarray, filters: np.ndarray) -> np.ndarray:
         with tqdm(desc="Filtering", total=len(X), unit_scale=True, disable=not self.verbose) as bar:
             return convolve(X, filters, bar.update)
-
-    def _read(self, X: Any, reset: bool = False) -> np.ndarray:
-        data = read_samples(self, X, reset=reset)
-        check_finite(data, "X", self._names(), gaps_allowed=None)
-        return data
-
-    def _names(self) -> Sequence[Any]:
-        return getattr(self, "feature_names_in_", range(self.n_features_in_))
 
     def _excerpt(self, X: np.ndarray) -> Excerpt:
         """Take what the fit uses, if that suffices for the settings."""
@@ -194,7 +165,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         excerpt = Excerpt.of(X, self.rate)
         if not excerpt.kept:
             raise ValueError("The recording is silent, so there is nothing to separate.")
-        unused = [repr(name) for i, name in enumerate(self._names()) if i not in excerpt.kept]
+        unused = [repr(name) for i, name in enumerate(self._names) if i not in excerpt.kept]
         cause = f" Channel {', '.join(unused)} is dead, or a copy of others." if unused else ""
         if len(excerpt.kept) < (n_sources := max(self.n_sources or 0, 2)):
             raise ValueError(

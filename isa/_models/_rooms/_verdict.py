@@ -1,10 +1,10 @@
 """How many sources a room seems to hold, and whether their separation can be trusted."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..._core._judgement import Doubts, Judgement
 from ..._core._warnings import GaussianWarning, SeparationWarning
 from ._information import echo_shares, information_left, local_coherence, shared_loudness
 
@@ -21,8 +21,8 @@ _CLIPPED = 0.01
 _FEWEST_SECONDS = 0.5  # for each microphone
 
 
-@dataclass(frozen=True)
-class RoomVerdict:
+@dataclass(frozen=True, repr=False)
+class RoomVerdict(Judgement):
     """Whether a room's separation can be trusted. ``str(verdict)`` says so, and what to do if not.
 
     Attributes
@@ -50,21 +50,10 @@ class RoomVerdict:
     clipped: float
     seconds: float
 
-    @property
-    def separated(self) -> bool:
-        """Whether there are several sources, and no doubt about them."""
-        return not self._doubts()
+    def _reassurance(self) -> str:
+        return f"The {self.n_sources} sources look independent of one another."
 
-    def __str__(self) -> str:
-        fine = f"The {self.n_sources} sources look independent of one another."
-        return " ".join(text for _, text in self._doubts()) or fine
-
-    def warn(self) -> None:
-        """Issue a warning for each doubt."""
-        for category, text in self._doubts():
-            warnings.warn(text, category, stacklevel=3)
-
-    def _doubts(self) -> list[tuple[type[Warning], str]]:
+    def _doubts(self) -> Doubts:
         """A known cause comes first, and takes the place of what follows from it."""
         category: type[Warning] = SeparationWarning
         if self.n_sources == 1:

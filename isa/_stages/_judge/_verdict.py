@@ -2,10 +2,10 @@
 
 import warnings
 from dataclasses import dataclass, field
-from html import escape
 
 import numpy as np
 
+from ..._core._judgement import Doubts, Judgement
 from ..._core._warnings import BurstWarning, GaussianWarning, SeparationWarning
 
 _SHORTEST_BURST = 3  # rows; shorter ones are stray outliers, about which there is nothing to do
@@ -13,7 +13,7 @@ _MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Verdict:
+class Verdict(Judgement):
     """Whether a separation can be trusted. ``str(verdict)`` says so, and what to do if not.
 
     Attributes
@@ -46,40 +46,26 @@ class Verdict:
     delays: bool = False
     bursts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
 
-    @property
-    def separated(self) -> bool:
-        """Whether enough rows show several independent subspaces, at most one of them Gaussian."""
-        return not self._doubts()
-
     def __str__(self) -> str:
-        lines = [text for _, text in self._doubts()] or [
-            f"The {len(self.gaussian)} subspaces look independent of one another."
-        ]
+        lines = [super().__str__()]
         if self.gaussian.sum() == 1 < len(self.gaussian):
             lines.append(f"Subspace {self.gaussian.argmax()} looks Gaussian, and may be noise.")
         if len(self.bursts):
             lines.append(self._describe_bursts())
         return " ".join(lines)
 
-    def __repr__(self) -> str:
-        return f"<Verdict: {self}>"
-
-    def _repr_html_(self) -> str:
-        """The verdict's words, beside a green or an amber bar."""
-        colour = "#2e7d4f" if self.separated else "#b96a00"
-        style = f"border-left: 5px solid {colour}; padding: 0.4em 0.8em"
-        return f'<p style="{style}">{escape(str(self))}</p>'
-
     def warn(self) -> None:
         """Issue a warning for each doubt, and for bursts."""
-        for category, text in self._doubts():
-            warnings.warn(text, category, stacklevel=3)
+        super().warn()
         if self._long_bursts():
             warnings.warn(self._describe_bursts(), BurstWarning, stacklevel=3)
 
-    def _doubts(self) -> list[tuple[type[Warning], str]]:
+    def _reassurance(self) -> str:
+        return f"The {len(self.gaussian)} subspaces look independent of one another."
+
+    def _doubts(self) -> Doubts:
         """A known cause comes first, and takes the place of what follows from it."""
-        doubts: list[tuple[type[Warning], str]] = []
+        doubts: Doubts = []
         if self.drift:
             text = (
                 "Slow drift rules this recording, and bends the subspaces towards itself. "

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data._raw import channel_types
+from ..._data._raw import channel_types
 
 _MAPPED_TYPES = ("eeg", "mag", "grad")  # in order of preference
 _FEWEST_SENSORS = 4

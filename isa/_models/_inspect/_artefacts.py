@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks
 from scipy.stats import median_abs_deviation
 
-from .._core._names import component_names
+from ..._core._names import component_names
 from ._excerpt import Excerpt
 from ._positions import frontal_channels
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from .._data._protocol import FittedModel
+from ..._stages._judge._verdict import Verdict
+from .._matrix import MatrixModel
 from ._artefacts import BANDS, Suggestion, reference_correlations
 from ._excerpt import Excerpt
 
@@ -11,11 +12,13 @@ _N_CLEAREST = 3
 
 
 def summarise(
-    model: FittedModel, excerpt: Excerpt | None = None, suggested: list[Suggestion] | None = None
+    model: MatrixModel,
+    verdict: Verdict,
+    excerpt: Excerpt | None = None,
+    suggested: list[Suggestion] | None = None,
 ) -> pd.DataFrame:
     """One row a subspace. `ISA.summary` describes the columns."""
     shares = (model.loadings_**2).T.groupby(model.labels_).sum()
-    verdict = model.verdict_
     table = pd.DataFrame(
         {
             "size": model.subspace_dims_,

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.signal import welch
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import _raw, _runs
-from .._data._input import read_samples
-from .._data._protocol import FittedModel
-from .._data._spans import Spans
-from .._stages._prepare._filters import highpassed
+from ..._data import _raw, _runs
+from ..._data._input import read_samples
+from ..._data._spans import Spans
+from ..._stages._prepare._filters import highpassed
+from .._matrix import MatrixModel
 from ._positions import sensors
 
 _MOST_VALUES = 4_000_000
@@ -27,7 +27,7 @@ _REFERENCES = {"eog": re.compile(r"[hv]?eog", re.I), "ecg": re.compile(r"e[ck]g"
 class Excerpt:
     """The first few million values of a recording or a table."""
 
-    model: Any  # a fitted `ISA`
+    model: MatrixModel
     samples: np.ndarray  # (n, n_channels), as given
     spans: Spans  # the unbroken runs of rows that have no gap and are not annotated as bad
     names: list[str]
@@ -39,7 +39,7 @@ class Excerpt:
     @classmethod
     def of(
         cls,
-        model: FittedModel,
+        model: MatrixModel,
         X: Any,
         rate: float | None = None,
         others: pd.DataFrame | None = None,
@@ -55,7 +55,7 @@ class Excerpt:
             return cls._of_mne(model, X, most)
         head = X.iloc[:most] if hasattr(X, "iloc") else X[:most]
         samples = np.asarray(read_samples(model, head, reset=False), float)
-        names = list(map(str, _runs.channel_names(model)))
+        names = list(map(str, model._names))
         columns = pd.DataFrame(samples, columns=names)
         if others is not None:
             columns = pd.concat([columns, others[:most].reset_index(drop=True)], axis=1)
@@ -65,8 +65,8 @@ class Excerpt:
         return cls(model, samples, spans, names, len(X), rate, None, references)
 
     @classmethod
-    def _of_mne(cls, model: FittedModel, inst: Any, most: int) -> "Excerpt":
-        names = _raw.model_channels(model, inst.info)
+    def _of_mne(cls, model: MatrixModel, inst: Any, most: int) -> "Excerpt":
+        names = model._channels_in(inst.info)
         types = dict(zip(inst.ch_names, inst.get_channel_types(), strict=True))
         wanted = {
             kind: [
