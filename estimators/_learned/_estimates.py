@@ -9,12 +9,12 @@ from .._core.data import has_atoms
 from .._core.formulas import average
 from .._core.whitening import whiten
 from ._flow import flow_maps
+from ._folds import Folds
 from ._inputs import Components, encode, normality, own_shape, scores
 from ._maps import Bound, Maps, held_out_bound
 from ._mixture import mixture_maps
-from ._network import network_maps, network_outputs
+from ._network import network_log_odds, network_maps, network_predictions
 from ._screening import screen
-from ._training import Folds
 
 Fit = Callable[[Folds], Bound]
 
@@ -56,13 +56,9 @@ def learned_ratio(p: np.ndarray, q: np.ndarray, rng: np.random.Generator) -> dic
     signs = np.repeat(np.array([1, -1], np.float32), [n, m])[:, None]
     prior_odds = float(np.log(n / m))
 
-    def log_loss(outputs: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
-        losses = np.logaddexp(0, -signs[rows] * (outputs + prior_odds))
-        return losses.mean(), signs[rows] * np.expm1(-losses)
-
     def fit(inputs: np.ndarray, folds: Folds) -> Bound:
-        outputs = folds.gather(network_outputs(inputs, 1, log_loss, folds, rng))
-        log_ratios = np.minimum(outputs[:, 0], np.log(m))
+        outputs = network_log_odds(inputs, signs[:, 0] > 0, np.full(n + m, prior_odds), folds, rng)
+        log_ratios = np.minimum(outputs, np.log(m))
         return Bound.of(log_ratios[:n] - max(0.0, average(log_ratios[n:], 1)), m)
 
     folds = Folds.of(n + m, rng)
@@ -74,16 +70,8 @@ def predict(inputs: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -
     """Predict the standardised targets of each row by networks that have not seen it."""
     folds, goals = Folds.of(len(inputs), rng), own_shape(targets).astype(np.float32)
 
-    def squared_error(outputs: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
-        errors = outputs - goals[rows]
-        variances = np.mean(errors**2, axis=1, keepdims=True) + 1e-6
-        return np.log(variances).mean() / 2, errors / variances
-
     predictions = np.array(
-        [
-            folds.gather(network_outputs(u, goals.shape[1], squared_error, folds, rng))
-            for _, u, _ in _forms(inputs, targets, folds)
-        ]
+        [network_predictions(u, goals, folds, rng) for _, u, _ in _forms(inputs, targets, folds)]
     )
     best = np.mean((predictions - goals) ** 2, axis=1).argmin(axis=0)
     return predictions[best, :, np.arange(goals.shape[1])].T

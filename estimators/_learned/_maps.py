@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._training import Folds
+from ._folds import Folds
 
 # A row's partner must stand out among this many others: fewer in long samples, to bound the cost.
 _FEWEST_CANDIDATES, _MOST_CANDIDATES, _MOST_PAIRS = 500, 2000, 40_000_000

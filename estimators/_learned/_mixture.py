@@ -10,8 +10,8 @@ from scipy.special import logsumexp
 from .._core.formulas import average
 from .._core.whitening import inverse_root
 from .._kernels.mixture import fit_mixtures, supported_sizes
+from ._folds import Folds
 from ._maps import Maps
-from ._training import Folds
 
 _FITTED_ROWS = 4000
 _RIDGE = 1e-10  # keeps a covariance of unit scale positive definite

@@ -1,16 +1,54 @@
-"""Perceptrons that reduce a variable to the few features that say most about another."""
+"""The one network, a perceptron beside a linear map, and its losses: maps, regression, ratios."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from .._core.formulas import Array, join
+from ._folds import N_FOLDS, Folds
 from ._maps import Maps
-from ._training import N_FOLDS, Folds, Parameters, biases, by_fold, train, weights
+from ._training import Loss, Parameters, of_fold, padded, train
 
-_HIDDEN = 48
+_HIDDEN = (48, 48)
 _FEATURES = 12
 _PRIOR = 200  # the weight decay, times the number of rows
-_FOLD = np.arange(N_FOLDS)[:, None]
+_REGRESSION_STEPS = 4000  # an effect may be many times the noise, and all of it must go
+
+
+def squareplus(values: Array) -> Array:
+    """A smooth rectifier that needs no exponential (Barron, 2021)."""
+    return (values + values.__array_namespace__().sqrt(values * values + 0.25)) / 2
+
+
+def perceptron(
+    parameters: Parameters, inputs: Array, activation: Callable[[Array], Array] = squareplus
+) -> Array:
+    """Apply the hidden layers and add the linear map, if any, in NumPy or JAX."""
+    *layers, last, linear = parameters
+    hidden = inputs
+    for weights, biases in zip(layers[::2], layers[1::2], strict=True):
+        hidden = activation(hidden @ weights + biases)
+    return hidden @ last if linear is None else hidden @ last + inputs @ linear
+
+
+def initial_perceptron(
+    n_inputs: int,
+    width: int,
+    n_outputs: int,
+    rng: np.random.Generator,
+    hidden: Sequence[int] = _HIDDEN,
+) -> Parameters:
+    """Draw each fold's parameters, for `n_inputs` columns of unit variance padded to `width`."""
+
+    def draw(rows: int, columns: int, scale: float) -> np.ndarray:
+        return rng.normal(0, scale, (N_FOLDS, rows, columns))
+
+    parameters = [draw(width, hidden[0], 0.5 / n_inputs**0.5), draw(1, hidden[0], 0.5)]
+    for before, after in pairwise(hidden):
+        parameters += [draw(before, after, before**-0.5), draw(1, after, 0.5)]
+    last = draw(hidden[-1], n_outputs, 0.1 / hidden[-1] ** 0.5)
+    return [*parameters, last, draw(width, n_outputs, 0.05 / n_inputs**0.5)]
 
 
 def network_maps(
@@ -21,95 +59,81 @@ def network_maps(
     The score of a pair is ``offset(y) - |f(x) - g(y)| ** 2 / 2``. With linear features that is
     exact for Gaussians, and with a label as y it is a classifier.
     """
-    x, y = _for_each_fold(x), _for_each_fold(y)
-    of_x, of_y = _start(x.shape[2], _FEATURES, rng), _start(y.shape[2], _FEATURES + 1, rng)
-
-    def loss(parameters: Parameters, rows: np.ndarray) -> tuple[float, Callable[[], Parameters]]:
-        f, back_x = _perceptron(parameters[: len(of_x)], x[_FOLD, rows])
-        g, back_y = _perceptron(parameters[len(of_x) :], y[_FOLD, rows])
-        features = _as_maps(f, g)
-        scores = features.f @ features.g.mT
-        scores -= scores.max(axis=2, keepdims=True)
-        shares = np.exp(np.maximum(scores, -30))
-        totals = shares.sum(axis=2, keepdims=True)
-
-        def gradient() -> Parameters:
-            errors = (shares / totals - np.eye(rows.shape[1], dtype=np.float32)) / rows.shape[1]
-            pull = errors.mT @ features.f
-            pull[..., :-1] -= pull[..., -1:] * g[..., :-1]
-            return back_x(errors @ g[..., :-1]) + back_y(pull)
-
-        return np.log(totals).mean() - scores.diagonal(0, 1, 2).mean(), gradient
-
-    learned = train(loss, of_x + of_y, folds, _PRIOR, rng)
-    for own, u, v in zip(by_fold(learned), x, y, strict=True):
-        yield _as_maps(_perceptron(own[: len(of_x)], u)[0], _perceptron(own[len(of_x) :], v)[0])
+    u, v = padded(x), padded(y)
+    start = initial_perceptron(x.shape[-1], u.shape[2], _FEATURES, rng)
+    start += initial_perceptron(y.shape[-1], v.shape[2], _FEATURES + 1, rng)
+    learned = train(_contrastive_loss, start, (u, v), folds, rng, prior=_PRIOR)
+    return (_maps(of_fold(learned, fold), u[fold], v[fold]) for fold in range(N_FOLDS))
 
 
-def network_outputs(
+def network_predictions(
+    inputs: np.ndarray, targets: np.ndarray, folds: Folds, rng: np.random.Generator
+) -> np.ndarray:
+    """Predict standardised targets, each row's by a network that has not seen it."""
+    goals = padded(targets)
+    used = np.float32(1) * (np.arange(goals.shape[2]) < targets.shape[1])
+    outputs = _held_out_outputs(
+        _gaussian_loss, inputs, goals, folds, rng, fixed=[used], most_steps=_REGRESSION_STEPS
+    )
+    return outputs[:, : targets.shape[1]]
+
+
+def network_log_odds(
     inputs: np.ndarray,
-    n_outputs: int,
-    criterion: Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]],
+    labels: np.ndarray,
+    offset: np.ndarray,
     folds: Folds,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Return each fold's outputs at every row, as (n_folds, n_rows, n_outputs).
-
-    `criterion` takes outputs and their rows, and gives the mean loss and each row's slope.
-    """
-    inputs = _for_each_fold(inputs)
-
-    def loss(parameters: Parameters, rows: np.ndarray) -> tuple[float, Callable[[], Parameters]]:
-        outputs, back = _perceptron(parameters, inputs[_FOLD, rows])
-        value, slopes = criterion(outputs, rows)
-        return value, lambda: back(slopes / rows.shape[1])
-
-    learned = train(loss, _start(inputs.shape[2], n_outputs, rng), folds, _PRIOR, rng)
-    models = zip(by_fold(learned), inputs, strict=True)
-    return np.vstack([_perceptron(own, seen)[0] for own, seen in models])
+    """Return what a network adds to the log odds `offset` of boolean labels, at held-out rows."""
+    goals = padded(np.c_[2.0 * labels - 1, offset], 2)
+    return _held_out_outputs(_logistic_loss, inputs, goals, folds, rng)[:, 0]
 
 
-def _for_each_fold(values: np.ndarray) -> np.ndarray:
-    """Inputs are (n_rows, n_columns), or have a first axis if each fold has its own."""
-    return np.broadcast_to(values.astype(np.float32), (N_FOLDS, *values.shape[-2:]))
+def _held_out_outputs(
+    loss: Loss,
+    inputs: np.ndarray,
+    goals: np.ndarray,
+    folds: Folds,
+    rng: np.random.Generator,
+    **options: Array,
+) -> np.ndarray:
+    seen = padded(inputs)
+    start = initial_perceptron(inputs.shape[-1], seen.shape[2], goals.shape[2], rng)
+    learned = train(loss, start, (seen, goals), folds, rng, prior=_PRIOR, **options)
+    parts = enumerate(folds.held_out)
+    outputs = [perceptron(of_fold(learned, fold), seen[fold, rows])[0] for fold, rows in parts]
+    return folds.gather(outputs).astype(float)
 
 
-def _as_maps(f: np.ndarray, g: np.ndarray) -> Maps:
+def _maps(parameters: Parameters, x: Array, y: Array) -> Maps:
     """Expand the squared distance. The last of y's outputs is its offset."""
-    offset = g[..., -1:] - np.sum(g[..., :-1] ** 2, axis=2, keepdims=True) / 2
-    return Maps(np.dstack([f, np.ones_like(offset)]), np.dstack([g[..., :-1], offset]))
+    half = len(parameters) // 2
+    f, g = perceptron(parameters[:half], x), perceptron(parameters[half:], y)
+    offset = g[..., -1:] - (g[..., :-1] ** 2).sum(axis=2, keepdims=True) / 2
+    ones = f.__array_namespace__().ones_like(offset)
+    return Maps(join(f, ones, axis=2), join(g[..., :-1], offset, axis=2))
 
 
-def _start(n_inputs: int, n_outputs: int, rng: np.random.Generator) -> Parameters:
-    return [
-        *(weights(n_inputs, _HIDDEN, 0.5, rng), biases(_HIDDEN, 0.5, rng)),
-        *(weights(_HIDDEN, _HIDDEN, 1, rng), biases(_HIDDEN, 0.5, rng)),
-        *(weights(_HIDDEN, n_outputs, 0.1, rng), weights(n_inputs, n_outputs, 0.05, rng)),
-    ]
+def _contrastive_loss(parameters: Parameters, weights: Array, x: Array, y: Array) -> Array:
+    """InfoNCE: the log loss of picking each row's y from the batch."""
+    xp, (f, g) = x.__array_namespace__(), _maps(parameters, x, y)
+    scores = xp.where(weights.T > 0, f @ g.mT, -xp.inf)
+    peak = scores.max(axis=2, keepdims=True)
+    # The floor keeps the shares clear of subnormal numbers, which are slow.
+    rivals = peak + xp.log(xp.exp(xp.maximum(scores - peak, -30)).sum(axis=2, keepdims=True))
+    return (weights * (rivals - (f * g).sum(axis=2, keepdims=True))).sum() / N_FOLDS
 
 
-def _perceptron(
-    parameters: Parameters, inputs: np.ndarray
-) -> tuple[np.ndarray, Callable[[np.ndarray], Parameters]]:
-    """Apply two hidden layers beside a linear map, and return the way back for a gradient."""
-    w1, b1, w2, b2, w3, linear = parameters
-    h1, slope1 = _squareplus(inputs @ w1 + b1)
-    h2, slope2 = _squareplus(h1 @ w2 + b2)
-
-    def back(pull: np.ndarray) -> Parameters:
-        pull2 = pull @ w3.mT * slope2
-        pull1 = pull2 @ w2.mT * slope1
-        return [
-            *(inputs.mT @ pull1, pull1.sum(axis=1)),
-            *(h1.mT @ pull2, pull2.sum(axis=1)),
-            *(h2.mT @ pull, inputs.mT @ pull),
-        ]
-
-    return h2 @ w3 + inputs @ linear, back
+def _gaussian_loss(
+    parameters: Parameters, weights: Array, inputs: Array, targets: Array, used: Array
+) -> Array:
+    """Minus the log likelihood of each target, with the variance that fits the batch best."""
+    variances = (weights * (perceptron(parameters, inputs) - targets) ** 2).sum(axis=1)
+    logs = used * inputs.__array_namespace__().log(variances + 1e-6)
+    return logs.sum() / (2 * N_FOLDS * used.sum())
 
 
-def _squareplus(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A smooth rectifier that needs no exponential (Barron, 2021), and its slope."""
-    root = np.sqrt(values * values + 0.25)
-    result = (values + root) / 2
-    return result, result / root
+def _logistic_loss(parameters: Parameters, weights: Array, inputs: Array, goals: Array) -> Array:
+    margins = goals[..., :1] * (perceptron(parameters, inputs)[..., :1] + goals[..., 1:])
+    return (weights * inputs.__array_namespace__().logaddexp(0, -margins)).sum() / N_FOLDS

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from .._core.data import midranks
-from ._training import Folds
+from ._folds import Folds
 
 _WAVES = 3  # cosines of a column's ranks: they see a slope, a bend or a spread, and a wiggle
 _LEVEL = 0.5  # the number of columns that chance lets through

@@ -1,107 +1,128 @@
-"""Train one model for each fold of the rows, side by side, until the held-out rows stop gaining.
+"""Train one model for each fold of the rows, side by side, with JAX and Optax.
 
-Every parameter and batch has the folds as its first axis. The gradients are written by hand: the
-models are so small that JAX would take as long to compile them as NumPy takes to train them.
+A loss is written once for NumPy and JAX, and only its gradient steps are compiled. They see
+batches of one size and padded widths, so the number of rows never causes a compilation. JAX is
+imported at the first step.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-Parameters = list[np.ndarray]
-# From parameters and (n_folds, n_rows) indices to the mean loss, and a way to get its gradient.
-Loss = Callable[[Parameters, np.ndarray], tuple[float, Callable[[], Parameters]]]
+from .._core.forks import check_not_forked
+from .._core.formulas import Array
+from ._folds import N_FOLDS, Folds
 
-N_FOLDS = 5
+Parameters = list[Array]  # the third axis from the end is the fold
+# loss(parameters, weights, *batch, *fixed). The weights (n_rows, 1) sum to 1, and are 0 at padding.
+Loss = Callable[..., Array]
+
 _BATCH = 128
 _STEP_SIZE = 0.01
 _MOST_DECAY = 1.0  # more would flatten a model before it has learned anything
-_MOST_STEPS = 1200
 _PATIENCE = 150  # steps without progress
 _STEPS_PER_CHECK = 25
 _CHECKED_ROWS = 400  # of each fold
 _LEAST_PROGRESS = 0.003  # nats
 _AVERAGING = 0.04  # the newest step's weight in the running mean of the parameters
-
-
-@dataclass(frozen=True)
-class Folds:
-    """A random partition of the rows, and for each part the rows that its model may learn from."""
-
-    held_out: list[np.ndarray]
-    training: np.ndarray  # (n_folds, n_training)
-
-    @classmethod
-    def of(cls, n_rows: int, rng: np.random.Generator) -> Self:
-        order = rng.permutation(n_rows)
-        held_out = np.array_split(order, N_FOLDS)
-        size = n_rows - len(held_out[0])
-        return cls(held_out, np.array([order[~np.isin(order, rows)][:size] for rows in held_out]))
-
-    def halved(self) -> Self:
-        """Hold out the same rows, and learn from half as many."""
-        return replace(self, training=self.training[:, ::2])
-
-    def gather(self, by_fold: np.ndarray) -> np.ndarray:
-        """Take each row of (n_folds, n_rows, ...) values from the fold that holds it out."""
-        gathered = np.empty(by_fold.shape[1:])
-        for values, rows in zip(by_fold, self.held_out, strict=True):
-            gathered[rows] = values[rows]
-        return gathered
+_FOLD = np.arange(N_FOLDS)[:, None]
 
 
 def train(
-    loss: Loss, parameters: Parameters, folds: Folds, prior: float, rng: np.random.Generator
+    loss: Loss,
+    parameters: Parameters,
+    data: Sequence[np.ndarray],
+    folds: Folds,
+    rng: np.random.Generator,
+    *,
+    prior: float,
+    fixed: Sequence[np.ndarray] = (),
+    most_steps: int = 1200,
 ) -> Parameters:
     """Return the running mean of the parameters, at the step where the held-out loss was least.
 
-    All the folds stop at one step, so that choice flatters the held-out rows next to nothing.
-    The optimiser is AdamW (Loshchilov and Hutter, 2019). Its weight decay is `prior` over the
-    number of rows, as that of a Gaussian prior would be.
+    Each array of `data` is (n_folds, n_rows, width). All the folds stop at one step, so that choice
+    flatters the held-out rows next to nothing. The optimiser is AdamW (Loshchilov and Hutter,
+    2019). Its weight decay is `prior` over the number of rows, as a Gaussian prior's would be.
     """
-    n_checked = min(len(folds.held_out[-1]), _CHECKED_ROWS)
-    checked = np.array([rows[:n_checked] for rows in folds.held_out])
-    ends = np.cumsum([p.size for p in parameters])[:-1]
+    check_not_forked()
+    import jax
 
-    def unflatten(flat: np.ndarray) -> Parameters:
-        return [v.reshape(p.shape) for v, p in zip(np.split(flat, ends), parameters, strict=True)]
+    n_training, n_checked = folds.training.shape[1], min(*map(len, folds.held_out), _CHECKED_ROWS)
+    checked = [v[_FOLD, [rows[:n_checked] for rows in folds.held_out]] for v in data]
+    size, decay = min(_BATCH, n_training), np.float32(min(prior / n_training, _MOST_DECAY))
 
-    flat = np.concatenate(parameters, axis=None, dtype=np.float32)
-    current, mean, best = unflatten(flat), flat.copy(), flat.copy()
-    momentum, variance = np.zeros_like(flat), np.zeros_like(flat)
-    least, last_progress = loss(current, checked)[0], 0
-    n_training = folds.training.shape[1]
-    decay = min(prior / n_training, _MOST_DECAY)
-    for step in range(1, _MOST_STEPS + 1):
-        batch = folds.training[:, rng.choice(n_training, min(_BATCH, n_training), replace=False)]
-        gradient = np.concatenate(loss(current, batch)[1](), axis=None, dtype=np.float32)
-        momentum += 0.1 * (gradient - momentum)
-        variance += max(0.01, 1 / step) * (gradient**2 - variance)
-        flat *= 1 - _STEP_SIZE * decay
-        flat -= _STEP_SIZE * momentum / (np.sqrt(variance) + 1e-6)
-        mean += max(_AVERAGING, 3 / (step + 2)) * (flat - mean)
-        if step % _STEPS_PER_CHECK == 0:
-            held_out = loss(unflatten(mean), checked)[0]
+    def held_out_loss(parameters: Parameters) -> float:
+        return float(loss(parameters, _row_weights(n_checked, n_checked), *checked, *fixed))
+
+    best = [p.astype(np.float32) for p in parameters]
+    least, last_progress = held_out_loss(best), 0
+    start, advance = _compiled(loss)
+    with jax.default_device(jax.devices("cpu")[0]):  # The models are too small to repay a GPU.
+        state = start(best)
+        for step in range(_STEPS_PER_CHECK, most_steps + 1, _STEPS_PER_CHECK):
+            draws = [rng.choice(n_training, size, replace=False) for _ in range(_STEPS_PER_CHECK)]
+            rows = folds.training[_FOLD, np.pad(draws, [(0, 0), (0, _BATCH - size)])[:, None]]
+            batches = [v[_FOLD, rows] for v in data]
+            state = advance(state, batches, _row_weights(size, _BATCH), list(fixed), decay)
+            mean = [np.asarray(p) for p in state[1]]
+            held_out = held_out_loss(mean)
             if held_out < least - _LEAST_PROGRESS:
                 last_progress = step
             if held_out < least:
-                least, best = held_out, mean.copy()
+                least, best = held_out, mean
             if step - last_progress >= _PATIENCE:
                 break
-    return unflatten(best)
+    return best
 
 
-def by_fold(parameters: Parameters) -> list[Parameters]:
-    """Part the folds' models, each with a first axis of length one."""
-    return [[p[[fold]] for p in parameters] for fold in range(N_FOLDS)]
+def _row_weights(n_used: int, n_rows: int) -> np.ndarray:
+    return ((np.arange(n_rows) < n_used) / n_used).astype(np.float32)[:, None]
 
 
-def weights(n_inputs: int, n_outputs: int, scale: float, rng: np.random.Generator) -> np.ndarray:
-    """Draw each fold's matrix, such that inputs of unit variance give outputs of this `scale`."""
-    return rng.normal(0, scale / np.sqrt(n_inputs), (N_FOLDS, n_inputs, n_outputs))
+@cache
+def _compiled(loss: Loss) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Return the functions that make the state of a training, and take some steps from it."""
+    import jax
+    import optax
+
+    adamw = partial(optax.adamw, _STEP_SIZE, b2=0.99)
+
+    def start(parameters: Parameters) -> Any:
+        return parameters, parameters, adamw().init(parameters), np.float32(1)
+
+    def advance(state: Any, batches: Any, weights: Array, fixed: Any, decay: Array) -> Any:
+        def step(state: Any, batch: Any) -> tuple[Any, None]:
+            current, mean, moments, count = state
+            gradient = jax.grad(loss)(current, weights, *batch, *fixed)
+            updates, moments = adamw(weight_decay=decay).update(gradient, moments, current)
+            current = optax.apply_updates(current, updates)
+            share = jax.numpy.maximum(_AVERAGING, 3 / (count + 2))  # The start is soon forgotten.
+            return (
+                current,
+                optax.incremental_update(current, mean, share),
+                moments,
+                count + 1,
+            ), None
+
+        return jax.lax.scan(step, state, batches)[0]
+
+    return jax.jit(start), jax.jit(advance)
 
 
-def biases(n_outputs: int, scale: float, rng: np.random.Generator) -> np.ndarray:
-    return rng.normal(0, scale, (N_FOLDS, 1, n_outputs))
+def of_fold(parameters: Parameters, fold: int) -> Parameters:
+    return [p[..., fold : fold + 1, :, :] for p in parameters]
+
+
+def padded(values: np.ndarray, width: int | None = None) -> np.ndarray:
+    """Add columns of zeros, by default up to a power of 4, and give each fold a view of the rows.
+
+    `values` is (n_rows, n_columns), or has a first axis if each fold has columns of its own.
+    """
+    n_rows, n_columns = values.shape[-2:]
+    width = width or next(4**power for power in range(2, 32) if 4**power >= n_columns)
+    whole = np.zeros((*values.shape[:-1], width), np.float32)
+    whole[..., :n_columns] = values
+    return np.broadcast_to(whole, (N_FOLDS, n_rows, width))

@@ -13,8 +13,8 @@ from scipy.special import log_softmax
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import estimators as est
-from estimators._learned import _flow, _network
-from estimators._learned._training import Folds
+from estimators._learned import _flow, _network, _training
+from estimators._learned._folds import Folds
 
 
 def correlated(rng, n, dim, r):
@@ -161,33 +161,37 @@ def test_scores_against_a_label_hardly_depend_on_the_seed():
     assert np.ptp(scores, axis=0).max() < 0.02
 
 
-@pytest.mark.parametrize(
-    ("module", "fit"),
-    [
-        (_flow, lambda *problem: next(_flow.flow_maps(*problem))),
-        (_network, lambda *problem: next(_network.network_maps(*problem))),
-    ],
-    ids=["flow", "network"],
-)
-def test_gradients_match_finite_differences(module, fit, monkeypatch):
-    rng = np.random.default_rng(10)
-    slopes = []
+def test_a_padded_flow_has_the_jacobian_that_it_claims():
+    rng, dim, width = np.random.default_rng(10), 3, 8
+    layers = [_flow._start(dim, width, rng) for _ in range(2)]
+    parameters = [np.array(p)[:, 0] for p in zip(*layers, strict=True)]
+    parameters = [p + 0.2 * rng.normal(size=p.shape) for p in parameters]
+    masks = [1.0 * mask for mask in _flow._masks(dim, width)]
+    points = masks[0] * rng.normal(size=width) + 1e-6 * np.eye(dim + 1, width, -1)
+    mapped, growth = _flow._flow(parameters, points, *masks)
+    jacobian = (mapped[1:, :dim] - mapped[0, :dim]) / 1e-6
+    assert growth[0, 0] == pytest.approx(np.linalg.slogdet(jacobian)[1], abs=1e-4)
+    assert not mapped[:, dim:].any()
 
-    def train(loss, parameters, folds, *_):
-        at = [p + 0.1 * rng.normal(size=p.shape) for p in parameters]
-        rows, gradient = folds.training, loss(at, folds.training)[1]()
-        for i, part in enumerate(gradient):
-            step = rng.normal(size=at[i].shape)
-            ends = [[p + h * step if p is at[i] else p for p in at] for h in (1e-6, -1e-6)]
-            difference = (loss(ends[0], rows)[0] - loss(ends[1], rows)[0]) / 2e-6
-            slopes.append((np.sum(part.reshape(step.shape) * step) / len(rows), difference))
-        return at
 
-    monkeypatch.setattr(module, "train", train)
-    fit(*correlated(rng, 50, 3, 0.6)[:2], Folds.of(50, rng), rng)
-    written, measured = np.transpose(slopes)
-    assert len(slopes) > 10
-    assert written == pytest.approx(measured, rel=1e-3, abs=1e-5)
+def test_other_numbers_of_rows_and_columns_compile_nothing_new():
+    rng = np.random.default_rng(0)
+
+    def compilations_after(n, width):
+        x = rng.normal(size=(n, width))
+        _network.network_predictions(x, x[:, :2], Folds.of(n, rng), rng)
+        return _training._compiled(_network._gaussian_loss)[1]._cache_size()
+
+    assert compilations_after(70, 3) == compilations_after(333, 11)
+
+
+def test_folds_hold_out_every_row_once_and_a_group_together():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(23, size=200)
+    folds = Folds.of(200, rng, groups)
+    assert np.array_equal(folds.gather(folds.held_out), np.arange(200))
+    for held_out, training in zip(folds.held_out, folds.training, strict=True):
+        assert not set(groups[held_out]) & set(groups[training])
 
 
 def test_learn_is_checked():
