@@ -29,7 +29,6 @@ from ._methods import Estimator as Estimator
 from ._methods import Sample as Sample
 from ._objectives import GMM as GMM
 from ._objectives import Blend as Blend
-from ._objectives import Contrast as Contrast
 from ._objectives import Objective as Objective
 from ._objectives import check_contrast as check_contrast
 from ._series import transfer_entropy as transfer_entropy

@@ -1,5 +1,6 @@
 from . import adapters as adapters
 from . import datasets as datasets
+from . import functional as functional
 from . import metrics as metrics
 from . import plot as plot
 from ._core._warnings import BurstWarning as BurstWarning

@@ -10,7 +10,6 @@ import estimators as est
 import isa
 from estimators._core.tasks import run_tasks
 from isa._data._batches import Batch
-from isa._engine._loss import Criterion
 from isa._engine._mixing._demixing import Demixing
 from isa._stages._repair import Repair
 from isa._stages._score import Scorer
@@ -49,7 +48,7 @@ def groups(n_jobs):
 def restarts(n_jobs):
     """Repair a demixing whose two blocks each hold half of each letter."""
     sample = Batch(isa.datasets.letters("AB", n_samples=500).sources)
-    repair = Repair(Scorer(sample, Criterion(est.GMM())), (2, 2))
+    repair = Repair(Scorer(sample, est.GMM()), (2, 2))
     with joblib.parallel_config(n_jobs=n_jobs or -1):
         wrong = Demixing(np.eye(4)[[0, 2, 1, 3]], (2, 2))
         # Arrays that have travelled can be multiplied in another order, which moves the last bit.

@@ -14,12 +14,12 @@ def check_share(name: str, value: float) -> None:
 
 
 def check_minimisable(estimator: object) -> None:
-    """Refuse what plainly is neither an `Objective` nor a `Contrast`, without running it."""
-    kinds = [("init", "refit", "refresh", "value", "score"), ("search", "evaluate")]
-    if not any(all(hasattr(estimator, method) for method in methods) for methods in kinds):
+    """Refuse what plainly is no `Objective`, without running it."""
+    methods = ("init", "refit", "refresh", "value", "value_and_gradient", "score")
+    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in methods):
         raise TypeError(
-            f"{estimator!r} cannot be minimised. Use estimators.KNN, REGO or GMM, subclass "
-            "estimators.Objective, or give it a Contrast's methods search and evaluate."
+            f"{estimator!r} cannot be minimised. Use estimators.KNN(), REGO() or GMM(), or an "
+            "instance of your own subclass of estimators.Objective."
         )
     if type(estimator).__hash__ is None:
         raise TypeError(f"{estimator!r} cannot be hashed. Make it a frozen dataclass.")

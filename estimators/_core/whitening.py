@@ -15,11 +15,11 @@ _OUTLIER = 8  # standard deviations
 _HUBER_LIMIT = 4  # times the root mean square length of a standardised row
 
 
-def inverse_root(covariance: np.ndarray) -> np.ndarray:
+def inverse_root(covariance: Array) -> Array:
     """Return the symmetric matrix that whitens each covariance. It is finite at any rank."""
-    variances, axes = np.linalg.eigh(covariance)
-    spreads = np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances[..., -1:]))
-    return axes / spreads[..., None, :] @ axes.conj().mT
+    variances, axes = covariance.__array_namespace__().linalg.eigh(covariance)
+    deviations = variances.clip(_LEAST_VARIANCE * variances[..., -1:]) ** 0.5
+    return axes / deviations[..., None, :] @ axes.conj().mT
 
 
 def triangular_factor(pieces: Iterable[np.ndarray]) -> np.ndarray:

@@ -41,8 +41,8 @@ def mutual_information(
         The last two are squared distances. Only "euclidean" depends on the data's units.
     alpha : float, optional
         The order of "renyi" and "tsallis". The default is the estimator's, or else 1.
-    estimator : Estimator, Contrast or {"ksg", "knn", "rego"}, optional
-        The default is ``KSG()``, or ``KNN(k=10)`` for the Euclidean measure. A `Contrast` gives
+    estimator : Estimator, Objective or {"ksg", "knn", "rego"}, optional
+        The default is ``KSG()``, or ``KNN(k=10)`` for the Euclidean measure. An `Objective` gives
         its score, less that of shuffled rows, which is in nats only if the contrast is.
     unit : {"nats", "bits", "correlation", "share"}
         The last two put Shannon's information I on a scale from 0 to 1, and are clipped to it.
@@ -203,7 +203,7 @@ def total_correlation(
         The sample.
     measure : {"renyi", "tsallis", "bhattacharyya", "hellinger"}
         For the Euclidean measure, pass the columns to `mutual_information`.
-    estimator : Estimator or Contrast, optional
+    estimator : Estimator or Objective, optional
         The default is ``KSG(k=3)``.
 
     Examples

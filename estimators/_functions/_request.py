@@ -11,8 +11,8 @@ from .._core.explanation import record
 from .._core.measures import MEASURES, Measure, MeasureName, choose_measure
 from .._core.seeds import Seed, private_rng
 from .._core.warnings import EstimationWarning, warn
-from .._methods import KNN, KSG, REGO, ContrastEstimator, Estimator, Run, Sample
-from .._objectives import BlockSum, Contrast, Objective
+from .._methods import KNN, KSG, REGO, Estimator, ObjectiveEstimator, Run, Sample
+from .._objectives import Objective
 from ._units import (
     INFORMATION_UNITS,
     LOG_UNITS,
@@ -22,7 +22,7 @@ from ._units import (
     conversion,
 )
 
-EstimatorLike = Estimator | Objective | Contrast | str | None
+EstimatorLike = Estimator | Objective | str | None
 
 _ESTIMATORS = {"ksg": KSG, "knn": KNN, "rego": REGO}
 _EUCLIDEAN_K = 10  # squared densities are noisier than their logs, so they need more neighbours
@@ -170,10 +170,8 @@ def choose_estimator(estimator: EstimatorLike, default: Estimator) -> Estimator:
         return estimator
     if isinstance(estimator, str) and estimator in _ESTIMATORS:
         return _ESTIMATORS[estimator]()
-    if isinstance(estimator, Contrast) and not isinstance(estimator, type):
-        return ContrastEstimator(estimator)
     if isinstance(estimator, Objective) and not isinstance(estimator, type):
-        return ContrastEstimator(BlockSum(estimator))
+        return ObjectiveEstimator(estimator)
     raise ValueError(
         f"estimator={estimator!r} is unknown. Pass KSG(), KNN() or REGO(), one of the names "
         f"{', '.join(_ESTIMATORS)}, or an instance of your own subclass of estimators.Estimator."

@@ -14,7 +14,7 @@ from .._functions._quantities import mutual_information
 from .._functions._request import EstimatorLike, choose_estimator
 from .._functions._units import InformationUnit
 from .._kernels.neighbours import Backend
-from .._methods import KSG, ContrastEstimator, incidental
+from .._methods import KSG, ObjectiveEstimator, incidental
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import Residuals, residuals
@@ -69,11 +69,11 @@ def independence_test(
     x, y, given : array, list, Series or data frame of shape (n,) or (n, d)
         The variables and the optional condition. Columns may be continuous, discrete or
         categorical, in any mixture. With `data`, they may be column names or lists of names.
-    estimator : Estimator, Contrast or {"ksg", "knn", "rego"}, optional
+    estimator : Estimator, Objective or {"ksg", "knn", "rego"}, optional
         By default the data and the surrogates are compared at several neighbourhood sizes at
         once, with one search for all of them, and ``KSG(learn=False)`` gives the reported
         statistic. An estimator is rerun on every surrogate: slower, and seldom as powerful.
-        A `Contrast` takes no condition, so it scores what the condition leaves of `x` and `y`.
+        An `Objective` takes no condition, so it scores what that leaves of `x` and `y`.
     estimate : bool
         False saves the time that `statistic` takes, and leaves it NaN.
     n_permutations : int
@@ -145,7 +145,7 @@ def independence_test(
     reported = partial(information, unit=unit, random_state=random_state, n_jobs=n_jobs)
     if not estimate:
         value = np.nan
-    elif not isinstance(method, ContrastEstimator):
+    elif not isinstance(method, ObjectiveEstimator):
         value = reported(read["x"], read["y"])
     else:
         value = reported(left_x.position, left_y.position, given=None) if can_vary else 0.0
@@ -158,7 +158,7 @@ def independence_test(
         statistic = test.scan(left_x, left_y, condition.scores, scheme, chosen.order)
     else:
         test.warn_if_backend()
-        if isinstance(method, ContrastEstimator):  # The surrogates are all its calibration.
+        if isinstance(method, ObjectiveEstimator):  # The surrogates are all its calibration.
             information = partial(information, given=None, estimator=replace(method, n_shuffles=0))
         statistic = partial(_reestimate, information, left_x.position, left_y.position)
     return PermutationResult(value, *test.run(statistic, scheme, n_rows))

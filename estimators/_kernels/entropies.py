@@ -3,18 +3,28 @@
 import numpy as np
 from scipy.special import digamma
 
-from .._core.formulas import log_ball
+from .._core.formulas import Array, log_ball
 from .neighbours import nearest
 
 RESOLUTION = 1e-6  # squared lengths below this, on data of unit variance, all count as equal
 
 
-def neighbour_entropy(points: np.ndarray, k: int) -> float:
+def nearest_in_place(points: Array, k: int) -> tuple[Array, Array]:
+    """Search a NumPy array with the kernels, and a JAX array with JAX, on its device."""
+    if isinstance(points, np.ndarray):
+        return nearest(points, k)
+    from .neighbours import _device
+
+    return _device.nearest(points, k)
+
+
+def neighbour_entropy(points: Array, k: int) -> Array:
     """Kozachenko and Leonenko's entropy, blind to detail below the `RESOLUTION`."""
     n, d = points.shape
     # On a line, neighbours are about as close as the square of their distance in a plane.
-    squared = nearest(points, k)[0][:, -1] ** 2 + RESOLUTION ** (2 if d == 1 else 1)
-    return float(d / 2 * np.log(squared).mean() + log_ball(d) + digamma(n) - digamma(k))
+    squared = nearest_in_place(points, k)[0][:, -1] ** 2 + RESOLUTION ** (2 if d == 1 else 1)
+    log_radius = points.__array_namespace__().log(squared).mean() / 2
+    return d * log_radius + float(log_ball(d) + digamma(n) - digamma(k))
 
 
 def spacing_entropy(values: np.ndarray, lag: int) -> float:

@@ -3,9 +3,9 @@
 from .._core.run import Run
 from ._base import Estimator, Sample
 from ._choice import DRIFT_TO_COME, incidental
-from ._contrast import ContrastEstimator
 from ._knn import KNN
 from ._ksg import KSG
+from ._objective import ObjectiveEstimator
 from ._rego import REGO
 
 __all__ = [
@@ -13,8 +13,8 @@ __all__ = [
     "KNN",
     "KSG",
     "REGO",
-    "ContrastEstimator",
     "Estimator",
+    "ObjectiveEstimator",
     "Run",
     "Sample",
     "incidental",

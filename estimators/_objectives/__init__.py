@@ -2,7 +2,6 @@
 
 from ._blend import Blend
 from ._check import check_contrast
-from ._contrast import BlockSum, Contrast
 from ._likelihood import GMM
 from ._neighbours import NeighbourObjective
 from ._protocol import Objective
@@ -11,8 +10,6 @@ from ._ranks import RankObjective
 __all__ = [
     "GMM",
     "Blend",
-    "BlockSum",
-    "Contrast",
     "NeighbourObjective",
     "Objective",
     "RankObjective",

@@ -1,10 +1,12 @@
 """Differentiate an objective with JAX, and keep only the latest of the compiled programs."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
 import jax
+import numpy as np
 
 from .._core.formulas import Array
 
@@ -12,7 +14,8 @@ _MOST_PROGRAMS = 32  # each holds megabytes, and a fit needs one for each size o
 
 
 def value_and_gradient(objective: Any, state: Any, y: Array) -> tuple[Array, Array]:
-    with jax.enable_x64(True):
+    """Differentiate NumPy's rows in double precision, and JAX's in their own."""
+    with jax.enable_x64(True) if isinstance(y, np.ndarray) else nullcontext():
         return _program(objective, y.shape)(state, y)
 
 

@@ -18,8 +18,8 @@ _LEAST_GAP = 0.1  # nats: a smaller one may be a graph's bias, and does not repa
 class Blended(NamedTuple):
     """The states of both objectives, and the first one's share of the value."""
 
-    share: np.float64
-    first: State  # None while its share is 0, which spares its search and its compilation
+    share: Array
+    first: State  # on the host, None while its share is 0, which spares its search
     second: State
 
 
@@ -74,11 +74,11 @@ class Blend(Parameters, Objective):
         """Whether both objectives can keep the rows on a GPU."""
         return all(getattr(part, "traceable", False) for part in (self.first, self.second))
 
-    def init(self, y: np.ndarray) -> Blended:
+    def init(self, y: Array) -> Blended:
         """Fit both objectives, and choose the share."""
         return self._weigh(self.first.init(y), self.second.init(y), y)
 
-    def refit(self, state: Blended, y: np.ndarray) -> Blended:
+    def refit(self, state: Blended, y: Array) -> Blended:
         """Fit both again, and choose the share again."""
         first = self.first.init(y) if state.first is None else self.first.refit(state.first, y)
         return self._weigh(first, self.second.refit(state.second, y), y)
@@ -107,25 +107,25 @@ class Blend(Parameters, Objective):
         )
         return value, gradient
 
-    def score(self, state: Blended, y: np.ndarray) -> float:
+    def score(self, state: Blended, y: Array) -> Array:
         """Return the second score, unless the first is in use and clearly lower."""
         score = self.second.score(state.second, y)
         if state.first is None:
             return score
         first = self.first.score(state.first, y)
         if isinstance(self.share, str):
-            return min(score, first + _LEAST_GAP)
+            return y.__array_namespace__().minimum(score, first + _LEAST_GAP)
         return self.share * first + (1 - self.share) * score
 
-    def _weigh(self, first: State, second: State, y: np.ndarray) -> Blended:
-        if isinstance(self.share, str):
-            gap = self._gap(first, second, y)
-            share = -np.expm1(-2 * gap) if gap > _LEAST_GAP else 0
-        else:
-            share = self.share
-        return Blended(np.float64(share), first if share else None, second)
+    def _weigh(self, first: State, second: State, y: Array) -> Blended:
+        xp, share = y.__array_namespace__(), self.share
+        if isinstance(share, str):
+            gap = xp.asarray(self._gap(first, second, y))
+            share = -xp.expm1(-2 * gap * (gap > _LEAST_GAP))
+        idle = xp is np and not share
+        return Blended(xp.asarray(share, dtype=y.dtype), None if idle else first, second)
 
-    def _gap(self, first: State, second: State, y: np.ndarray) -> float:
+    def _gap(self, first: State, second: State, y: Array) -> Array:
         if self.share == "negentropy":
             return gaussian_entropy(y.shape[1]) - self.second.score(second, y)
         if y.shape[1] == 1:

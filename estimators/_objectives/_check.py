@@ -1,25 +1,21 @@
-"""Test that a user's estimator can drive the optimiser."""
+"""Test that a user's objective can drive the optimiser."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.blocks import Blocks
 from .._core.checks import check_minimisable
 from .._core.forks import check_not_forked
-from ._contrast import BlockSum, Contrast
 from ._protocol import Objective
 
-_BLOCKS: Blocks = ((0, 1), (2, 3))
 
-
-def check_contrast(contrast: Objective | Contrast, *, sources: ArrayLike | None = None) -> None:
-    """Test an implementation of `Objective` or `Contrast`.
+def check_contrast(contrast: Objective, *, sources: ArrayLike | None = None) -> None:
+    """Test an implementation of `Objective`.
 
     Parameters
     ----------
-    contrast : Objective or Contrast
+    contrast : Objective
     sources : array-like, shape (n, 4), optional
         Two independent, white pairs of columns of the kind that it is for. By default, two rings.
 
@@ -28,7 +24,7 @@ def check_contrast(contrast: Objective | Contrast, *, sources: ArrayLike | None 
     TypeError
         If it lacks a method or cannot be hashed.
     ValueError
-        If its graph changes shape with the data, NumPy and JAX disagree on its value, its gradient
+        If its state changes shape with the data, NumPy and JAX disagree on its value, its gradient
         is zero, wrong or not finite at repeated rows, or it prefers mixed sources to separate ones.
 
     Examples
@@ -44,27 +40,30 @@ def check_contrast(contrast: Objective | Contrast, *, sources: ArrayLike | None 
     separate = _rings(rng) if sources is None else np.asarray(sources, float)
     if separate.shape[1:] != (4,):
         raise ValueError(f"sources must have shape (n, 4), got {separate.shape}.")
-    if not isinstance(contrast, Contrast):
-        contrast = BlockSum(contrast).adapt(separate, _BLOCKS)
     with jax.enable_x64(True):
         _check_values(contrast, separate, rng)
 
 
-def _check_values(contrast: Contrast, separate: np.ndarray, rng: np.random.Generator) -> None:
+def _check_values(objective: Objective, separate: np.ndarray, rng: np.random.Generator) -> None:
     import jax
 
     mixed = separate @ np.kron([[0.8, 0.6], [-0.6, 0.8]], np.eye(2))
     repeated = mixed[np.minimum(np.arange(len(mixed)), 7 * len(mixed) // 8)]
-    graph, *others = (contrast.search(y, _BLOCKS) for y in (mixed, separate, repeated))
+    fitted = [objective.init(block) for block in np.split(separate, 2, axis=1)]
+
+    def search(y: np.ndarray) -> list[Any]:
+        return list(map(objective.refresh, fitted, np.split(y, 2, axis=1)))
+
+    graph, *others = map(search, (mixed, separate, repeated))
 
     def shapes(found: Any) -> Any:
         return jax.tree.map(lambda leaf: (np.shape(leaf), np.asarray(leaf).dtype), found)
 
     if any(shapes(other) != shapes(graph) for other in others):
-        raise ValueError("The graph has shapes that depend on the data. Pad them to one shape.")
+        raise ValueError("The state has shapes that depend on the data. Pad them to one shape.")
 
     def score(y: Any, found: Any = graph) -> Any:
-        return contrast.evaluate(y, _BLOCKS, found)
+        return objective.value(found[0], y[:, :2]) + objective.value(found[1], y[:, 2:])
 
     if np.shape(value := score(mixed)) != ():
         raise ValueError(f"The value must be a scalar, got shape {np.shape(value)}.")

@@ -1,10 +1,7 @@
 """Entropies from the lengths of a graph's edges, smooth in the rows, for NumPy and JAX."""
 
-import numpy as np
-
 from .._core.formulas import Array, average
-from .._kernels.entropies import RESOLUTION
-from .._kernels.neighbours import nearest
+from .._kernels.entropies import RESOLUTION, nearest_in_place
 
 _NEIGHBOURS_PER_K = 4  # a gradient needs more neighbours than a value does
 _SOFTENING = 0.3  # of the mean squared length; without it the shortest edges rule the gradient
@@ -12,12 +9,7 @@ _SOFTENING = 0.3  # of the mean squared length; without it the shortest edges ru
 
 def find_neighbours(points: Array, k: int) -> Array:
     """Find each row's ``4 k`` nearest neighbours, on the device that holds the rows."""
-    count = min(_NEIGHBOURS_PER_K * k, len(points) - 1)
-    if isinstance(points, np.ndarray):
-        return nearest(points, count)[1]
-    from .._kernels.neighbours import _device
-
-    return _device.nearest(points, count)[1]
+    return nearest_in_place(points, min(_NEIGHBOURS_PER_K * k, len(points) - 1))[1]
 
 
 def entropy_from_neighbours(points: Array, neighbours: Array, alpha: float) -> Array:

@@ -26,11 +26,12 @@ _FRESH_FITS = 3  # of a scalar, which are cheap; later ones go on from the last
 class Density(NamedTuple):
     """A block's mixtures, padded to fixed shapes."""
 
-    table: np.ndarray  # a scalar's negative log density, or the `terms` of a vector's components
-    sums: np.ndarray  # (n_kept, MAX_COMPONENTS, n_monomials), from which EM goes on
-    orders: np.ndarray  # (n_kept,): each mixture's number of components, 0 for padding
-    entropy: np.float64
-    n_fits: np.int32
+    table: Array  # a scalar's negative log density, or the `terms` of a vector's components
+    entropy: Array
+    # The host's fit goes on from these.
+    sums: Array = None  # (n_kept, MAX_COMPONENTS, n_monomials)
+    orders: Array = None  # (n_kept,): each mixture's number of components, 0 for padding
+    n_fits: Array = None
 
 
 @final
@@ -51,7 +52,7 @@ class GMM(Parameters, Objective):
     Examples
     --------
     >>> y = np.random.default_rng(0).normal(size=(5000, 2))
-    >>> round(GMM().score(GMM().init(y), y), 1)  # log(2 pi e)
+    >>> round(float(GMM().score(GMM().init(y), y)), 1)  # log(2 pi e)
     2.8
     """
 
@@ -65,12 +66,18 @@ class GMM(Parameters, Objective):
         """The rows can stay on a GPU, since there is nothing to search."""
         return True
 
-    def init(self, y: np.ndarray) -> Density:
+    def init(self, y: Array) -> Density:
         """Fit mixtures of increasing order."""
-        return _density(fit_mixtures(y), n_fits=1)
+        if isinstance(y, np.ndarray):
+            return _density(fit_mixtures(y), n_fits=1)
+        from ._traced_mixture import fit_table
 
-    def refit(self, state: Density, y: np.ndarray) -> Density:
-        """Improve the mixtures, and try higher orders."""
+        return Density(*fit_table(y, MAX_COMPONENTS + 1))
+
+    def refit(self, state: Density, y: Array) -> Density:
+        """Improve the mixtures, and try higher orders. In JAX, start afresh."""
+        if not isinstance(y, np.ndarray):
+            return self.init(y)
         dim, start = y.shape[1], []
         if dim > 1 or state.n_fits >= _FRESH_FITS:
             kept = zip(state.sums, state.orders, strict=True)
@@ -94,13 +101,13 @@ class GMM(Parameters, Objective):
         slopes *= 1 / len(y)
         return value, slopes
 
-    def score(self, state: Density, y: np.ndarray) -> float:
+    def score(self, state: Density, y: Array) -> Array:
         """Return the Shannon cross-entropy to expect on new rows.
 
         One mean and one covariance go unpenalised, since every grouping fits those alike.
         """
         n, d = y.shape
-        return float(state.entropy) - (d + 1) * (d + 2) / (2 * n)
+        return state.entropy - (d + 1) * (d + 2) / (2 * n)
 
 
 def _density(mixtures: Sequence[GaussianMixture], n_fits: int) -> Density:
@@ -117,4 +124,4 @@ def _density(mixtures: Sequence[GaussianMixture], n_fits: int) -> Density:
     for i, mixture in enumerate(kept):
         orders[i] = len(mixture.sums)
         sums[i, : orders[i]] = mixture.sums
-    return Density(table, sums, orders, np.float64(chosen.entropy), np.int32(n_fits))
+    return Density(table, np.float64(chosen.entropy), sums, orders, np.int32(n_fits))

@@ -6,13 +6,12 @@ from .._core.formulas import Array
 from .._kernels.entropies import neighbour_entropy
 from .._kernels.mixture import subsample
 from ._blend import Blend
-from ._contrast import GraphObjective
 from ._edges import entropy_from_neighbours, find_neighbours
 from ._likelihood import GMM
-from ._protocol import State, merge_penalty
+from ._protocol import Objective, State, merge_penalty
 
 
-class NeighbourObjective(GraphObjective):
+class NeighbourObjective(Objective):
     """Makes `KNN` an `Objective`."""
 
     k: int
@@ -31,13 +30,14 @@ class NeighbourObjective(GraphObjective):
         """
         return entropy_from_neighbours(y, state, self.alpha or 1.0)
 
-    def score(self, state: State, y: np.ndarray) -> float:
+    def score(self, state: State, y: Array) -> Array:
         """Return Kozachenko and Leonenko's entropy."""
-        # Rows that are repeated whole would pass for fine detail.
-        distinct = subsample(y[np.sort(np.unique(y.sum(axis=1), return_index=True)[1])])
-        points = distinct if len(distinct) > self.k else y
+        points = y
+        if isinstance(y, np.ndarray):  # Rows that are repeated whole would pass for fine detail.
+            distinct = subsample(y[np.sort(np.unique(y.sum(axis=1), return_index=True)[1])])
+            points = distinct if len(distinct) > self.k else y
         return neighbour_entropy(points, min(self.k, len(y) - 1)) + merge_penalty(*points.shape)
 
     def blended(self) -> Blend:
-        """Return the blend with a Gaussian mixture that `isa.ISA` minimises by default."""
+        """Return the blend with a Gaussian mixture that ``ISA(adaptive=True)`` minimises."""
         return Blend(self, GMM(alpha=self.alpha or 1.0))

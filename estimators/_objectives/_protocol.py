@@ -2,8 +2,6 @@
 
 from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
-
 from .._core.formulas import Array
 from .._core.gaussian import gaussian_entropy, gaussian_sample
 
@@ -18,21 +16,22 @@ class Objective(Protocol):
     from the rows `y`, of shape (n, block size) and nearly white, is state that it returns and is
     given back. The state's shapes may depend only on that of `y`, so that nothing recompiles.
 
-    A subclass needs only `value`. It may also set two attributes:
+    A subclass needs only `value`. `isa.ISA` gives the other methods NumPy arrays, and
+    `isa.functional` gives them JAX's. It may also set two attributes:
 
     ``robust``
         If true, every outlier is left out of the fit, and not only those that no source explains.
     ``traceable``
-        If true, `refresh` takes JAX arrays too, so that the rows can stay on a GPU.
+        If true, `refresh` takes JAX arrays, so that ``ISA(backend="jax")`` keeps rows on a GPU.
 
     `check_contrast` tests an implementation.
     """
 
-    def init(self, y: np.ndarray) -> State:
+    def init(self, y: Array) -> State:
         """Fit whatever holds for many steps, such as a density."""
         return ()
 
-    def refit(self, state: State, y: np.ndarray) -> State:
+    def refit(self, state: State, y: Array) -> State:
         """Fit that again after a round of steps, going on from `state`."""
         return self.init(y)
 
@@ -49,16 +48,16 @@ class Objective(Protocol):
 
         return value_and_gradient(self, state, y)
 
-    def score(self, state: State, y: np.ndarray) -> float:
+    def score(self, state: State, y: Array) -> Array:
         """Return the entropy in nats, fit to compare blocks of different sizes.
 
         It decides between groupings, repairs and restarts. By default the constant in `value` is
         measured on a Gaussian sample of the same shape.
         """
-        twin = gaussian_sample(*y.shape)
+        gaussian = y.__array_namespace__().asarray(gaussian_sample(*y.shape), dtype=y.dtype)
         own = self.value(self.refresh(state, y), y)
-        reference = self.value(self.refresh(self.init(twin), twin), twin)
-        return float(own - reference) + gaussian_entropy(y.shape[1]) + merge_penalty(*y.shape)
+        reference = self.value(self.refresh(self.init(gaussian), gaussian), gaussian)
+        return own - reference + gaussian_entropy(y.shape[1]) + merge_penalty(*y.shape)
 
 
 def merge_penalty(n_rows: int, dim: int) -> float:

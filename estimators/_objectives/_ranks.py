@@ -9,10 +9,9 @@ from .._core.formulas import Array
 from .._kernels.entropies import RESOLUTION
 from .._kernels.graphs import edges
 from ._blend import Blend
-from ._contrast import GraphObjective
 from ._edges import entropy_from_edges, entropy_from_neighbours, find_neighbours
 from ._likelihood import GMM
-from ._protocol import State
+from ._protocol import Objective, State
 
 _DEFAULT_ALPHA = 0.9  # near Shannon's order, at which only the graph "knn" is defined
 
@@ -25,7 +24,7 @@ class Ranks(NamedTuple):
     graph: Array | None = None  # on the smoothed ranks; a scalar has no copula, and so none
 
 
-class RankObjective(GraphObjective):
+class RankObjective(Objective):
     """Makes `REGO` an `Objective`."""
 
     graph: Any
@@ -36,7 +35,7 @@ class RankObjective(GraphObjective):
     @property
     def traceable(self) -> bool:
         """Whether `refresh` can run on a GPU."""
-        return self.graph == "knn"
+        return self.graph in ("knn", "mst")
 
     def refresh(self, state: State, y: Array) -> Ranks:
         """Sort each column, and find the graph on the smoothed ranks."""
@@ -50,6 +49,10 @@ class RankObjective(GraphObjective):
         cube = _smooth_ranks(y, knots, ranks.cells)
         if self.graph == "knn":
             return ranks._replace(graph=find_neighbours(cube, self.k))
+        if self.graph == "mst" and not isinstance(y, np.ndarray):
+            from ._traced_tree import spanning_tree
+
+            return ranks._replace(graph=spanning_tree(cube))
         return ranks._replace(graph=edges(cube, self.graph, k=1, power=d * (1 - self._alpha())))
 
     def value(self, state: Ranks, y: Array) -> Array:
@@ -68,7 +71,7 @@ class RankObjective(GraphObjective):
         return margins + entropy(_smooth_ranks(y, knots, state.cells), state.graph, alpha)
 
     def blended(self) -> Blend:
-        """Return the blend with a Gaussian mixture that `isa.ISA` minimises by default."""
+        """Return the blend with a Gaussian mixture that ``ISA(adaptive=True)`` minimises."""
         return Blend(self, GMM(alpha=self._alpha()), share="negentropy")
 
     def _alpha(self) -> float:

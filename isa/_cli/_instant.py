@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _MODEL = ("subspace_dims", "n_subspaces", "n_components", "adaptive", "orthogonal")
 _TIME = ("temporal", "lags", "highpass")
-_SOLVER = ("max_iter", "tol", "backend", "random_state", "n_jobs", "verbose")
+_SOLVER = ("optimizer", "max_iter", "tol", "backend", "random_state", "n_jobs", "verbose")
 
 
 def check(job: Job, runs: list[Channels]) -> None:

@@ -59,7 +59,10 @@ class Job:
 
         if (alpha := self.args.alpha) is None:
             return self.given("estimator")
-        return {"estimator": getattr(est, (self.args.estimator or "knn").upper())(alpha=alpha)}
+        if self.args.estimator not in (None, "auto"):
+            return {"estimator": getattr(est, self.args.estimator.upper())(alpha=alpha)}
+        neighbours = est.KNN(alpha=alpha)
+        return {"estimator": neighbours if self.args.adaptive is False else neighbours.blended()}
 
     def read(self, paths: list[Path]) -> "Recording":
         """Read files with the reading options.

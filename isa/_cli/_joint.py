@@ -28,7 +28,7 @@ def check(job: Job, sets: list[Channels]) -> None:
 
 def fit(job: Job, sets: list[Channels]) -> "isa.JointISA":
     complete = np.all([channels.complete for channels in sets], axis=0)
-    options = job.given("subspace_dims", "n_components", "adaptive", "max_iter", "tol")
+    options = job.given("subspace_dims", "n_components", "adaptive", "optimizer", "max_iter", "tol")
     model = isa.JointISA(**options, **job.given("random_state", "verbose"), **job.estimator())
     return model.fit([subtable(each.recording, each.names)[complete] for each in sets])
 

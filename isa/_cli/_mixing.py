@@ -8,7 +8,16 @@ from ._job import Job
 
 _LOWEST_RATE = 4000  # below which a sound file holds some other signal
 # The flags that only some models take, by their names among the arguments.
-_SHARED = ("subspace_dims", "n_components", "estimator", "alpha", "adaptive", "max_iter", "tol")
+_SHARED = (
+    "subspace_dims",
+    "n_components",
+    "estimator",
+    "alpha",
+    "adaptive",
+    "optimizer",
+    "max_iter",
+    "tol",
+)
 _INSTANT = ("temporal", "highpass", "runs", "orthogonal", "lags", "stability", "backend")
 _FLAGS = {
     "instant": (*_SHARED, *_INSTANT, "n_subspaces", "drop_missing"),

@@ -133,13 +133,18 @@ def _model(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="reduce first: to N dimensions, to a share of the variance such as 0.99, or to auto",
     )
-    add("--estimator", choices=["knn", "rego", "gmm"], help="rego resists outliers (default: knn)")
+    add(
+        "--estimator",
+        choices=["auto", "knn", "rego", "gmm"],
+        help="the entropy to minimise; rego resists outliers (default: auto, knn blended with gmm)",
+    )
     add("--alpha", type=float, help="the objective's Renyi order")
     add(
         "--adaptive",
         action=argparse.BooleanOptionalAction,
-        help="whether to blend knn or rego with a Gaussian mixture (default: yes)",
+        help="whether to blend knn or rego with a Gaussian mixture (default: only auto is)",
     )
+    add("--optimizer", choices=["lbfgs", "adam", "sgd"], help="from Optax (default: lbfgs)")
     add(
         "--temporal",
         action=argparse.BooleanOptionalAction,
@@ -283,7 +288,11 @@ def _repeats(add: Callable[..., object]) -> None:
 
 
 def _backend(add: Callable[..., object]) -> None:
-    add("--backend", choices=["auto", "numba", "jax"], help="auto is jax if there is a GPU")
+    add(
+        "--backend",
+        choices=["auto", "numba", "jax"],
+        help="jax computes on JAX's default device, such as a GPU; auto and numba keep to the CPU",
+    )
 
 
 def _folder(parser: argparse.ArgumentParser) -> None:

@@ -1,9 +1,12 @@
 """Equal batches of rows, with their recent past if the sources have one."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import jax
 import numpy as np
+
+from estimators._core.blas import mapped_rows
 
 from ._loudness import Windows
 from ._rows import SAMPLE_ROWS, Rows
@@ -13,14 +16,14 @@ _PAGE_ROWS = 32  # independent rows are dealt in runs this long, so a file is re
 _STRETCHES = 32  # to a batch of rows in time: long enough for a slow loudness, and many enough
 
 
-class Timing(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Timing:
     """Where the rows of a batch lie in time. Some are there only as the past of others."""
 
     present: np.ndarray  # the rows that count, each just after its `n_lags` predecessors
-    n_rows: int  # in all
-    n_lags: int
     windows: Windows
-    on_device: Any = None  # a `DeviceTiming`, if the rows are on JAX's device
+    n_lags: int = field(metadata={"static": True})
 
 
 class Batch(NamedTuple):
@@ -35,7 +38,7 @@ class Batch(NamedTuple):
         return self.rows if self.timing is None else self.rows[self.timing.present]
 
     def mapped(self, matrix: np.ndarray) -> "Batch":
-        return Batch(self.rows @ matrix.T, self.timing)
+        return Batch(mapped_rows(self.rows, matrix), self.timing)
 
     def blurred(self) -> "Batch":
         """Add noise as large as the sampling error of a rotation.
@@ -75,7 +78,7 @@ class Batches:
         step = 2 * _STRETCHES * self.n_lags if len(self) > 1 else 1
         rows = np.pad(self.rows.at(needed), [(0, (len(times) - len(needed)) % step), (0, 0)])
         present, windows = np.searchsorted(needed, times), Windows.of(np.cumsum(jumps))
-        return Batch(rows, Timing(present, len(rows), self.n_lags, windows))
+        return Batch(rows, Timing(present, windows, self.n_lags))
 
     def sample(self, n: int = SAMPLE_ROWS) -> Batch:
         """Return at most `n` independent rows, or one batch of a recording."""

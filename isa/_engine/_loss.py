@@ -1,159 +1,169 @@
-"""The loss of some sources: each block's entropy, given its own past, summed over the blocks."""
+"""The loss of a demixing matrix: each block's entropy given its own past, less the log-determinant.
+
+JAX arrays take its definition in JAX, which can be traced. NumPy arrays take the CPU's kernels.
+"""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
+import jax
 import numpy as np
 
-from estimators import Contrast, Objective
+from estimators import Objective
+from estimators._core.blas import inner_products
 from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 from estimators._core.threads import share_items
 
 from .._data._batches import Batch
-from .._time._correlation import chance_correlations
-from .._time._innovations import Innovations, Predictor, innovations, pull_back
+from .._time._correlation import Correlations
+from .._time._innovations import Predictor, innovations, innovations_vjp
 from .._time._predictor import choose_predictor, fit_predictor
 from .._time._spectra import same_spectrum
-from ._contrast import ContrastObjective
-from ._traced import double_precision
+from ._mixing._demixing import block_whitening
 
 Result = TypeVar("Result")
 
+# A density fitted to the start would learn the pattern in which the sources leak into each other,
+# and hold them there. So the first is fitted to rows that are blurred by more than such leaks.
+_FIRST_BLUR = 0.15
+_SHARPENING = 3.0  # the blur's fall from round to round
+_EVALUATION_COST = 1 / 8  # of a row's value and gradient, beside that of finding its neighbours
+
 
 class Term(NamedTuple):
-    """An objective, and the columns of each block that it covers."""
+    """What is fitted to one block."""
 
-    objective: Objective
-    blocks: list[slice]
-
-
-@dataclass(frozen=True)
-class Criterion:
-    """What the user chose to minimise, and where its graphs are searched."""
-
-    estimator: Objective | Contrast
-    per_block: bool = True  # an `Objective`, and not a `Contrast`
-    adaptive: bool = True  # whether a `Contrast` may adapt
-    on_device: bool = False
-
-    def terms(self, blocks: Blocks) -> list[Term]:
-        """List the terms whose values add up to the loss."""
-        estimator: Any = self.estimator
-        columns = [slice(block[0], block[-1] + 1) for block in blocks]
-        if self.per_block:
-            return [Term(estimator, [block]) for block in columns]
-        return [Term(ContrastObjective(estimator, blocks, self.adaptive), columns)]
-
-
-class TermState(NamedTuple):
-    predictors: list[Predictor | None]  # one a block
+    predictor: Predictor | None
     objective: Any
 
 
 class LossState(NamedTuple):
-    terms: list[TermState]
-    allowed: np.ndarray | None  # the correlations that go unpenalised, if the rows have a past
+    """What holds for one round of steps."""
+
+    whitening: Array  # block-diagonal: it made each block white when the round began
+    terms: list[Term]
+    correlations: Correlations | None  # penalised only if the rows have a past
 
 
+class Evaluation(NamedTuple):
+    """The loss at one matrix, on one batch."""
+
+    value: Array
+    gradient: Array  # in the matrix
+    state: LossState  # with the graphs of these very sources
+    sources: Batch
+    slopes: Array  # the entropies' gradient at each row of the sources
+
+
+@jax.tree_util.register_static
 @dataclass(frozen=True)
 class Loss:
-    """Each term is evaluated by itself, so that all blocks of a size share their compiled code."""
+    """Each block is evaluated by itself, so that all blocks of a size share their compiled code."""
 
-    criterion: Criterion
+    objective: Objective
     blocks: Blocks
 
-    def fit(self, sources: Batch, blur: float, previous: LossState | None = None) -> LossState:
-        """Fit each block's predictor, and then its objective to innovations blurred by noise."""
-        sources = Batch(np.asarray(sources.rows), sources.timing)
-        shared = self._spectrum_shared(sources if previous is None else None)
+    def fit(
+        self, matrix: Array, batch: Batch, n_rounds: Array, previous: LossState | None = None
+    ) -> LossState:
+        """Fit each block's predictor and objective, after `n_rounds` rounds of steps."""
+        whitening = block_whitening(matrix, self.blocks)
+        sources = batch.mapped(whitening @ matrix)
+        blur = _FIRST_BLUR / _SHARPENING**n_rounds
+        shared = self._spectrum_shared(None if previous else sources)
 
-        def fit(term: Term, old: TermState | None) -> TermState:
-            blocks = [sources.columns(columns) for columns in term.blocks]
-            if old is None:
-                alike = [bool(shared[columns].any()) for columns in term.blocks]
-                predictors = list(map(choose_predictor, blocks, alike))
-            else:
-                pairs = zip(old.predictors, blocks, strict=True)
-                predictors = [earlier and fit_predictor(block, earlier) for earlier, block in pairs]
-            y = _join([each.values for each in map(innovations, predictors, blocks)])
-            if self.criterion.per_block:  # A contrast is promised the rows as they are.
-                y = np.random.default_rng(term.blocks[0].start).normal(y, blur)
-            fitted = term.objective.refit(old.objective, y) if old else term.objective.init(y)
-            return TermState(predictors, fitted)
+        def fit(number: int, block: Batch) -> Term:
+            if previous is None:
+                predictor = choose_predictor(block, shared[number])
+            elif predictor := previous.terms[number].predictor:
+                predictor = fit_predictor(block, predictor)
+            y = innovations(predictor, block).values
+            y = y + blur * _noise(y, self.blocks[number][0])
+            if previous is None:
+                return Term(predictor, self.objective.init(y))
+            return Term(predictor, self.objective.refit(previous.terms[number].objective, y))
 
-        earlier = previous.terms if previous else [None] * len(self.criterion.terms(self.blocks))
-        allowed = sources.timing and chance_correlations(sources.rows, self.blocks)
-        return LossState(self._map(fit, earlier, cost=len(sources.rows)), allowed)
+        correlations = batch.timing and Correlations.of(batch.rows, sources.rows, self.blocks)
+        return LossState(whitening, self._map(fit, sources, cost=1), correlations)
 
-    def value(self, state: LossState, sources: Batch) -> float:
-        def evaluate(term: Term, fitted: TermState) -> Array:
-            y, refreshed, found = self._refresh(term, fitted, sources)
-            return _total(term.objective.value_and_gradient(refreshed, y)[0], found)
+    def evaluate(self, state: LossState, matrix: Array, batch: Batch) -> Evaluation:
+        """Search the graphs anew, and return the value and its gradient with those fixed."""
+        xp, demixing = batch.rows.__array_namespace__(), state.whitening @ matrix
+        sources = batch.mapped(demixing)
 
-        return float(sum(self._map(evaluate, state.terms, cost=_evaluation_cost(sources))))
+        def evaluate(number: int, block: Batch) -> tuple[Array, Array, Term]:
+            predictor, fitted = state.terms[number]
+            found = innovations(predictor, block)
+            fitted = self.objective.refresh(fitted, found.values)
+            value, slopes = self.objective.value_and_gradient(fitted, found.values)
+            slopes = innovations_vjp(block, predictor, found, xp.asarray(slopes))
+            return xp.asarray(value) + found.log_volume, slopes.T, Term(predictor, fitted)
 
-    def value_and_gradient(self, state: LossState, sources: Batch) -> tuple[float, Array]:
-        """Return the loss, and its gradient at each row of the sources."""
+        values, columns, terms = zip(*self._map(evaluate, sources, _EVALUATION_COST), strict=True)
+        slopes = xp.concat(columns).T
+        value, gradient = _matrix_terms(state, demixing)
+        gradient = state.whitening.T @ (gradient + inner_products(slopes, batch.rows))
+        state = state._replace(terms=list(terms))
+        return Evaluation(value + sum(values), gradient, state, sources, slopes)
 
-        def evaluate(term: Term, fitted: TermState) -> tuple[Array, Array]:
-            y, refreshed, found = self._refresh(term, fitted, sources)
-            value, slopes = term.objective.value_and_gradient(refreshed, y)
-            if not self.criterion.on_device:
-                slopes = np.asarray(slopes)
-            if sources.timing is not None:
-                edges = np.cumsum([0, *(each.values.shape[1] for each in found)])
-                parts = [slopes[:, start:stop] for start, stop in pairwise(edges)]
-                blocks = map(sources.columns, term.blocks)
-                slopes = _join(list(map(pull_back, blocks, fitted.predictors, found, parts)))
-            return _total(value, found), slopes
+    def value(self, state: LossState, matrix: Array, batch: Batch) -> Array:
+        """Return the value with the graphs of `state`, as a function that JAX can differentiate."""
+        demixing = state.whitening @ matrix
 
-        terms = self._map(evaluate, state.terms, _evaluation_cost(sources))
-        return float(sum(term[0] for term in terms)), _join([term[1] for term in terms])
+        def value(number: int, block: Batch) -> Array:
+            predictor, fitted = state.terms[number]
+            found = innovations(predictor, block)
+            return self.objective.value(fitted, found.values) + found.log_volume
 
-    def _spectrum_shared(self, sources: Batch | None) -> np.ndarray:
-        """Which columns have the spectrum of a column in another block."""
-        labels = np.repeat(range(len(self.blocks)), list(map(len, self.blocks)))
+        values = self._map(value, batch.mapped(demixing), _EVALUATION_COST)
+        return _matrix_terms(state, demixing)[0] + sum(values)
+
+    def _spectrum_shared(self, sources: Batch | None) -> Sequence[bool]:
+        """Which blocks have a column with the spectrum of a column in another."""
         if sources is None or sources.timing is None:
-            return np.zeros(len(labels), bool)
-        return np.any(
-            same_spectrum(sources.present)[:-1, :-1] & (labels[:, None] != labels), axis=1
-        )
-
-    def _refresh(
-        self, term: Term, fitted: TermState, sources: Batch
-    ) -> tuple[Array, Any, list[Innovations]]:
-        found = list(map(innovations, fitted.predictors, map(sources.columns, term.blocks)))
-        y = _join([each.values for each in found])
-        return y, term.objective.refresh(fitted.objective, y), found
+            return [False] * len(self.blocks)
+        alike = same_spectrum(sources.present)[:-1, :-1]
+        return [bool(np.delete(alike[list(b)], b, axis=1).any()) for b in self.blocks]
 
     def _map(
-        self, function: Callable[[Term, Any], Result], states: Sequence[Any], cost: float
+        self, function: Callable[[int, Batch], Result], sources: Batch, cost: float
     ) -> list[Result]:
-        """Apply a function to each term and its state, on threads if the `cost` repays them."""
+        """Apply a function to each block: on threads, if the `cost` of a row repays them."""
 
-        def apply(pair: tuple[Term, Any]) -> Result:
-            with double_precision(self.criterion.on_device):
-                return function(*pair)
+        def apply(number: int) -> Result:
+            block = self.blocks[number]
+            return function(number, sources.columns(slice(block[0], block[-1] + 1)))
 
-        return share_items(
-            apply, list(zip(self.criterion.terms(self.blocks), states, strict=True)), cost
-        )
+        def apply_on_host(number: int) -> Result:
+            with double_precision(on_device=False):
+                return apply(number)
 
-
-def _evaluation_cost(sources: Batch) -> float:
-    """A row's value and gradient take about an eighth of the time of finding its neighbours."""
-    return len(sources.rows) / 8
-
-
-def _total(value: Array, found: list[Innovations]) -> float:
-    return float(value) + sum(each.log_volume for each in found)
+        numbers = range(len(self.blocks))
+        if isinstance(sources.rows, np.ndarray):
+            return share_items(apply_on_host, numbers, cost * len(sources.rows))
+        return list(map(apply, numbers))
 
 
-def _join(parts: Sequence[Array]) -> Array:
-    """Set columns side by side, column-major so that each stays contiguous."""
-    if len(parts) == 1:
-        return parts[0]
-    return parts[0].__array_namespace__().concat([part.T for part in parts]).T
+def double_precision(on_device: bool) -> AbstractContextManager[object]:
+    """Enter this thread's settings. Unless told otherwise, JAX would run on any GPU that it has."""
+    stack = ExitStack()
+    stack.enter_context(jax.enable_x64(True))
+    if not on_device:
+        stack.enter_context(jax.default_device("cpu"))
+    return stack
+
+
+def _matrix_terms(state: LossState, demixing: Array) -> tuple[Array, Array]:
+    """Return the value and gradient of minus the log-determinant, and of any penalty."""
+    xp = demixing.__array_namespace__()
+    penalty, gradient = state.correlations.penalty(demixing) if state.correlations else (0, 0)
+    return penalty - xp.linalg.slogdet(demixing)[1], gradient - xp.linalg.inv(demixing).T
+
+
+def _noise(y: Array, seed: int) -> Array:
+    if isinstance(y, np.ndarray):
+        return np.random.default_rng(seed).standard_normal(y.shape)
+    return jax.random.normal(jax.random.key(seed), y.shape, y.dtype)

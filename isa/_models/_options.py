@@ -1,11 +1,11 @@
 """Check the settings of `ISA`, and translate them for the stages of a fit."""
 
-from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_array
 
 import estimators as est
 from estimators._core.checks import check_count, check_minimisable
@@ -14,13 +14,13 @@ from estimators._kernels.neighbours import uses_jax
 
 from .._core._checks import check_positive, is_count, is_positive
 from .._engine._descent import Method
-from .._engine._loss import Criterion
 from .._engine._mixing._instantaneous import Instantaneous, Rotation
-from .._stages._group import Sizes
+from .._engine._step import choose_optimizer
+from .._stages._group import Sizes, as_sizes
 from .._stages._prepare._whiten import Reduction
 
 Params = dict[str, Any]
-_ESTIMATORS = {"knn": est.KNN, "rego": est.REGO, "gmm": est.GMM}
+_ESTIMATORS = {"auto": est.KNN, "knn": est.KNN, "rego": est.REGO, "gmm": est.GMM}
 _STANDALONE_SETTINGS = ("split", "prepare", "twin", "calibration")
 
 
@@ -70,20 +70,43 @@ def choose_reduction(n_components: Any) -> Reduction:
 
 
 def choose_method(params: Params) -> Method:
-    estimator, adaptive = _choose_estimator(params["estimator"]), params["adaptive"]
-    # A subclass of these may have changed the methods of a Contrast, and is then taken for one.
-    is_graph = type(estimator) in (est.KNN, est.REGO)
-    per_block = is_graph or not isinstance(estimator, est.Contrast)
-    if not adaptive and not hasattr(estimator, "adapt"):
-        warn_ignored("adaptive=False", f"{type(estimator).__name__} is minimised as it is anyway")
-    objective = estimator.blended() if is_graph and adaptive else estimator
+    objective = choose_objective(params["estimator"], params["adaptive"])
     _warn_of_unused_settings(objective, params["subspace_dims"])
     traceable = getattr(objective, "traceable", False)
     if params["backend"] == "jax" and not traceable:
-        warn_ignored("backend='jax'", f"{estimator!r} can search only on the host")
-    criterion = Criterion(objective, per_block, adaptive, uses_jax(params["backend"]) and traceable)
-    mixing = Rotation() if params["orthogonal"] else Instantaneous()
-    return Method(mixing, criterion, max_iter=params["max_iter"], tol=params["tol"])
+        warn_ignored("backend='jax'", f"{objective!r} can search only on the host")
+    return Method(
+        Rotation() if params["orthogonal"] else Instantaneous(),
+        objective,
+        choose_optimizer(params["optimizer"]),
+        params["max_iter"],
+        params["tol"],
+        on_device=uses_jax(params["backend"]) and traceable,
+    )
+
+
+def choose_objective(estimator: Any, adaptive: bool | None) -> est.Objective:
+    """The name "auto" is the neighbours, blended with the mixture unless `adaptive` forbids it."""
+    if adaptive not in (None, True, False):
+        raise ValueError(f"adaptive must be True, False or None, got {adaptive!r}.")
+    objective = _choose_estimator(estimator)
+    blend = isinstance(estimator, str) and estimator == "auto" if adaptive is None else adaptive
+    if not blend or isinstance(objective, est.GMM | est.Blend):
+        return objective
+    if isinstance(objective, est.KNN | est.REGO):
+        return objective.blended()
+    return est.Blend(objective, est.GMM())
+
+
+def choose_start(init: Any, n_features: int, n_components: int) -> np.ndarray:
+    """Check a demixing matrix for the user's own columns."""
+    matrix = check_array(init, dtype=float, input_name="init")
+    if matrix.shape != (n_components, n_features):
+        raise ValueError(
+            f"init must have a row for each component and a column for each of X's: shape "
+            f"{(n_components, n_features)}, got {matrix.shape}. For fewer rows, set n_components."
+        )
+    return matrix
 
 
 def _choose_estimator(estimator: Any) -> Any:
@@ -111,7 +134,7 @@ def _warn_of_unused_settings(objective: Any, dims: Any) -> None:
             if isinstance(part, est.REGO):
                 reasons["k"] = reasons["graph"] = "a scalar has no copula to lay a graph on"
             elif is_blend and objective.share == "gap":
-                reasons["k"] = "the mixture alone describes scalars, unless adaptive=False"
+                reasons["k"] = "the mixture alone describes scalars in a blend"
         for field in fields(part):
             if field.name in reasons and (value := getattr(part, field.name)) != field.default:
                 warn_ignored(f"{type(part).__name__}({field.name}={value!r})", reasons[field.name])
@@ -128,32 +151,16 @@ def choose_sizes(params: Params, n_components: int, rank: int) -> Sizes:
         raise ValueError("Every column is constant, so there is nothing to separate.")
     if is_count(asked) and asked > rank:
         raise ValueError(f"n_components={asked} exceeds the data's rank, {rank}. Lower it.")
-    origin = f"the rank of the data is {rank}"
+    origin = f"the rank of the data is {rank}, and n_components keeps it all"
     if n_components < rank:
-        origin = f"n_components is {asked}" if is_count(asked) else f"{n_components} were kept"
+        origin = (
+            f"n_components is {asked}" if is_count(asked) else f"n_components kept {n_components}"
+        )
     if isinstance(dims, str) and dims == "auto":
         if n_subspaces is not None and n_subspaces > n_components:
             raise ValueError(f"n_subspaces={n_subspaces} is too many: {origin}. Lower it.")
         return n_subspaces and int(n_subspaces)
-    if is_count(dims):
-        if n_components % dims:
-            raise ValueError(
-                f"subspace_dims={dims} does not divide the components: {origin}. "
-                f"List the sizes, or set n_components to a multiple of {dims}."
-            )
-        dims = [dims] * (n_components // dims)
-    listed = isinstance(dims, Sequence) or np.ndim(dims) == 1
-    if not listed or not len(dims) or not all(map(is_count, dims)):
-        raise ValueError(
-            f"subspace_dims must be 'auto', a positive integer or a sequence of them, got {dims!r}."
-        )
-    sizes = tuple(map(int, dims))
-    if sum(sizes) != n_components:
-        way_out = f", or set n_components={sum(sizes)}" if sum(sizes) <= rank else ""
-        raise ValueError(
-            f"subspace_dims={sizes} sums to {sum(sizes)}, but {origin}. "
-            f"Give sizes that sum to {n_components}{way_out}."
-        )
+    sizes = as_sizes(dims, n_components, "subspace_dims", origin)
     if n_subspaces not in (None, len(sizes)):
         raise ValueError(f"n_subspaces={n_subspaces} contradicts the sizes {sizes}. Give only one.")
     return sizes

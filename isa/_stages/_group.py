@@ -1,12 +1,14 @@
 """Partition components into subspaces, whose sizes are either given or found."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from estimators._core.blocks import blocks_of
 from estimators._dependence import hidden_sets, rescaled
 
+from .._core._checks import is_count
 from .._data._batches import Batch
 from .._structure._clusters import stable_clusters
 from .._structure._gaussian import gaussian_remainders
@@ -20,6 +22,27 @@ _BLUR = 0.25  # or, between the levels of a discrete source, the least leak woul
 _N_CLIMBS = 20
 _MOST_RIVALS = 3
 _NEARLY = 0.9  # of the best affinity: the tests cannot choose among such partitions
+
+
+def as_sizes(dims: Any, n_components: int, name: str, origin: str) -> tuple[int, ...]:
+    """Read a list of sizes, or one size for all. `origin` says why there are `n_components`."""
+    if is_count(dims):
+        if n_components % dims:
+            raise ValueError(
+                f"{name}={dims} does not divide the components: {origin}. "
+                f"List the sizes, or keep a multiple of {dims} components."
+            )
+        dims = [dims] * (n_components // dims)
+    listed = isinstance(dims, Sequence) or np.ndim(dims) == 1
+    if not listed or not len(dims) or not all(map(is_count, dims)):
+        raise ValueError(f"{name} must be a positive integer or a sequence of them, got {dims!r}.")
+    sizes = tuple(map(int, dims))
+    if sum(sizes) != n_components:
+        raise ValueError(
+            f"{name}={sizes} sums to {sum(sizes)}, but {origin}. "
+            f"Give sizes that sum to {n_components}."
+        )
+    return sizes
 
 
 def partitions(
@@ -110,8 +133,8 @@ def fit_sizes(affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Generat
 
     def climb(labels: np.ndarray) -> np.ndarray:
         while True:
-            pull = affinity @ (labels[:, None] == labels)  # of each column to each other's group
-            gains = pull - np.diag(pull)[:, None] - affinity
+            links = affinity @ (labels[:, None] == labels)  # of each column to each other's group
+            gains = links - np.diag(links)[:, None] - affinity
             gains = np.where(labels[:, None] != labels, gains + gains.T, 0)
             i, j = divmod(int(np.argmax(gains)), n)
             if gains[i, j] <= 1e-12:

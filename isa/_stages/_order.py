@@ -22,13 +22,12 @@ def canonical(
         parts = [_independent_axes(z @ part.T) @ part for part in parts]
     parts = [part[np.argsort([-_excess(z @ row[:, None]) for row in part])] for part in parts]
     parts.sort(key=lambda part: -_excess(z @ part.T))
-    if dims is not None:
-        queues = {size: iter([part for part in parts if len(part) == size]) for size in dims}
-        parts = [next(queues[size]) for size in dims]
-    matrix = np.vstack(parts)
+    sizes = tuple(map(len, parts))
+    ordered = Demixing(np.vstack(parts), sizes).ordered(dims or sizes)
+    matrix = ordered.matrix
     patterns = loadings @ np.linalg.inv(matrix)
     largest = np.take_along_axis(patterns, np.abs(patterns).argmax(axis=0)[None], axis=0)
-    return Demixing(np.where(largest.T < 0, -matrix, matrix), tuple(map(len, parts)))
+    return Demixing(np.where(largest.T < 0, -matrix, matrix), ordered.dims)
 
 
 def _independent_axes(y: np.ndarray) -> np.ndarray:

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from .._data._batches import Batches
+from estimators import KNN
+
+from .._data._batches import Batch, Batches
+from .._data._rows import SAMPLE_ROWS, spread
 from .._engine._descent import Descent, Method, Report, descend
 from .._engine._mixing._demixing import Demixing
 from ._group import Sizes, joined, partitions
@@ -19,7 +22,7 @@ def solve(
     """Separate white rows into subspaces."""
     sample = batches.sample()
     temporal, scalars = sample.timing is not None, sizes == (1,) * batches.rows.dim
-    scorer = Scorer(sample.blurred(), method.criterion)
+    scorer = Scorer(sample.blurred(), method.objective)
 
     def descend_from(demixing: Demixing) -> Descent:
         return descend(batches, demixing.matrix, demixing.blocks, method, report)
@@ -29,7 +32,7 @@ def solve(
     if temporal and not scalars:
         # The weak links between real signals show only among the cleanest components.
         result = descend_from(Demixing.grouped(matrix, joined(len(matrix), links)))
-        matrix, links = result.params, list(map(np.array, result.blocks))
+        matrix, links = result.matrix, list(map(np.array, result.blocks))
 
     groupings = partitions(sample.mapped(matrix), sizes, links, rng)
     if result is None or sorted(map(sorted, groupings[0])) != list(map(list, result.blocks)):
@@ -52,5 +55,32 @@ def solve(
     return result
 
 
+def solve_from(
+    matrix: np.ndarray,
+    batches: Batches,
+    sizes: Sizes,
+    method: Method,
+    rng: np.random.Generator,
+    report: Report,
+) -> Descent:
+    """Descend from the user's matrix, whose rows are grouped first unless the sizes are given."""
+    if isinstance(sizes, tuple):
+        demixing = Demixing(matrix, sizes).normalised()
+    else:
+        matrix, sample = matrix / np.linalg.norm(matrix, axis=1, keepdims=True), batches.sample()
+        demixing = Demixing.grouped(matrix, partitions(sample.mapped(matrix), sizes, [], rng)[0])
+    return descend(batches, demixing.matrix, demixing.blocks, method, report)
+
+
+def first_rotation(z: np.ndarray, sizes: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Start and group independent white rows, and give the blocks in the order of `sizes`."""
+    matrix, links = start(Batch(z[spread(len(z), rows_to_start(z.shape[1]))]), "ica", rng)
+    sample = Batch(z[spread(len(z), SAMPLE_ROWS)])
+    rivals = [
+        Demixing.grouped(matrix, g) for g in partitions(sample.mapped(matrix), sizes, links, rng)
+    ]
+    return Scorer(sample.blurred(), KNN().blended()).best(rivals).ordered(sizes).orthogonal().matrix
+
+
 def demixing_of(descent: Descent) -> Demixing:
-    return Demixing(descent.params, tuple(map(len, descent.blocks)))
+    return Demixing(descent.matrix, tuple(map(len, descent.blocks)))

@@ -37,7 +37,7 @@ class Innovations(NamedTuple):
     """A block's standardised residuals at its present rows."""
 
     values: Array
-    log_volume: float  # what to add to their entropy, to get the block's entropy given its past
+    log_volume: Array  # what to add to their entropy, to get the block's entropy given its past
     scale: np.ndarray  # by which the residuals were divided
 
 
@@ -48,23 +48,24 @@ def innovations(predictor: Predictor | None, block: Batch) -> Innovations:
     timing, (filters, weights, log_det) = block.timing, predictor
     if not isinstance(block.rows, np.ndarray):
         values, log_scale = _traced.standardise(*_on_device(predictor, block))
-        return Innovations(values, float(log_scale) - log_det, np.ones(1))
+        return Innovations(values, log_scale - log_det, np.ones(1))
     values, log_scale, scale = _standardise(
         _columns(block.rows), filters, weights, timing.present, timing.windows
     )
     return Innovations(values.T, log_scale - log_det, scale)
 
 
-def pull_back(
+def innovations_vjp(
     block: Batch, predictor: Predictor | None, found: Innovations, slopes: Array
 ) -> Array:
     """Turn the gradient of the innovations' entropy into that of the rate, at every row."""
     timing, rows = block.timing, block.rows
-    assert timing is not None
+    if timing is None:
+        return slopes
     if not isinstance(rows, np.ndarray):
         if predictor is None:
-            return jnp.zeros_like(rows).at[timing.on_device.lagged[0]].set(slopes)
-        return _traced.pull_back(*_on_device(predictor, block), slopes)
+            return jnp.zeros_like(rows).at[timing.present].set(slopes)
+        return _traced.standardise_vjp(*_on_device(predictor, block), slopes)
     if predictor is None:
         columns = np.zeros(rows.T.shape)
         columns[:, timing.present] = slopes.T
@@ -72,7 +73,7 @@ def pull_back(
     in_errors = _slope_in_residuals(
         _columns(slopes), found.values.T, found.scale, predictor.weights, timing.windows
     )
-    return _filter_transposed(in_errors, predictor.filters, timing.present, timing.n_rows).T
+    return _filter_transposed(in_errors, predictor.filters, timing.present, len(rows)).T
 
 
 def residuals(filters: np.ndarray, block: Batch) -> np.ndarray:
@@ -89,9 +90,10 @@ def _columns(rows: np.ndarray) -> np.ndarray:
 
 
 def _on_device(predictor: Predictor, block: Batch) -> tuple[Any, ...]:
+    """Give the filters every lag, so that blocks of one size share their compiled code."""
     assert block.timing is not None
-    timing = block.timing.on_device
-    return block.rows, timing.padded(predictor.filters), predictor.weights, timing
+    padding = [(0, block.timing.n_lags + 1 - len(predictor.filters)), (0, 0), (0, 0)]
+    return block.rows, jnp.pad(predictor.filters, padding), predictor.weights, block.timing
 
 
 _filter_kernel = partial(kernel, fastmath={"contract", "nnan", "nsz"})

@@ -31,14 +31,11 @@ class GaussianEntropy(est.Estimator):
 
 
 @dataclass(frozen=True)
-class BlockEntropies:
-    """A Contrast that leaves out the joint entropy, so that no shuffle of the rows changes it."""
+class BlockEntropies(est.Objective):
+    """A Gaussian's entropy, with a constant that depends on the block's size."""
 
-    def search(self, y, blocks):
-        return ()
-
-    def evaluate(self, y, blocks, graph):
-        return sum(np.linalg.slogdet(y[:, b].T @ y[:, b] / len(y))[1] / 2 + 7 for b in blocks)
+    def value(self, state, y):
+        return np.linalg.slogdet(y.T @ y / len(y))[1] / 2 + 7
 
 
 def each(*estimators):

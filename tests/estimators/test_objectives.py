@@ -7,8 +7,11 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 import estimators as est
+from estimators._kernels.graphs import edges
 from estimators._kernels.mixture import best, fit_mixtures, monomials
 from estimators._kernels.mixture._em import iterate, tiled
+from estimators._objectives._traced_mixture import em_step
+from estimators._objectives._traced_tree import spanning_tree
 
 BLOCKS = ((0, 1), (2, 3), (4,))
 
@@ -30,15 +33,17 @@ def test_heuristic_graphs_have_true_gradients(graph):
     est.check_contrast(est.REGO(graph, alpha=0.7))
 
 
-@pytest.mark.parametrize("contrast", [est.KNN(), est.REGO(alpha=0.7)], ids=repr)
-def test_adapted_gradients_match_finite_differences(y, contrast):
-    for _ in range(4):
-        contrast = contrast.adapt(y, BLOCKS)
-    graph, step = contrast.search(y, BLOCKS), np.random.default_rng(1).normal(0, 1e-7, y.shape)
-    with jax.enable_x64(True):
-        score = jax.jit(jax.value_and_grad(lambda y, graph: contrast.evaluate(y, BLOCKS, graph)))
-        change = (score(y + step, graph)[0] - score(y - step, graph)[0]) / 2
-        assert float(np.sum(score(y, graph)[1] * step)) == pytest.approx(float(change), rel=1e-4)
+@pytest.mark.parametrize("graph", [est.KNN(), est.REGO(alpha=0.7)], ids=repr)
+@pytest.mark.parametrize("block", BLOCKS)
+def test_a_refitted_blends_gradient_matches_finite_differences(y, graph, block):
+    blend, y = graph.blended(), y[:, block]
+    state = blend.init(y)
+    for _ in range(3):
+        state = blend.refit(state, y)
+    state, step = blend.refresh(state, y), np.random.default_rng(1).normal(0, 1e-7, y.shape)
+    ahead, behind = (blend.value_and_gradient(state, y + s)[0] for s in (step, -step))
+    slope = np.sum(blend.value_and_gradient(state, y)[1] * step)
+    assert slope == pytest.approx((ahead - behind) / 2, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +69,33 @@ def test_one_mixture_step_matches_scipy():
     assert np.allclose(sums, np.exp(logs - logsumexp(logs, axis=0)) @ monomials(points).T, atol=0.1)
 
 
+@pytest.mark.parametrize("dim", [1, 3])
+def test_the_kernels_step_of_em_is_its_definition_in_jax(dim):
+    rng = np.random.default_rng(dim)
+    rows = monomials(rng.standard_t(5, (500, dim)))
+    start = rng.dirichlet([0.2, 0.5, 0.02], 500).T @ rows.T
+    likelihood, sums = iterate(tiled(rows), tiled(np.ones((1, 500))), start, dim, 1, 0.0)
+    with jax.enable_x64(True):
+        expected = jax.device_get(jax.jit(em_step, static_argnums=2)(start, rows, dim))
+    np.testing.assert_allclose(sums, expected[0], atol=1e-2)
+    assert likelihood == pytest.approx(expected[1], rel=1e-5)
+
+
+@pytest.mark.parametrize("block", [(2, 3), (4,)])
+def test_a_mixture_fitted_in_jax_is_as_good_as_the_hosts(y, block):
+    y, mixture = y[:, block], est.GMM()
+    state = mixture.init(jax.numpy.asarray(y))
+    expected = mixture.score(mixture.init(y), y)
+    assert float(mixture.score(state, y)) == pytest.approx(expected, abs=0.04)
+    assert float(mixture.value(state, y)) == pytest.approx(expected, abs=0.06)
+
+
+def test_the_kernels_spanning_tree_is_its_definition_in_jax():
+    points = np.random.default_rng(0).normal(size=(200, 3))
+    trees = np.asarray(spanning_tree(points)), edges(points, "mst", k=1, power=1)
+    assert set(map(frozenset, trees[0].tolist())) == set(map(frozenset, trees[1].tolist()))
+
+
 @pytest.mark.parametrize("dim", [2, 3, 5])
 def test_rounding_errors_do_not_steer_a_mixture_of_white_rows(dim):
     rng = np.random.default_rng(dim)
@@ -83,13 +115,13 @@ def test_a_gaussian_gets_its_closed_form_entropy_from_a_few_parts(dim):
 
 
 @dataclass(frozen=True)
-class Faulty:
+class Faulty(est.Objective):
     fault: str
 
-    def search(self, y, blocks):
+    def refresh(self, state, y):
         return np.flatnonzero(y[:, 0] > 0) if self.fault == "shapes" else ()
 
-    def evaluate(self, y, blocks, graph):
+    def value(self, state, y):
         xp = np if self.fault == "trace" else y.__array_namespace__()
         if self.fault == "zero":
             return xp.mean(xp.floor(y))
@@ -105,5 +137,5 @@ def test_the_checker_names_each_fault(fault):
 
 
 def test_the_checker_refuses_an_estimator_without_the_methods():
-    with pytest.raises(TypeError, match="search and evaluate"):
+    with pytest.raises(TypeError, match="your own subclass"):
         est.check_contrast(est.KSG())

@@ -1,20 +1,21 @@
 """The estimator alone drives the descent: these start from a perturbed rotation, with no ICA."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import jax
 import numpy as np
+import optax
 import pytest
 from scipy.linalg import expm
+from scipy.signal import lfilter
 
 import estimators as est
-from isa import datasets
-from isa._data._batches import Batch, Batches
+from isa import ISA, datasets
+from isa._data._batches import Batches
 from isa._data._rows import Rows
 from isa._data._spans import Spans
 from isa._engine._descent import Method, descend
-from isa._engine._loss import Criterion, Loss
+from isa._engine._loss import Loss
 from isa._engine._mixing._instantaneous import Instantaneous
 from isa.metrics import amari_index
 
@@ -29,7 +30,7 @@ def as_batches(sources):
 
 def descent(objective, sources=None, on_device=False, **settings):
     sources = datasets.letters("AB", 600).sources if sources is None else sources
-    method = Method(Instantaneous(), Criterion(objective, on_device=on_device), **settings)
+    method = Method(Instantaneous(), objective, on_device=on_device, **settings)
     return descend(as_batches(sources), START, BLOCKS, method, lambda steps: None)
 
 
@@ -47,7 +48,7 @@ def descent(objective, sources=None, on_device=False, **settings):
 )
 def test_each_objective_separates_by_itself(objective):
     assert amari_index(START, 2) > 0.15
-    assert amari_index(descent(objective).params, 2) < 0.04
+    assert amari_index(descent(objective).matrix, 2) < 0.04
 
 
 @pytest.mark.slow
@@ -56,7 +57,7 @@ def test_heuristic_graphs_separate_small_problems(graph):
     if graph == "matching":
         pytest.importorskip("pymatching")
     found = descent(est.REGO(graph), datasets.letters("AB", 1000).sources, max_iter=30)
-    assert amari_index(found.params, 2) < amari_index(START, 2) / 2
+    assert amari_index(found.matrix, 2) < amari_index(START, 2) / 2
 
 
 def test_rego_itself_resists_outliers_that_mislead_a_likelihood():
@@ -70,8 +71,8 @@ def test_rego_itself_resists_outliers_that_mislead_a_likelihood():
 
     sources = datasets.letters("AB", 600).sources
     sources[::100] = np.random.default_rng(0).normal(0, 30, (6, 1)) * [1, 0, 0.5, 0]
-    assert amari_index(descent(est.REGO(), sources).params, 2) < 0.05
-    assert amari_index(descent(Moments(), sources).params, 2) > 0.1
+    assert amari_index(descent(est.REGO(), sources).matrix, 2) < 0.05
+    assert amari_index(descent(Moments(), sources).matrix, 2) > 0.1
 
 
 def test_a_descent_on_the_device_ends_where_one_on_the_host_does():
@@ -79,32 +80,48 @@ def test_a_descent_on_the_device_ends_where_one_on_the_host_does():
         est.Blend(est.KNN(), est.GMM(), share=0.5),
         datasets.letters("AB", 200).sources,
     )
-    host, device = (descent(objective, sources, on_device=flag).params for flag in (False, True))
+    host, device = (descent(objective, sources, on_device=flag).matrix for flag in (False, True))
     assert np.allclose(host, device, atol=1e-3)
     assert amari_index(device, 2) < 0.08
 
 
-def test_a_step_lowered_for_cuda_neither_sorts_nor_calls_the_host():
-    objective, y = est.Blend(est.KNN(), est.GMM(), share=0.5), datasets.letters("A").sources
-
-    def step(state, y):
-        return objective.value_and_gradient(objective.refresh(state, y), y)
-
+def test_the_loss_in_the_kernels_is_its_definition_in_jax():
+    """The sources have a past, and correlations that are penalised."""
+    sources = lfilter([1], [1, -0.7], np.random.default_rng(0).laplace(size=(700, 4)), axis=0)
+    batch = replace(as_batches(sources / sources.std(axis=0)), n_lags=2)[0]
+    loss = Loss(est.Blend(est.KNN(), est.GMM(), share=0.5), BLOCKS)
+    matrix = np.eye(4) + 0.3 * np.eye(4, k=2)
     with jax.enable_x64(True):
-        traced = jax.jit(step).trace(objective.init(y), y)
-        program = traced.lower(lowering_platforms=("cuda",)).as_text()
-    # XLA has a fast kernel only for single precision and k up to 16.
-    selections = re.findall(r"top_k.*k = (\d+).*?: \(?tensor<[\dx]+(f\d+)>", program)
-    assert set(selections) == {("16", "f32"), ("4", "f32")}
-    assert "sort" not in program.replace("_sorted", "")
-    assert "callback" not in program
+        found = loss.evaluate(loss.fit(matrix, batch, 0), matrix, batch)
+        definition = jax.jit(jax.value_and_grad(loss.value, argnums=1))
+        value, gradient = definition(found.state, matrix, batch)
+        assert found.state.correlations.penalty(matrix)[0] > 0.01
+        assert found.value == pytest.approx(float(value), abs=1e-5)
+        np.testing.assert_allclose(found.gradient, gradient, atol=1e-4)
 
 
-def test_a_few_rows_fewer_compile_nothing(caplog):
+def test_optaxs_own_line_search_descends_over_several_batches(monkeypatch):
+    monkeypatch.setattr("isa._data._batches._BATCH_ROWS", 640)
+    sources = np.random.default_rng(0).standard_t(4, (1280, 4))
+
+    @dataclass(frozen=True)
+    class Smooth(est.Objective):
+        def value(self, state, y):
+            return 2.5 * y.__array_namespace__().log(2 + y**2).sum(axis=1).mean()
+
+    ours, theirs = (
+        descent(Smooth(), sources / 2**0.5, **o) for o in ({}, {"optimizer": optax.lbfgs()})
+    )
+    assert theirs.converged
+    assert amari_index(theirs.matrix @ np.linalg.inv(ours.matrix), 2) < 0.015
+
+
+def test_other_rows_and_channels_compile_nothing(caplog):
     sources = datasets.letters("AB", 600).sources
     descent(est.GMM(), sources)
     with jax.log_compiles():
         descent(est.GMM(), sources[:-37])
+        ISA(2, estimator="gmm").fit(datasets.letters("ABC", 500).X)
         assert "Compiling" not in caplog.text
         jax.jit(lambda x: x + 1)(1)
         assert "Compiling" in caplog.text
@@ -125,7 +142,7 @@ def test_equal_blocks_share_one_compilation_between_steps_and_fits():
     traces = []
     for seed in (0, 1):
         found = descent(Counting(traces), datasets.letters("AB", 600, seed).sources)
-        assert amari_index(found.params, 2) < 0.04
+        assert amari_index(found.matrix, 2) < 0.04
     assert traces == [(600, 2)]
 
 
@@ -137,10 +154,11 @@ def test_the_history_is_one_function_along_the_path():
     for step in (0, 3, -1):
         matrix = Instantaneous().normalise(found.path[step], BLOCKS)
         with jax.enable_x64(True):
-            value = Loss(found.method.criterion, BLOCKS).value(
-                found.state, Batch(sources @ matrix.T)
-            )
-        assert history[step] == pytest.approx(value - np.linalg.slogdet(matrix)[1])
+            y = sources @ matrix.T @ found.state.whitening.T
+            pairs = zip(found.state.terms, BLOCKS, strict=True)
+            value = sum(float(est.GMM().value(term.objective, y[:, b])) for term, b in pairs)
+        volume = np.linalg.slogdet(found.state.whitening @ matrix)[1]
+        assert history[step] == pytest.approx(value - volume, abs=1e-5)
     assert history[-1] < history[3] < history[0]
 
 
@@ -148,6 +166,6 @@ def test_running_out_of_steps_in_the_last_round_is_no_convergence(monkeypatch):
     monkeypatch.setattr("isa._data._batches._BATCH_ROWS", 640)
     sources = datasets.letters("AB", 6400).sources
     whole = descent(est.GMM(), sources)
-    n_steps = len(whole.path) - 1
+    n_steps = len(whole.path) - 1  # those that were kept, and so no more than were taken
     assert whole.converged
     assert not descent(est.GMM(), sources, max_iter=n_steps - 1).converged

@@ -1,16 +1,16 @@
-"""What the user chooses to minimise drives the fit, and contrasts for the release still do."""
+"""What the user chooses to minimise drives the fit."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-import jax
 import numpy as np
+import optax
 import pytest
-from scipy.spatial import KDTree
+from scipy.linalg import expm
+from sklearn.exceptions import ConvergenceWarning
 
 import estimators as est
 from isa import ISA, datasets
 from isa._data._batches import Batch
-from isa._engine._loss import Criterion
 from isa._engine._mixing._demixing import Demixing
 from isa._stages._repair import Repair
 from isa._stages._score import Scorer
@@ -23,56 +23,22 @@ def error(model, data=DATA):
     return amari_index(model.components_ @ data.mixing, model.subspace_dims_, data.subspace_dims)
 
 
-@dataclass(frozen=True)
-class LocalSpread:
-    """A plain contrast, with a graph."""
-
-    def search(self, y, blocks):
-        return tuple(KDTree(y[:, b]).query(y[:, b], 15)[1].astype(np.int32) for b in blocks)
-
-    def evaluate(self, y, blocks, graph):
-        xp = y.__array_namespace__()
-        spreads = (
-            xp.var(y[:, b][g], axis=1).sum(axis=1) for b, g in zip(blocks, graph, strict=True)
-        )
-        return sum(xp.mean(xp.log(spread + 1e-6)) for spread in spreads)
-
-
-@dataclass(frozen=True)
-class WithJointEntropy(LocalSpread):
-    """It is free of scale, and fails unless it is shown all four columns in two blocks."""
-
-    def evaluate(self, y, blocks, graph):
-        assert blocks == ((0, 1), (2, 3))
-        xp = y.__array_namespace__()
-        return super().evaluate(y, blocks, graph) - xp.linalg.slogdet(y.T @ y)[1] / 2
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class AdaptingPytree(LocalSpread):
-    weight: float = 0.0  # so nothing moves until it has adapted
-
-    def adapt(self, y, blocks):
-        return replace(self, weight=np.float64(1))
-
-    def evaluate(self, y, blocks, graph):
-        return self.weight * super().evaluate(y, blocks, graph)
-
-
-@dataclass(frozen=True)
-class Borrowing:
-    robust = True
-    search, evaluate, adapt = est.KNN().search, est.KNN().evaluate, est.KNN().adapt
-
-
 @pytest.mark.parametrize(
-    "contrast", [LocalSpread(), WithJointEntropy(), AdaptingPytree(), Borrowing()], ids=repr
+    ("options", "objective"),
+    [
+        ({"estimator": "knn"}, est.KNN()),
+        ({"estimator": "rego"}, est.REGO()),
+        ({"estimator": "gmm"}, est.GMM()),
+        ({"adaptive": False}, est.KNN()),
+    ],
 )
-def test_a_contrast_written_for_the_release_separates(contrast):
-    model = ISA(2, estimator=contrast).fit(DATA.X)
-    assert error(model) < 0.025
-    assert model.history_[-1] < model.history_[0] - 1e-3
+def test_a_name_minimises_just_what_it_names(options, objective):
+    model = ISA(2, **options).fit(DATA.X)
+    assert model.objective_ == objective
+    assert model.shares_[type(objective).__name__].tolist() == [1, 1]
+    assert error(model) < 0.03
+    if objective != est.GMM():
+        assert not np.allclose(model.components_, ISA(2, estimator="gmm").fit(DATA.X).components_)
 
 
 def test_a_subclass_of_knn_keeps_its_own_methods_and_finds_the_sizes():
@@ -80,36 +46,70 @@ def test_a_subclass_of_knn_keeps_its_own_methods_and_finds_the_sizes():
     class Watched(est.KNN):
         calls: list = field(default_factory=list, compare=False)
 
-        def search(self, y, blocks):
-            self.calls.append(blocks)
-            return super().search(y, blocks)
-
-    model = ISA(estimator=Watched(), adaptive=False).fit(DATA.X)
-    assert error(model) < 0.025
-    assert ((0, 1), (2, 3)) in model.objective_.calls
-
-
-@pytest.mark.parametrize("per_block", [True, False])
-def test_the_chosen_estimator_decides_whether_a_repair_is_better(per_block):
-    @dataclass(frozen=True)
-    class Perverse(est.Objective):
-        def value(self, state, y):
-            return -est.KNN().value(state, y)
-
         def refresh(self, state, y):
-            return est.KNN().refresh(state, y)
+            self.calls.append(y.shape)
+            return super().refresh(state, y)
 
-    class PerverseContrast(LocalSpread):
-        def evaluate(self, y, blocks, graph):
-            return -super().evaluate(y, blocks, graph)
+    model = ISA(estimator=Watched()).fit(DATA.X)
+    assert error(model) < 0.025
+    assert (600, 2) in model.objective_.calls
 
-    def repaired(estimator):
-        repair = Repair(Scorer(Batch(DATA.sources), Criterion(estimator, per_block)), (2, 2))
+
+@dataclass(frozen=True)
+class Perverse(est.Objective):
+    def value(self, state, y):
+        return -est.KNN().value(state, y)
+
+    def refresh(self, state, y):
+        return est.KNN().refresh(state, y)
+
+
+def test_the_chosen_estimator_decides_whether_a_repair_is_better():
+    def repaired(objective):
+        repair = Repair(Scorer(Batch(DATA.sources), objective), (2, 2))
         return repair(Demixing(np.eye(4)[[0, 2, 1, 3]], (2, 2)), np.random.default_rng(0))
 
-    sound, perverse = (est.KNN(), Perverse()) if per_block else (LocalSpread(), PerverseContrast())
-    assert amari_index(repaired(sound).matrix, 2) < 0.1
-    assert repaired(perverse) is None
+    assert amari_index(repaired(est.KNN()).matrix, 2) < 0.1
+    assert repaired(Perverse()) is None
+
+
+NEAR = np.linalg.inv(DATA.mixing @ expm(np.random.default_rng(0).normal(0, 0.1, (4, 4))))
+
+
+@pytest.mark.parametrize("optimizer", ["lbfgs", "adam", "sgd", optax.sgd(20.0)])
+def test_each_optimiser_descends_from_a_poor_start_which_keeps_its_order(optimizer):
+    model = ISA(2, init=NEAR, optimizer=optimizer).fit(DATA.X)
+    assert error(model) < 0.02 < 0.08 < amari_index(NEAR @ DATA.mixing, 2)
+    assert np.diag(model.components_ @ DATA.mixing).min() > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
+def test_an_optimiser_that_never_moves_leaves_the_start_and_does_not_converge():
+    with pytest.warns(ConvergenceWarning):
+        model = ISA(2, init=NEAR, optimizer=optax.set_to_zero(), max_iter=130).fit(DATA.X)
+    change = model.components_ @ np.linalg.inv(NEAR)
+    assert abs(change[:2, 2:]).max() + abs(change[2:, :2]).max() < 1e-9
+
+
+def test_a_start_is_grouped_if_the_sizes_are_unknown():
+    model = ISA(init=np.linalg.inv(DATA.mixing)[[0, 2, 1, 3]]).fit(DATA.X)
+    assert model.subspace_dims_ == (2, 2)
+    assert error(model) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"init": np.eye(3)}, r"shape \(4, 4\), got \(3, 3\)"),
+        ({"init": np.ones((4, 4))}, "init is singular"),
+        ({"init": np.full((4, 4), np.nan)}, "init contains NaN"),
+        ({"optimizer": "newton"}, "'lbfgs', 'adam', 'sgd'"),
+        ({"optimizer": optax.adam}, r"such as optax.adam\(0.02\)"),
+    ],
+)
+def test_a_bad_start_or_optimiser_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        ISA(2, **options).fit(DATA.X)
 
 
 def test_the_default_is_a_blend_whose_shares_follow_the_blocks():
@@ -125,7 +125,7 @@ def test_the_default_is_a_blend_whose_shares_follow_the_blocks():
 def test_a_gaussian_source_does_not_switch_rego_off():
     rng = np.random.default_rng(0)
     data = datasets.mix([rng.normal(size=600), *np.split(DATA.sources, 2, axis=1)])
-    model = ISA((2, 1, 2), estimator="rego").fit(data.X)
+    model = ISA((2, 1, 2), estimator="rego", adaptive=True).fit(data.X)
     assert error(model, data) < 0.04
     assert model.shares_["REGO"][1] == 0
     assert model.shares_["REGO"][[0, 2]].min() > 0.3
@@ -134,14 +134,14 @@ def test_a_gaussian_source_does_not_switch_rego_off():
 
 
 @pytest.mark.filterwarnings("ignore::isa.SeparationWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
     ("options", "named"),
     [
         ({"estimator": est.KNN(twin=True)}, "twin=True"),
         ({"estimator": est.REGO(calibration="null")}, "calibration='null'"),
-        ({"estimator": est.KNN(k=9), "subspace_dims": 1}, "k=9"),
-        ({"estimator": "gmm", "adaptive": False}, "adaptive=False"),
-        ({"estimator": LocalSpread(), "backend": "jax"}, "backend='jax'"),
+        ({"estimator": est.KNN(k=9), "adaptive": True, "subspace_dims": 1}, "k=9"),
+        ({"estimator": Perverse(), "max_iter": 1, "backend": "jax"}, "backend='jax'"),
         ({"rate": 100}, "rate=100"),
     ],
 )

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import jax
 import numpy as np
+import optax
 import pytest
 from scipy.optimize import rosen, rosen_der
 
 import estimators as est
 from isa import datasets
 from isa._data._batches import Batch
-from isa._engine._lbfgs import LBFGS
+from isa._engine._lbfgs import lbfgs
+from isa._engine._mixing._demixing import block_whitening
 from isa._engine._mixing._instantaneous import Instantaneous, Rotation
 from isa._models._joint._sets import Sets, Solution
 
@@ -19,10 +21,6 @@ from isa._models._joint._sets import Sets, Solution
 def double_precision():
     with jax.enable_x64(True):
         yield
-
-
-def like(params, rng, size=1.0):
-    return jax.tree.map(lambda leaf: rng.normal(0, size, leaf.shape), params)
 
 
 def instantaneous_case(model):
@@ -44,68 +42,61 @@ def joint_case(n_parts):
         [np.eye(d) + rng.normal(0, 0.1, (d, d, n_parts)) @ parts for d in (3, 2)]
     )
     blocks = sets.demixing(solution).blocks
-    return sets.model(solution.labels), sets.params(solution), sets.rows.sample(), blocks
+    return sets.model(solution.labels), sets.matrix(solution), sets.rows.sample(), blocks
 
 
 @pytest.fixture(params=[Instantaneous(), Rotation(), "joint", "complex"], ids=repr)
 def mixing(request):
-    """A model, with normalised parameters, white rows and blocks."""
+    """A model, with a normalised matrix, white rows and blocks."""
     if isinstance(request.param, str):
         return joint_case(n_parts=2 if request.param == "complex" else 1)
     return instantaneous_case(request.param)
 
 
-def chart_of(model, params, rows, blocks):
-    sources = np.asarray(model.demix(params, rows)[0])
-    return model.precondition(params, blocks, Batch(sources), np.tanh(sources))
+def preconditioner_of(model, matrix, rows, blocks):
+    sources = rows @ (block_whitening(matrix, blocks) @ matrix).T
+    return model.precondition(matrix, blocks, Batch(sources), np.tanh(sources))
 
 
-def test_mixing_undoes_demixing(mixing):
-    model, params, rows, _ = mixing
-    assert np.allclose(model.mix(params, np.asarray(model.demix(params, rows)[0])), rows)
-
-
-def test_the_log_determinant_is_the_change_in_the_volume_of_white_rows(mixing):
-    model, params, rows, _ = mixing
-    sources, log_det = model.demix(params, rows)
-    volume = np.linalg.slogdet(np.cov(sources.T, bias=True))[1] / 2
-    assert float(log_det) == pytest.approx(volume, abs=1e-9)
-
-
-def test_normalised_blocks_are_white(mixing):
-    model, params, rows, blocks = mixing
-    covariance = np.cov(model.demix(params, rows)[0].T, bias=True)
+def test_whitened_blocks_are_white_and_normalising_twice_changes_nothing(mixing):
+    model, matrix, rows, blocks = mixing
+    covariance = np.cov(block_whitening(matrix, blocks) @ matrix @ rows.T, bias=True)
     for block in blocks:
         assert np.allclose(covariance[np.ix_(block, block)], np.eye(len(block)))
+    assert np.allclose(model.normalise(matrix, blocks), matrix)
 
 
-def test_a_step_starts_at_the_origin_and_nearly_keeps_the_determinant(mixing):
-    model, params, rows, _ = mixing
-    chart, retract = chart_of(*mixing), jax.jit(model.retract)
-    step = like(params, np.random.default_rng(1), 0.02)
-    before, stayed, moved = (
-        model.demix(p, rows)
-        for p in (params, retract(chart, jax.tree.map(np.zeros_like, step)), retract(chart, step))
-    )
-    assert np.allclose(stayed[0], before[0])
-    assert float(moved[1]) == pytest.approx(float(before[1]), abs=1e-3)
-    leaks = np.linalg.lstsq(before[0], moved[0] - before[0])[0]
-    assert float(model.step_size(chart, step)) == pytest.approx(abs(leaks).max(), rel=0.3)
+def test_a_step_starts_at_the_matrix_and_nearly_keeps_the_determinant(mixing):
+    model, matrix, _, blocks = mixing
+    preconditioner = preconditioner_of(*mixing)
+    change = preconditioner.change(np.random.default_rng(1).normal(0, 0.02, matrix.shape))
+    moved, whitening = np.asarray(model.retract(matrix, change)), block_whitening(matrix, blocks)
+    assert np.allclose(model.retract(matrix, 0 * change), matrix)
+    assert np.linalg.slogdet(moved)[1] == pytest.approx(np.linalg.slogdet(matrix)[1], abs=1e-3)
+    leaks = whitening @ (moved - matrix) @ np.linalg.inv(whitening @ matrix)
+    assert float(preconditioner.size(change)) == pytest.approx(abs(leaks).max(), rel=0.3)
 
 
-def test_steps_span_as_many_directions_as_are_free(mixing):
-    model, params, rows, blocks = mixing
-    chart, rng = chart_of(*mixing), np.random.default_rng(2)
-    move = jax.jit(lambda step: model.demix(model.retract(chart, step), rows[:20])[0].ravel())
-    steps = [like(params, rng, 1e-7) for _ in range(2 * model.n_free(blocks))]
-    changes = np.array([move(step) for step in steps]) - move(like(params, rng, 0))
-    assert np.linalg.matrix_rank(changes, tol=1e-10) == model.n_free(blocks)
+def test_steps_span_as_many_directions_as_are_free_with_any_padding(mixing):
+    model, matrix, _, blocks = mixing
+    preconditioner, d = preconditioner_of(*mixing), len(matrix)
+    steps = np.random.default_rng(2).normal(size=(2 * model.n_free(blocks), 16, 16))
+    changes = np.array(jax.vmap(preconditioner.padded(16).change)(steps))
+    assert np.linalg.matrix_rank(changes.reshape(len(steps), -1)) == model.n_free(blocks)
+    assert np.allclose(changes[0], np.pad(preconditioner.change(steps[0, :d, :d]), (0, 16 - d)))
 
 
-def test_a_rotation_stays_one_up_to_the_fourth_order_of_a_step():
-    model, params, *_ = case = instantaneous_case(Rotation())
-    moved = model.retract(chart_of(*case), like(params, np.random.default_rng(0), 0.02))
-    assert np.allclose(moved @ moved.T, np.eye(4), atol=abs(moved - params).max() ** 4)
+def test_a_rotation_stays_one_after_any_step():
+    model, matrix, *_ = case = instantaneous_case(Rotation())
+    change = preconditioner_of(*case).change(np.random.default_rng(0).normal(size=(4, 4)))
+    moved = model.retract(matrix, change)
+    assert np.allclose(moved @ moved.T, np.eye(4))
+
+
+def test_the_preconditioner_is_the_inverse_root_of_each_pairs_hessian():
+    direct, crossed = Instantaneous()._inverse_root(np.array([[1.0, 5], [2, 1]]))
+    root = np.array([[direct[0, 1], crossed[0, 1]], [crossed[1, 0], direct[1, 0]]])
+    assert np.allclose(root @ [[5, 1], [1, 2]] @ root, np.eye(2))
 
 
 @dataclass(frozen=True)
@@ -166,25 +157,18 @@ def test_a_state_keeps_its_shapes_through_refits_ties_and_outliers(objective):
     assert shapes[0] == shapes[1] == shapes[2]
 
 
-@pytest.mark.parametrize("optimiser", [LBFGS()], ids=repr)
-def test_an_optimiser_minimises_rosenbrocks_valley_over_a_pytree(optimiser):
-    def size(move):
-        return np.abs(move["a"]).max()
-
-    state, values = optimiser.init({"a": np.zeros(2), "b": np.zeros(1)}), []
-    while state.promise > 1e-14:
-        x = np.r_[state.trial["a"], state.trial["b"]]
-        gradient = dict(zip("ab", np.split(rosen_der(x), [2]), strict=True))
-        state = optimiser.step(state, rosen(x), gradient, size)
-        values.append(float(state.value))
-        assert len(values) < 500
-    assert np.allclose(np.r_[state.point["a"], state.point["b"]], 1, atol=1e-4)
-    assert values[0] == rosen(np.zeros(3))
+def test_lbfgs_minimises_rosenbrocks_valley():
+    update, x = jax.jit(lbfgs().update), np.zeros(3)
+    state = lbfgs().init(x)
+    for _ in range(150):
+        step, state = update(rosen_der(x), state, x, value=rosen(x))
+        x = np.asarray(optax.apply_updates(x, step))
+    assert np.allclose(x, 1, atol=1e-4)
 
 
-@pytest.mark.parametrize("optimiser", [LBFGS()], ids=repr)
-def test_an_optimiser_never_accepts_a_value_that_is_not_finite(optimiser):
-    state = optimiser.step(optimiser.init(np.zeros(2)), 1.0, np.ones(2), np.linalg.norm)
-    after = optimiser.step(state, np.nan, np.ones(2), np.linalg.norm)
-    assert (after.value, after.n_accepted) == (1, 1)
-    assert 0 < np.linalg.norm(after.trial) < np.linalg.norm(state.trial)
+def test_lbfgs_goes_back_from_a_value_that_is_not_finite():
+    update, x = jax.jit(lbfgs().update), np.zeros(2)
+    step, state = update(np.ones(2), lbfgs().init(x), x, value=1.0)
+    back, after = update(np.ones(2), state, step, value=np.nan)
+    assert (after.value, after.accepted) == (1, False)
+    assert 0 < np.linalg.norm(step + back) < np.linalg.norm(step)

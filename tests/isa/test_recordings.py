@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from isa._engine._traced import PaddedBatch, double_precision
 from scipy.signal import butter, lfilter, sosfiltfilt
 
 import estimators as est
 from isa import ISA, BurstWarning, GaussianWarning, SeparationWarning, datasets
 from isa._data._batches import Batch
 from isa._engine._mixing._instantaneous import Instantaneous
-from isa._engine._traced import PaddedBatch, double_precision
 from isa._stages._prepare._prepare import prepare
 from isa._time._correlation import chance_correlations
 from isa._time._memory import follows_its_past

@@ -11,10 +11,9 @@ from isa._data._batches import Batch, Batches
 from isa._data._loudness import Windows
 from isa._data._rows import Rows
 from isa._data._spans import Spans
-from isa._time._innovations import Predictor, innovations, pull_back, residuals
+from isa._time._innovations import Predictor, innovations, innovations_vjp, residuals
 from isa._time._memory import follows_its_past
 from isa._time._predictor import choose_predictor, first_predictor
-from isa._time._traced import DeviceTiming
 
 
 def as_rows(y, lengths=None):
@@ -74,7 +73,7 @@ def test_the_gradient_through_the_innovations_matches_finite_differences(dim):
         return np.log(np.cosh(found.values)).sum(axis=1).mean() + found.log_volume
 
     found, step = innovations(predictor, block), rng.normal(0, 1e-6, block.rows.shape)
-    gradient = pull_back(block, predictor, found, np.tanh(found.values) / len(found.values))
+    gradient = innovations_vjp(block, predictor, found, np.tanh(found.values) / len(found.values))
     change = (rate(block.rows + step) - rate(block.rows - step)) / 2
     assert np.sum(gradient * step) == pytest.approx(change, rel=1e-5)
 
@@ -88,11 +87,14 @@ def test_the_filters_on_the_device_are_those_on_the_host(order):
 
     def evaluate(block):
         found = innovations(predictor, block)
-        return found.log_volume, found.values, pull_back(block, predictor, found, found.values**3)
+        return (
+            found.log_volume,
+            found.values,
+            innovations_vjp(block, predictor, found, found.values**3),
+        )
 
     with jax.enable_x64(True):
-        timing = host.timing._replace(on_device=DeviceTiming.of(host.timing))
-        results = evaluate(Batch(jax.device_put(host.rows), timing))
+        results = evaluate(jax.device_put(host))
     assert all(isinstance(result, jax.Array) for result in results[1:])
     for found, expected in zip(results, evaluate(host), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-8)

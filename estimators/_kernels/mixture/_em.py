@@ -24,7 +24,7 @@ from ..lanes import (
     subtract,
 )
 
-_FLOOR = 1e-6  # the least variance of a component; the data have unit variance
+LEAST_VARIANCE = 1e-6  # of a component; the data have unit variance
 
 
 def tiled(rows: np.ndarray) -> np.ndarray:
@@ -114,15 +114,17 @@ def maximise(sums: np.ndarray, d: int) -> np.ndarray:
         size = sums[c, 0] + 1e-9
         for a in range(d):
             mean[a] = sums[c, 1 + a] / size
-        j, spread = 1 + d, 0.0
+        j, variance = 1 + d, 0.0
         for a in range(d):
             for b in range(a + 1):
                 matrix[a, b] = matrix[b, a] = sums[c, j] / size - mean[a] * mean[b]
                 j += 1
-            spread += max(matrix[a, a], 0.0) / d
+            variance += max(matrix[a, a], 0.0) / d
         # A component with few rows is blurred, or it would close in on them and fit noise.
         for a in range(d):
-            matrix[a, a] += _FLOOR + spread * ((d + 1) / (size + 1)) ** 2 + (size + 0.5) ** -4
+            matrix[a, a] += (
+                LEAST_VARIANCE + variance * ((d + 1) / (size + 1)) ** 2 + (size + 0.5) ** -4
+            )
         log_det = 0.0
         for a in range(d):  # Gauss-Jordan inversion in place
             pivot = matrix[a, a]

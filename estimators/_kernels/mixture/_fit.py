@@ -13,6 +13,7 @@ from ._em import iterate, maximise, tiled
 MAX_COMPONENTS = 48
 N_CELLS = 1024  # of the histogram to which a scalar's mixture is fitted
 _SIZES = (2, 3, 4, 6, 9, 14, 21, 32, MAX_COMPONENTS)  # each is about half as large again
+EM_STEPS = 30  # at each order of a mixture of vectors
 _MOST_ROWS = 8192
 _ROWS_PER_PARAMETER = 2
 _UNRESOLVED = 0.1  # nats by which neighbours must beat a mixture to show that it misses detail
@@ -62,12 +63,17 @@ class GaussianMixture:
 
     def terms(self) -> np.ndarray:
         """Coefficients of the `monomials` in the log density of each component, and of outliers."""
-        n = self.sums[:, 0].sum()
-        covariance = _OUTLIER_VARIANCE * np.eye(self.dim)
-        wide = _sums(np.array([_OUTLIER_WEIGHT]), np.zeros((1, self.dim)), covariance[None])
-        terms = np.vstack([maximise(self.sums, self.dim), maximise(n * wide, self.dim)])
-        terms[-1, 0] += np.log(_OUTLIER_WEIGHT / n)
+        terms = np.vstack([maximise(self.sums, self.dim), outlier_terms(self.dim)])
+        terms[-1, 0] -= np.log(self.sums[:, 0].sum())
         return terms
+
+
+@cache
+def outlier_terms(dim: int) -> np.ndarray:
+    """The `terms` of the wide component that takes outliers, with its weight counted in rows."""
+    i, j = _lower_triangle(dim)
+    constant = np.log(_OUTLIER_WEIGHT) - dim / 2 * np.log(2 * np.pi * _OUTLIER_VARIANCE)
+    return np.r_[constant, np.zeros(dim), (i == j) / (-2 * _OUTLIER_VARIANCE)][None]
 
 
 def monomials(points: Array) -> Array:
@@ -91,7 +97,7 @@ def fit_mixtures(
     points = points if dim == 1 else subsample(points)
     rows, counts = _summarise(points)
     # A scalar's steps cost only a pass over the histogram, so it can afford to converge fully.
-    steps, gain = (150, max(0.02, 1e-5 * len(points))) if dim == 1 else (30, 0.5)
+    steps, gain = (150, max(0.02, 1e-5 * len(points))) if dim == 1 else (EM_STEPS, 0.5)
     sizes, tiles = supported_sizes(len(points), dim), (tiled(rows), tiled(counts[None]))
 
     def fit(sums: np.ndarray) -> GaussianMixture:
@@ -137,14 +143,15 @@ def tabulate(mixtures: list[GaussianMixture]) -> np.ndarray:
     table = np.zeros(N_CELLS)
     for mixture, weight in zip(mixtures, weights / weights.sum(), strict=True):
         if weight > 1e-3:
-            logs = mixture.terms() @ _centres()
+            logs = mixture.terms() @ cell_centres()
             top = logs.max(axis=0)
             table -= weight * (top + np.log(np.exp(logs - top).sum(axis=0)))
     return table
 
 
 @cache
-def _centres() -> np.ndarray:
+def cell_centres() -> np.ndarray:
+    """The `monomials` at the centre of each of a scalar's cells."""
     squashed = (2 * np.arange(N_CELLS) + 1) / N_CELLS - 1
     return monomials((squashed / (1 - abs(squashed)))[:, None])
 
@@ -172,7 +179,7 @@ def _cells(points: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
 
 
 def _split(mixture: GaussianMixture, size: int, apart: float, unequal: float) -> np.ndarray:
-    """Split the largest components along their longest axes, into halves of unequal spread."""
+    """Split the largest components along their longest axes, into halves of unequal variance."""
     d = mixture.dim
     weights, means, covariances = mixture.moments()
     # White rows have no longest axis. A slight stretch chooses one, or rounding errors would.

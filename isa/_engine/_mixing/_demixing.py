@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import jax.scipy.linalg
 import numpy as np
+import scipy.linalg
 
 from estimators._core.blocks import Blocks, blocks_of
+from estimators._core.formulas import Array
 from estimators._core.whitening import inverse_root
 
 
@@ -40,6 +43,11 @@ class Demixing:
     def parts(self) -> list[np.ndarray]:
         return np.split(self.matrix, np.cumsum(self.dims)[:-1])
 
+    def ordered(self, dims: Sequence[int]) -> Self:
+        """Put the blocks in the order of these sizes. Those of equal size keep theirs."""
+        queues = {size: iter([part for part in self.parts if len(part) == size]) for size in dims}
+        return type(self)(np.vstack([next(queues[size]) for size in dims]), tuple(dims))
+
     def normalised(self) -> Self:
         """Make each block white within itself, by the smallest change."""
         parts = [inverse_root(part @ part.T) @ part for part in self.parts]
@@ -49,3 +57,14 @@ class Demixing:
         """Make all the rows orthonormal, by the smallest change."""
         left, _, right = np.linalg.svd(self.normalised().matrix, full_matrices=False)
         return type(self)(left @ right, self.dims)
+
+
+def block_whitening(matrix: Array, blocks: Blocks) -> Array:
+    """Return the block-diagonal matrix that makes each block of ``matrix @ white row`` white."""
+    parts = (matrix[block[0] : block[-1] + 1] for block in blocks)
+    return block_diagonal([inverse_root(part @ part.T) for part in parts])
+
+
+def block_diagonal(parts: Sequence[Array]) -> Array:
+    library = scipy.linalg if isinstance(parts[0], np.ndarray) else jax.scipy.linalg
+    return library.block_diag(*parts)

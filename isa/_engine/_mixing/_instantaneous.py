@@ -1,32 +1,38 @@
 """Instantaneous mixing: each row is one real, square matrix times the sources."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
-from scipy.linalg import block_diag
 
 from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 
 from ..._data._batches import Batch
-from ._demixing import Demixing
+from ._demixing import Demixing, block_diagonal
 from ._fisher import fisher_information
+from ._protocol import padded
 
 LEAST_CURVATURE = 0.02  # between nearly Gaussian blocks there is none, and steps would be endless
 
 
-class Chart(NamedTuple):
-    """A step ``s`` gives the relative change ``basis (direct * s + crossed * s.T) basis.T``."""
+class PairwiseRoot(NamedTuple):
+    """The inverse root of a Hessian that, in the `basis`, couples entry (i, j) only to (j, i)."""
 
-    origin: Array
     basis: Array  # block-diagonal and orthogonal
     direct: Array  # zero inside the blocks, as is `crossed`
     crossed: Array
 
     def change(self, step: Array) -> Array:
+        step = self.basis.T @ step @ self.basis
         return self.basis @ (self.direct * step + self.crossed * step.T) @ self.basis.T
+
+    def size(self, change: Array) -> Array:
+        return abs(change).max()
+
+    def padded(self, width: int) -> Self:
+        return type(self)(*(padded(matrix, width) for matrix in self))
 
     @property
     def variances(self) -> Array:
@@ -36,62 +42,56 @@ class Chart(NamedTuple):
 
 @dataclass(frozen=True)
 class Instantaneous:
-    """Any invertible matrix of white rows. A `MixingModel` whose parameters are that matrix."""
+    """The `MixingModel` of any invertible matrix."""
 
-    def demix(self, params: Array, rows: Array) -> tuple[Array, Array]:
-        return rows @ params.T, jnp.linalg.slogdet(params)[1]
+    def normalise(self, matrix: np.ndarray, blocks: Blocks) -> np.ndarray:
+        return Demixing(matrix, tuple(map(len, blocks))).normalised().matrix
 
-    def mix(self, params: Array, sources: Array) -> Array:
-        return sources @ np.linalg.inv(params).T
-
-    def normalise(self, params: Array, blocks: Blocks) -> Array:
-        return Demixing(params, tuple(map(len, blocks))).normalised().matrix
-
-    def precondition(self, params: Array, blocks: Blocks, sources: Batch, scores: Array) -> Chart:
+    def precondition(
+        self, matrix: Array, blocks: Blocks, sources: Batch, scores: Array
+    ) -> PairwiseRoot:
         """Take the Hessian to be that at independence.
 
         In the eigenvectors of each block's scores, that couples entry (i, j) of a relative change
         only to (j, i), through the matrix ``[[h_ij, 1], [1, h_ji]]`` of Fisher informations.
         """
-        basis = block_diag(*(np.linalg.eigh(scores[:, b].T @ scores[:, b])[1] for b in blocks))
-        between = 1 - block_diag(*(np.ones((len(b), len(b))) for b in blocks))
-        direct, crossed = self._inverse_root(
-            fisher_information(scores @ basis, sources.mapped(basis.T))
-        )
-        return Chart(params, basis, between * direct, between * crossed)
+        xp, parts = scores.__array_namespace__(), [scores[:, b[0] : b[-1] + 1] for b in blocks]
+        basis = block_diagonal([xp.linalg.eigh(part.T @ part)[1] for part in parts])
+        labels = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
+        turned = Batch(scores).mapped(basis.T).rows
+        roots = self._inverse_root(fisher_information(turned, sources.mapped(basis.T)))
+        return PairwiseRoot(basis, *(root * (labels[:, None] != labels) for root in roots))
 
-    def retract(self, chart: Chart, step: Array) -> Array:
-        """Take the matrix exponential, which keeps the determinant, to second order."""
-        change = chart.change(step)
-        return chart.origin + change @ (chart.origin + change @ chart.origin / 2)
-
-    def step_size(self, chart: Chart, step: Array) -> Array:
-        return jnp.abs(chart.change(step)).max()
+    def retract(self, matrix: Array, change: Array) -> Array:
+        return matrix + change @ (matrix + change @ matrix / 2)
 
     def n_free(self, blocks: Blocks) -> int:
         return sum(map(len, blocks)) ** 2 - sum(len(block) ** 2 for block in blocks)
 
-    def _inverse_root(self, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the first row of each pair's Hessian to the power -1/2."""
-        ones = np.ones_like(h)
-        curvatures, axes = np.linalg.eigh(
-            np.stack([h, ones, ones, h.T], -1).reshape(*h.shape, 2, 2)
-        )
-        roots = np.maximum(curvatures, LEAST_CURVATURE) ** -0.5
-        direct, crossed = np.einsum("ijk,ijk,ijlk->lij", axes[:, :, 0], roots, axes)
-        return direct, crossed
+    def _inverse_root(self, h: Array) -> tuple[Array, Array]:
+        """Return the first row of each pair's Hessian to the power -1/2, from its eigenvalues."""
+        mean, half_gap = (h + h.T) / 2, (h - h.T) / 2
+        radius = (half_gap**2 + 1) ** 0.5
+        stiff, soft = ((mean + r).clip(LEAST_CURVATURE) ** -0.5 for r in (radius, -radius))
+        crossed = (stiff - soft) / (2 * radius)
+        return (stiff + soft) / 2 + half_gap * crossed, crossed
 
 
 @dataclass(frozen=True)
 class Rotation(Instantaneous):
-    """An orthogonal matrix, which keeps the sources exactly uncorrelated. Its steps are skew."""
+    """An orthogonal matrix, which keeps the sources exactly uncorrelated. Its changes are skew."""
 
-    def normalise(self, params: Array, blocks: Blocks) -> Array:
-        return Demixing(params, tuple(map(len, blocks))).orthogonal().matrix
+    def normalise(self, matrix: np.ndarray, blocks: Blocks) -> np.ndarray:
+        return Demixing(matrix, tuple(map(len, blocks))).orthogonal().matrix
+
+    def retract(self, matrix: Array, change: Array) -> Array:
+        """Take Cayley's transform, which is exactly orthogonal."""
+        half = change / 2
+        return jnp.linalg.solve(jnp.eye(len(half), dtype=half.dtype) - half, matrix + half @ matrix)
 
     def n_free(self, blocks: Blocks) -> int:
         return super().n_free(blocks) // 2
 
-    def _inverse_root(self, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        direct = 1 / np.sqrt(2 * np.maximum(h + h.T - 2, 2 * LEAST_CURVATURE))
+    def _inverse_root(self, h: Array) -> tuple[Array, Array]:
+        direct = (2 * (h + h.T - 2).clip(2 * LEAST_CURVATURE)) ** -0.5
         return direct, -direct

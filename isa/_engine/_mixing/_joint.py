@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,66 +10,61 @@ from scipy.linalg import block_diag
 
 from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
-from estimators._core.whitening import inverse_root
 
 from ..._data._batches import Batch
-from ._instantaneous import LEAST_CURVATURE
+from ._demixing import block_whitening
+from ._instantaneous import LEAST_CURVATURE, Instantaneous
+from ._protocol import padded
 
 # What multiplying by 1, and by i, does to a number's real and imaginary parts.
 UNITS = np.array([[[1.0, 0], [0, 1]], [[0, -1], [1, 0]]])
 
 
-class Matrices(NamedTuple):
-    """Two square, real matrices, which act in turn on the jointly white columns of all the sets."""
-
-    components: Array  # each row draws on one set; a complex component has two rows
-    whitening: Array  # block-diagonal: it undoes the correlation between a source's components
-
-
-class Chart(NamedTuple):
+class LeakRoots(NamedTuple):
     """The leaks between each two sources, and the inverse root of their Hessian."""
 
-    origin: Matrices
+    whitening: Array  # block-diagonal: it undoes the correlation between a source's components
+    colouring: Array  # its inverse
     into: Array  # (n_pairs, n_leaks): the component that takes a leak in; padded with 0
     out_of: Array  # the same, for the component that leaks
     roots: Array  # (n_pairs, n_leaks, n_parts, n_leaks, n_parts); padded with 0
 
-    def change(self, step: Matrices) -> Array:
-        """Return the relative change of the components."""
+    def change(self, step: Array) -> Array:
         n_parts = self.roots.shape[-1]
-        n = len(step.components) // n_parts
-        entries = step.components.reshape(n, n_parts, n, n_parts)[self.into, :, self.out_of, 0]
+        n = len(step) // n_parts
+        entries = step.reshape(n, n_parts, n, n_parts)[self.into, :, self.out_of, 0]
         leaks = jnp.einsum("spgqh,sqh->spg", self.roots, entries)
         table = jnp.zeros((n, n, n_parts)).at[self.into, self.out_of].add(leaks)
         return jnp.einsum("uvg,gab->uavb", table, _units(n_parts)).reshape(n * n_parts, -1)
 
+    def size(self, change: Array) -> Array:
+        return abs(self.whitening @ change @ self.colouring).max()
+
+    def padded(self, width: int) -> Self:
+        whitening, colouring = padded(self.whitening, width), padded(self.colouring, width)
+        return self._replace(whitening=whitening, colouring=colouring)
+
 
 @dataclass(frozen=True)
 class Joint:
-    """A `MixingModel` in which a component can leak only into others of its own data set."""
+    """A `MixingModel` in which a component can leak only into others of its own data set.
+
+    Its matrix acts on the jointly white columns of all the sets. Each row draws on one set, and a
+    complex component has two rows.
+    """
 
     sets: tuple[int, ...]  # each component's data set, in block order
     n_parts: int = 1  # a component's real columns: 2 if it is complex
 
-    def demix(self, params: Matrices, rows: Array) -> tuple[Array, Array]:
-        matrix = params.whitening @ params.components
-        return rows @ matrix.T, jnp.linalg.slogdet(matrix)[1]
-
-    def mix(self, params: Matrices, sources: Array) -> Array:
-        return sources @ np.linalg.inv(params.whitening @ params.components).T
-
-    def normalise(self, params: Matrices, blocks: Blocks) -> Matrices:
-        by_component = np.reshape(params.components, (len(self.sets), -1))
-        lengths = np.linalg.norm(by_component, axis=1).repeat(self.n_parts)
-        components = np.asarray(params.components) / lengths[:, None]
-        parts = (components[list(block)] for block in blocks)
-        return Matrices(components, block_diag(*(inverse_root(p @ p.T) for p in parts)))
+    def normalise(self, matrix: np.ndarray, blocks: Blocks) -> np.ndarray:
+        lengths = np.linalg.norm(matrix.reshape(len(self.sets), -1), axis=1)
+        return matrix / lengths.repeat(self.n_parts)[:, None]
 
     def precondition(
-        self, params: Matrices, blocks: Blocks, sources: Batch, scores: Array
-    ) -> Chart:
+        self, matrix: Array, blocks: Blocks, sources: Batch, scores: Array
+    ) -> LeakRoots:
         """Take the Hessian to be that at independence, which couples no two pairs of sources."""
-        leaks, hessians = self._leaks(blocks), self.hessians(params, blocks, scores)
+        leaks, hessians = self._leaks(blocks), self.hessians(matrix, blocks, scores)
         shape = (len(leaks), max(map(len, leaks)))
         ends, roots = np.zeros((*shape, 2), int), np.zeros(shape[:1] + (shape[1], self.n_parts) * 2)
         for number, (pairs, hessian) in enumerate(zip(leaks, hessians, strict=True)):
@@ -77,23 +72,18 @@ class Joint:
             root = axes / np.sqrt(np.maximum(curvatures, LEAST_CURVATURE)) @ axes.T
             ends[number, : (n := len(pairs))] = pairs
             roots[number, :n, :, :n] = root.reshape((n, self.n_parts) * 2)
-        return Chart(params, ends[..., 0], ends[..., 1], roots)
+        whitening = block_whitening(matrix, blocks)
+        return LeakRoots(whitening, np.linalg.inv(whitening), ends[..., 0], ends[..., 1], roots)
 
-    def retract(self, chart: Chart, step: Matrices) -> Matrices:
-        """Take the matrix exponential, which keeps the determinant, to second order."""
-        (origin, whitening), change = chart.origin, chart.change(step)
-        return Matrices(origin + change @ (origin + change @ origin / 2), whitening)
-
-    def step_size(self, chart: Chart, step: Matrices) -> Array:
-        whitening = chart.origin.whitening
-        return jnp.abs(whitening @ chart.change(step) @ jnp.linalg.inv(whitening)).max()
+    def retract(self, matrix: Array, change: Array) -> Array:
+        return Instantaneous().retract(matrix, change)
 
     def n_free(self, blocks: Blocks) -> int:
         return self.n_parts * sum(map(len, self._leaks(blocks)))
 
-    def hessians(self, params: Matrices, blocks: Blocks, scores: np.ndarray) -> list[np.ndarray]:
+    def hessians(self, matrix: np.ndarray, blocks: Blocks, scores: np.ndarray) -> list[np.ndarray]:
         """Return, for each two sources, one row's Fisher information about their mutual leaks."""
-        whitening, units = params.whitening, _units(self.n_parts)
+        whitening, units = block_whitening(matrix, blocks), _units(self.n_parts)
         fisher = block_diag(*(_score_covariance(scores[:, block]) for block in blocks))
         shape = (len(self.sets), self.n_parts) * 2
         fisher = (whitening.T @ fisher @ whitening).reshape(shape)

@@ -1,43 +1,51 @@
-"""What the descent asks of a mixing model."""
+"""What the optimiser asks of a mixing model."""
 
-from typing import Any, Protocol
+from typing import Protocol, Self
+
+import numpy as np
 
 from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 
 from ..._data._batches import Batch
 
-Params = Any  # arrays, nested in tuples at will
-Chart = Any  # the same: whatever `retract` needs to know about the point that it steps from
+
+class Preconditioner(Protocol):
+    """Coordinates in which the loss's Hessian is nearly the identity, as a tuple of arrays."""
+
+    def change(self, step: Array) -> Array:
+        """Map a step in them, linearly, to a relative change of the demixing matrix."""
+
+    def size(self, change: Array) -> Array:
+        """Return the largest share of any source that a change adds to another."""
+
+    def padded(self, width: int) -> Self:
+        """Return the same for matrices that are padded with zeros to this width."""
 
 
 class MixingModel(Protocol):
-    """How parameters turn rows into sources, and how they may change.
+    """Which square matrices may demix the white rows, and how they may change.
 
-    A model is a hashable object of settings. JAX traces `demix`, `retract` and `step_size`. A step
-    is shaped like the parameters, and zero stays where the chart was made.
+    A model is a hashable object of settings. JAX traces `retract`.
     """
 
-    def demix(self, params: Params, rows: Array) -> tuple[Array, Array]:
-        """Return real sources (n, n_columns) in block order, and the map's log-determinant."""
+    def normalise(self, matrix: np.ndarray, blocks: Blocks) -> np.ndarray:
+        """Return the nearest matrix of this model, with its free scales fixed."""
 
-    def mix(self, params: Params, sources: Array) -> Array:
-        """Undo `demix`."""
+    def precondition(
+        self, matrix: Array, blocks: Blocks, sources: Batch, scores: Array
+    ) -> Preconditioner:
+        """Estimate the Hessian from the `scores`: the summed loss's gradient at each row."""
 
-    def normalise(self, params: Params, blocks: Blocks) -> Params:
-        """Return the nearest parameters of this model under which each block is white."""
-
-    def precondition(self, params: Params, blocks: Blocks, sources: Batch, scores: Array) -> Chart:
-        """Choose coordinates around `params` in which the loss's Hessian is nearly the identity.
-
-        `scores` is the gradient of the summed loss at each row of the `sources`.
-        """
-
-    def retract(self, chart: Chart, step: Params) -> Params:
-        """Return the parameters that a step leads to."""
-
-    def step_size(self, chart: Chart, step: Params) -> Array:
-        """Return the largest share of any source that a step adds to another."""
+    def retract(self, matrix: Array, change: Array) -> Array:
+        """Return ``exp(change) @ matrix``, at least to second order."""
 
     def n_free(self, blocks: Blocks) -> int:
-        """Count the directions in which the parameters change the subspaces."""
+        """Count the directions in which the matrix changes the subspaces."""
+
+
+def padded(matrix: np.ndarray, width: int) -> np.ndarray:
+    """Set a square matrix in the corner of one of zeros."""
+    wider = np.zeros((width, width))
+    wider[: len(matrix), : len(matrix)] = matrix
+    return wider

@@ -18,7 +18,8 @@ from ..._stages._judge._precision import too_few_rows
 from ..._stages._order import canonical
 from ..._stages._prepare._filters import autoregression_residuals
 from ..._stages._prepare._prepare import Prepared, prepare
-from ..._stages._solve import demixing_of, solve
+from ..._stages._prepare._whiten import RANK_TOLERANCE
+from ..._stages._solve import demixing_of, solve, solve_from
 from ..._time._memory import follows_its_past, reach
 from .. import _options as options
 
@@ -43,14 +44,14 @@ class Separation:
         gaussian = found.gaussian[self._order().argsort()]
         variances = np.zeros_like(self.demixing.matrix)
         if self.descent.state is not None:
-            variances = self.descent.chart(self.batches[0].blurred()).variances
+            variances = self.descent.preconditioner(self.batches[0].blurred()).variances
         dims = demixing_of(self.descent).dims
         few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
         return replace(found, few_rows=np.array(few_rows), bursts=bursts)
 
     def shares(self) -> dict[str, np.ndarray]:
         """Each objective's share of the loss, by component."""
-        objective, state = self.descent.method.criterion.estimator, self.descent.state
+        objective, state = self.descent.method.objective, self.descent.state
         if state is None or not isinstance(objective, est.Blend):
             return {type(objective).__name__: np.ones(len(self.demixing.matrix))}
         by_block = [term.objective.share for term in state.terms]
@@ -67,7 +68,7 @@ class Separation:
 
     def _order(self) -> np.ndarray:
         """Pair each final component with one of the same subspace in the descent's order."""
-        overlaps = abs(self._on_batches().matrix @ np.linalg.inv(self.descent.params))
+        overlaps = abs(self._on_batches().matrix @ np.linalg.inv(self.descent.matrix))
         labels = demixing_of(self.descent).labels[overlaps.argmax(axis=1)]
         return np.argsort(np.argsort(labels, kind="stable"))
 
@@ -81,7 +82,7 @@ def separate(
     """Fit runs of finite rows or gaps, with the settings of an `ISA`, and any channel `types`."""
     method, lags = options.choose_method(params), params["lags"]
     reduction = options.choose_reduction(params["n_components"])
-    robust = getattr(method.criterion.estimator, "robust", False)
+    robust = getattr(method.objective, "robust", False)
     prepared = prepare(runs, reduction, options.choose_cutoff(params), robust, types)
     white = prepared.white
     n_varying = int(np.count_nonzero(white.scale))
@@ -90,16 +91,24 @@ def separate(
     rows = autoregression_residuals(white.rows, lags) if lags else white.rows
     batches = Batches(rows, _choose_reach(rows, params["temporal"]))
 
-    descent = solve(batches, sizes, method, private_rng(params["random_state"]), report)
+    rng, to_batches = private_rng(params["random_state"]), rows.filters[0] @ white.inverse
+    if params["init"] is None:
+        descent = solve(batches, sizes, method, rng, report)
+    else:
+        given = options.choose_start(params["init"], len(white.scale), rows.dim) @ white.inverse
+        _check_rank(given)
+        descent = solve_from(given @ np.linalg.inv(to_batches), batches, sizes, method, rng, report)
 
-    found, to_batches = demixing_of(descent), rows.filters[0] @ white.inverse
-    demixing = canonical(
-        Demixing(found.matrix @ to_batches, found.dims),
-        white.rows.sample(),
-        white.inverse / np.where(white.scale > 0, white.scale, 1)[:, None],
-        sizes if isinstance(sizes, tuple) else None,
-        turn=batches.n_lags is None,  # Time has told the components of a subspace apart already.
-    )
+    found = demixing_of(descent)
+    demixing = Demixing(found.matrix @ to_batches, found.dims).normalised()
+    if params["init"] is None or not isinstance(sizes, tuple):  # Else the user's order stands.
+        demixing = canonical(
+            demixing,
+            white.rows.sample(),
+            white.inverse / np.where(white.scale > 0, white.scale, 1)[:, None],
+            sizes if isinstance(sizes, tuple) else None,
+            turn=batches.n_lags is None,  # Time has told a subspace's components apart already.
+        )
     return Separation(prepared, demixing, descent, batches, to_batches)
 
 
@@ -113,6 +122,12 @@ def _check_rows(rows: Rows, unreduced: int | None, lags: int) -> None:
             f"n_features={rows.X.shape[1]}{usable}. Rows are samples: transpose X if its rows are "
             "channels, or else reduce them with n_components."
         )
+
+
+def _check_rank(start: np.ndarray) -> None:
+    lengths = np.linalg.norm(start, axis=1, keepdims=True)
+    if not lengths.all() or np.linalg.cond(start / lengths) > 1 / RANK_TOLERANCE:
+        raise ValueError("init is singular on these data: some of its rows give the same source.")
 
 
 def _choose_reach(rows: Rows, temporal: str | bool) -> int | None:

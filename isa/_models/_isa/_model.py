@@ -18,7 +18,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 from tqdm.auto import tqdm
 
-from estimators import Contrast, Objective
+from estimators import Objective
+from estimators._core.blas import serial_blas
 from estimators._core.checks import check_count
 from estimators._core.forks import check_not_forked
 from estimators._core.seeds import private_rng
@@ -28,6 +29,7 @@ from estimators._kernels.neighbours import Backend
 from ..._core._warnings import RankWarning
 from ..._data import _raw
 from ..._data._input import as_numbers
+from ..._engine._step import Optimizer
 from ..._stages._judge._verdict import Verdict
 from ..._structure._hierarchy import Hierarchy
 from .. import _options as options
@@ -56,13 +58,20 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         Reduce first: to this many principal components of the standardised columns, to those that
         hold this share of their variance, or with "auto" to the sources that stand above the
         sensors' noise, each channel weighted by its own. By default the rank is kept.
-    estimator : {"knn", "rego", "gmm"}, estimators.Objective or estimators.Contrast
+    estimator : {"auto", "knn", "rego", "gmm"} or estimators.Objective
         The entropy to minimise, such as ``estimators.KNN(alpha=0.8)``. It also chooses among
-        groupings, repairs and restarts. REGO leaves every outlier out of the fit.
-    adaptive : bool
-        Blend `KNN` or `REGO` with the likelihood of a Gaussian mixture, so that the default is
-        ``Blend(KNN(), GMM())``. The mixture then has the whole share of most blocks, as `shares_`
-        shows. False minimises the graph estimate alone.
+        groupings, repairs and restarts. "auto" is ``Blend(KNN(), GMM())``, in which the mixture has
+        the whole share of most blocks, as `shares_` shows. The others minimise just what they name.
+        REGO leaves every outlier out of the fit.
+    adaptive : bool, optional
+        Whether to blend that with the likelihood of a Gaussian mixture. By default only "auto" is.
+    optimizer : {"lbfgs", "adam", "sgd"} or optax.GradientTransformation
+        It works in coordinates where the Fisher information is the identity, so a learning rate
+        means the same on any data: try ``optax.adam(0.02)``. The steps are halved whenever the
+        loss only jitters. A name can be pickled, and an Optax object cannot.
+    init : array-like, shape (n_components, n_features), optional
+        A demixing matrix for the columns of `X`, such as another fit's `components_`. No other
+        start, and no repair, then runs. With `subspace_dims`, its rows keep their order and signs.
     temporal : bool or "auto"
         Whether the rows are in order of time. If so, each block's entropy is taken given its own
         past, which also separates by spectrum and by changes of loudness. "auto" tests the rows.
@@ -116,7 +125,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         The number of directions in the data that stand above their rounding errors.
     temporal_ : bool
         Whether the fit used the order of the rows.
-    objective_ : estimators.Objective or estimators.Contrast
+    objective_ : estimators.Objective
         What was minimised.
     optimizer_ : str
         What minimised it: the name in `optimizer`, or "custom" for an object.
@@ -166,8 +175,10 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         *,
         n_subspaces: int | None = None,
         n_components: int | float | str | None = None,
-        estimator: str | Objective | Contrast = "knn",
-        adaptive: bool = True,
+        estimator: str | Objective = "auto",
+        adaptive: bool | None = None,
+        optimizer: Optimizer = "lbfgs",
+        init: ArrayLike | None = None,
         temporal: bool | Literal["auto"] = "auto",
         highpass: float | None = None,
         rate: float | None = None,
@@ -186,6 +197,8 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         self.n_components = n_components
         self.estimator = estimator
         self.adaptive = adaptive
+        self.optimizer = optimizer
+        self.init = init
         self.temporal = temporal
         self.highpass = highpass
         self.rate = rate
@@ -213,19 +226,21 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         inst = _raw.first_mne(X)
         types = None if inst is None else _raw.channel_types(inst.info, self.feature_names_in_)
         workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
-        with workers, tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+        bar = tqdm(desc="Separating", unit=" steps", disable=not self.verbose)
+        with workers, serial_blas(), bar:
             found = separate(runs, params, bar.update, types)
             self.history_ = found.descent.history(found.batches)
+            diagnosis = found.diagnosis(self.orthogonal)
         white, self.mean_ = found.prepared.white, found.prepared.mean
         self.whitening_, self.rank_, self.scale_ = white.matrix, white.rank, white.scale
         self.rotation_, self.subspace_dims_ = found.demixing.matrix, found.demixing.dims
         self.components_ = self.rotation_ @ self.whitening_
         self.mixing_ = white.inverse @ np.linalg.inv(self.rotation_)
         self.temporal_, self.converged_ = found.temporal, found.descent.converged
-        self.objective_, self._shares = found.descent.method.criterion.estimator, found.shares()
+        self.objective_, self._shares = found.descent.method.objective, found.shares()
         self.optimizer_ = optimizer_name(params)
         self._cutoff = options.choose_cutoff(params) if self.highpass else None
-        self._diagnosis = found.diagnosis(self.orthogonal)
+        self._diagnosis = diagnosis
         self.verdict_ = self._diagnosis.verdict(self.labels_)
 
         self._warn_of_rank()
@@ -325,6 +340,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         params = self._settings(X) | {
             "subspace_dims": self.subspace_dims_,
             "n_components": None,
+            "init": None,
             "temporal": "auto" if self.temporal_ else False,
         }
         lengths = np.linalg.norm(self.mixing_, axis=1, keepdims=True)

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
-from estimators import Contrast, Objective
+from estimators import Objective
+from estimators._core.blas import serial_blas
 from estimators._core.checks import check_count
 from estimators._core.forks import check_not_forked
 from estimators._core.seeds import private_rng
@@ -20,6 +21,7 @@ from ..._core._warnings import RankWarning, SeparationWarning
 from ..._data._input import as_numbers, check_finite, is_list_of_runs
 from ..._data._spans import Spans
 from ..._engine._mixing._joint import real_columns
+from ..._engine._step import Optimizer
 from ..._stages._judge._verdict import Verdict
 from ..._stages._prepare._outliers import find_outliers
 from .. import _options as options
@@ -40,7 +42,8 @@ class JointISA(Model):
     sources are circular. `transform`, `project` and `remove` take the sets as `fit` does, and give
     a result for each.
 
-    `estimator`, `adaptive`, `max_iter`, `tol`, `verbose` and `random_state` are as in `ISA`.
+    `estimator`, `adaptive`, `optimizer`, `max_iter`, `tol`, `verbose` and `random_state` are as in
+    `ISA`.
 
     Parameters
     ----------
@@ -96,8 +99,9 @@ class JointISA(Model):
         subspace_dims: Sequence[int] | int | str = 1,
         *,
         n_components: Sequence[int] | int | None = None,
-        estimator: str | Objective | Contrast = "knn",
-        adaptive: bool = True,
+        estimator: str | Objective = "auto",
+        adaptive: bool | None = None,
+        optimizer: Optimizer = "lbfgs",
         max_iter: int = 1000,
         tol: float = 0.2,
         verbose: bool = False,
@@ -107,6 +111,7 @@ class JointISA(Model):
         self.n_components = n_components
         self.estimator = estimator
         self.adaptive = adaptive
+        self.optimizer = optimizer
         self.max_iter = max_iter
         self.tol = tol
         self.verbose = verbose
@@ -134,7 +139,7 @@ class JointISA(Model):
         centred = [x - mean for x, mean in zip(data, means, strict=True)]
         whitenings = self._whiten(centred)
         sets = Sets.of([x @ w.T for x, w in zip(centred, whitenings, strict=True)], rng)
-        with tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+        with serial_blas(), tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
             solution, descent = solve(sets, self._sizes(sets.sizes), method, rng, bar.update)
         solution = strongest_first(sets, solution)
 
@@ -142,7 +147,7 @@ class JointISA(Model):
         self.components_, self.mixing_ = _standardised(solution, whitenings, centred)
         self.columns_, self.links_ = list(map(_column_names, tables)), links(sets, solution)
         self.verdict_ = judge(sets, solution, Spans.where(bursts))
-        self.objective_ = method.criterion.estimator
+        self.objective_ = method.objective
         self.optimizer_ = optimizer_name(self.get_params())
         self.n_iter_, self.converged_ = len(descent.path), descent.converged
         if not self.converged_:

@@ -14,7 +14,7 @@ from ..._data._batches import Batches
 from ..._data._rows import SAMPLE_ROWS, Rows, spread
 from ..._data._spans import Spans
 from ..._engine._mixing._demixing import Demixing
-from ..._engine._mixing._joint import Joint, Matrices, real_columns, real_matrix
+from ..._engine._mixing._joint import Joint, real_columns, real_matrix
 from ..._stages._prepare._whiten import RANK_TOLERANCE
 
 # Sets that share a signal exactly would have infinite information. So would a complex signal that
@@ -100,15 +100,16 @@ class Sets:
         sets = np.repeat(np.arange(len(self.white)), self.sizes)
         return Joint(tuple(sets[self._order(labels)].tolist()), self.n_parts)
 
-    def params(self, solution: Solution) -> Matrices:
+    def matrix(self, solution: Solution) -> np.ndarray:
+        """Return the solution as the matrix of its `model`."""
         matrices, labels = solution
-        components = real_matrix(block_diag(*matrices)[self._order(labels)])
-        params = Matrices(components @ np.linalg.inv(self.rows.filters[0]), None)
-        return self.model(labels).normalise(params, blocks_of(self.dims(labels)))
+        matrix = real_matrix(block_diag(*matrices)[self._order(labels)])
+        matrix = matrix @ np.linalg.inv(self.rows.filters[0])
+        return self.model(labels).normalise(matrix, blocks_of(self.dims(labels)))
 
-    def solution(self, params: Matrices, labels: np.ndarray) -> Solution:
-        """Undo `params`."""
-        whole = params.components @ self.rows.filters[0]
+    def solution(self, matrix: np.ndarray, labels: np.ndarray) -> Solution:
+        """Undo `matrix`."""
+        whole = matrix @ self.rows.filters[0]
         if self.n_parts == 2:
             whole = whole[::2, ::2] + 1j * whole[1::2, ::2]
         whole = whole[np.argsort(self._order(labels))]
@@ -116,8 +117,7 @@ class Sets:
 
     def demixing(self, solution: Solution) -> Demixing:
         """Return the solution as subspaces of the jointly white rows."""
-        components, whitening = self.params(solution)
-        return Demixing(whitening @ components, self.dims(solution.labels))
+        return Demixing(self.matrix(solution), self.dims(solution.labels)).normalised()
 
     def _sources(self, labels: np.ndarray) -> np.ndarray:
         return np.concatenate([labels[:size] for size in self.sizes])

@@ -23,15 +23,15 @@ def solve(
     report: Report,
 ) -> tuple[Solution, Descent]:
     """Find sources with these numbers of components in each set, or with whichever they have."""
-    scorer = Scorer(sets.batches.sample(), method.criterion)
+    scorer = Scorer(sets.batches.sample(), method.objective)
 
     def cost(solution: Solution) -> float:
         return scorer.cost(sets.demixing(solution))
 
     def descend_from(start: Solution) -> tuple[Solution, Descent]:
         joint, blocks = replace(method, mixing=sets.model(start.labels)), sets.dims(start.labels)
-        descent = descend(sets.batches, sets.params(start), blocks_of(blocks), joint, report)
-        return sets.solution(descent.params, start.labels), descent
+        descent = descend(sets.batches, sets.matrix(start), blocks_of(blocks), joint, report)
+        return sets.solution(descent.matrix, start.labels), descent
 
     def grouped(solution: Solution) -> Solution:
         return solution.grouped(find_groups(sets, solution, sizes, rng))

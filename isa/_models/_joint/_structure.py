@@ -75,7 +75,7 @@ def judge(sets: Sets, solution: Solution, bursts: Spans) -> Verdict:
     strengths, scores, _ = compare_all([profile(y[:, block], linear=False) for block in blocks])
     dependent = (scores > critical_score(len(blocks))) & (strengths > NEGLIGIBLE)
     gaussian, alike = gaussian_groups(y, blocks), np.zeros(len(blocks), bool)
-    hessians = sets.model(solution.labels).hessians(sets.params(solution), blocks, scores=y)
+    hessians = sets.model(solution.labels).hessians(sets.matrix(solution), blocks, scores=y)
     for pair, hessian in zip(combinations(range(len(blocks)), 2), hessians, strict=True):
         precision = len(sets.rows) * np.linalg.eigvalsh(hessian)[0]
         alike[list(pair)] |= gaussian[list(pair)].all() and precision < _LARGEST_ERROR**-2
