@@ -92,9 +92,10 @@ def test_an_optimiser_that_never_moves_leaves_the_start_and_does_not_converge():
 
 
 def test_a_start_is_grouped_if_the_sizes_are_unknown():
-    model = ISA(init=np.linalg.inv(DATA.mixing)[[0, 2, 1, 3]]).fit(DATA.X)
+    data = datasets.letters("AB", 2000)
+    model = ISA(init=np.linalg.inv(data.mixing)[[0, 2, 1, 3]]).fit(data.X)
     assert model.subspace_dims_ == (2, 2)
-    assert error(model) < 0.02
+    assert error(model, data) < 0.02
 
 
 @pytest.mark.parametrize(
