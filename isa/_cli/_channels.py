@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _CHUNK_VALUES = 2**21
 _CHUNK_REACHES = 32  # so that a filter's margins add little work
+_MOST_CODES = 2**8  # that a trigger port can send
+_MOST_CHANGES = 1 / 4  # of the rows. A mixture of even two bits changes in more.
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,12 @@ class Channels:
 
 
 def take_channels(job: Job, recording: Recording, names: list[str], *, named: bool) -> Channels:
-    """Check that columns are numbers without gaps and, unless they were `named`, not clocks."""
+    """Check that columns are numbers without gaps. Clocks and codes of events must be `named`."""
+    if not named and 0 < len(codes := [n for n in names if _is_codes(recording.table[n])]) < len(
+        names
+    ):
+        job.note(*(f"Left out {name!r}: it holds codes of events." for name in codes))
+        names = [name for name in names if name not in codes]
     remedy = None if job.args.drop_missing else "Pass --drop-missing to pass over such rows."
     complete = job.complete_rows(recording, names, remedy, None if named else "--columns")
     for name in names:
@@ -77,3 +84,13 @@ def take_channels(job: Job, recording: Recording, names: list[str], *, named: bo
     if not complete.all():
         job.note(f"{(~complete).sum():,} rows have a gap. They are empty in the results.")
     return Channels(recording, names, complete)
+
+
+def _is_codes(column: pd.Series) -> bool:
+    """Whether a column seldom moves among a few levels, none negative, as no mixture does."""
+    if kind(column) != "number":
+        return False
+    head = column.iloc[:_CHUNK_VALUES].astype(float)
+    changes = np.count_nonzero(np.diff(head.fillna(0)))
+    is_seldom = 0 < changes < _MOST_CHANGES * len(head)
+    return is_seldom and head.min() >= 0 and head.nunique() <= _MOST_CODES and not doubt(head)

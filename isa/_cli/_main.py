@@ -49,7 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             os._exit(_INTERRUPTED)
         return _INTERRUPTED
     result |= {"notes": job.notes, "warnings": job.warnings}
-    print(json.dumps(result) if args.json else text)
+    try:
+        print(json.dumps(result) if args.json else text, flush=True)
+    except OSError as error:
+        job.say("error", f"Cannot write to standard output: {error.strerror}.")
+        if argv is None:  # Python would try again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     return 0
 
 

@@ -18,7 +18,6 @@ from .._io._kinds import labels_rows
 from .._io._result import Result
 from .._io._write import TABLES, write, write_rows
 from ._channels import Channels
-from ._folder import prefixed
 from ._job import Job
 
 if TYPE_CHECKING:
@@ -55,22 +54,23 @@ def write_signals(
     sets = model._sets
     word, models = ("set", sets) if len(sets) > 1 else ("run", sets * len(inputs))
     for number, (each, channels) in enumerate(zip(models, inputs, strict=True), 1):
-        with prefixed(folder, f"{word}-{number}-" if len(inputs) > 1 else ""):
-            _write_sources(job, folder, each, channels)
-            if at_sensors:
-                _write_at_sensors(job, folder, each, channels)
+        # The parts of a split FIF file name one another, so they cannot be renamed afterwards.
+        start = f"{folder}/{word}-{number}-" if len(inputs) > 1 else f"{folder}/"
+        _write_sources(job, start, each, channels)
+        if at_sensors:
+            _write_at_sensors(job, start, each, channels)
 
 
-def _write_sources(job: Job, folder: Path, model: "Model", channels: Channels) -> None:
+def _write_sources(job: Job, start: str, model: "Model", channels: Channels) -> None:
     """Write the sources, with the time and the names of the rows."""
     if job.args.only_cleaned:
         return
     names = source_names(model.labels_)
     sources = partial(channels.mapped, model, model.transform, len(names))
-    _write(job, folder / "sources", "sources", channels, sources, names)
+    _write(job, Path(f"{start}sources"), "sources", channels, sources, names)
 
 
-def _write_at_sensors(job: Job, folder: Path, model: "Model", channels: Channels) -> None:
+def _write_at_sensors(job: Job, start: str, model: "Model", channels: Channels) -> None:
     """Write subspaces as the sensors saw them, and the recording without those in --remove."""
 
     def mapped(method: Callable[..., np.ndarray], subspaces: list[int | str]) -> Chunks:
@@ -86,9 +86,11 @@ def _write_at_sensors(job: Job, folder: Path, model: "Model", channels: Channels
             )
             subspaces = []
     for n in subspaces:
-        _write(job, folder / f"subspace-{n}", "subspace", channels, mapped(model.project, [n]))
+        _write(job, Path(f"{start}subspace-{n}"), "subspace", channels, mapped(model.project, [n]))
     if job.args.remove is not None:
-        _write(job, folder / "cleaned", "cleaned", channels, mapped(model.remove, job.args.remove))
+        _write(
+            job, Path(f"{start}cleaned"), "cleaned", channels, mapped(model.remove, job.args.remove)
+        )
 
 
 def try_writing(job: Job, folder: Path, channels: Channels, n_sources: int | None) -> None:
@@ -157,6 +159,8 @@ def _formats(job: Job, kind: Kind, channels: Channels, n_signals: int) -> list[s
     is_small = len(recording.table) * n_signals <= _MAX_UNASKED_VALUES
     if kind == "sources" and is_small and not recording._subtype:
         formats.append("csv")
-    if kind == "cleaned" and [path.suffix.lower() for path in recording._paths] == [".bdf"]:
+    if kind == "cleaned" and recording._suffix == ".xlsm":
+        return ["xlsm"]
+    if kind == "cleaned" and recording._suffix == ".bdf":
         formats.append("bdf")  # FIF holds the other results more finely, but not the header.
     return list(dict.fromkeys(formats))

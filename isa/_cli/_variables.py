@@ -12,6 +12,7 @@ from .._io import Recording
 from .._io._columns import named_column, quoted
 from .._io._kinds import doubt, kind, with_times
 from ._job import Job, printable
+from ._order import in_time_order
 
 Variables = dict[str, pd.DataFrame]  # the library's argument -> its columns
 
@@ -39,7 +40,7 @@ def time_series(job: Job) -> Variables:
     _require(not args.versus, "--versus is a separate sample. For more series, list more files.")
     _require(args.x and args.y, "Name the source and the target, as in -x rain -y flow.")
     roles = {"x": args.x, "y": args.y, "given": args.given, "trials": args.trials}
-    return _paired(job, job.read(args.files), keep_gaps=True, **roles)
+    return _paired(job, job.read(args.files), timed=True, keep_gaps=True, **roles)
 
 
 def series_options(job: Job, *, wanted: bool) -> dict[str, Any]:
@@ -57,7 +58,8 @@ def paired_variables(job: Job) -> Variables:
     if args.versus:
         raise ValueError("--versus is a separate sample. To pair two files' rows, list both files.")
     _require(args.x and args.y, "Name both variables, as in -x height -y weight.")
-    return _paired(job, job.read(args.files), x=args.x, y=args.y, given=args.given)
+    timed = args.command == "test"  # whose surrogates may keep the rows' memory
+    return _paired(job, job.read(args.files), timed=timed, x=args.x, y=args.y, given=args.given)
 
 
 def two_samples(job: Job) -> Variables:
@@ -126,7 +128,12 @@ def _require(condition: object, message: str) -> None:
 
 
 def _paired(
-    job: Job, recording: Recording, *, keep_gaps: bool = False, **specs: list[str] | None
+    job: Job,
+    recording: Recording,
+    *,
+    timed: bool = False,
+    keep_gaps: bool = False,
+    **specs: list[str] | None,
 ) -> Variables:
     roles = {role: job.columns(recording, spec) for role, spec in specs.items() if spec is not None}
     named = [name for role, spec in specs.items() if spec for name in roles[role]]
@@ -142,7 +149,8 @@ def _paired(
     _require(complete.any(), f"{recording._origin}: every row has a gap in {quoted(names)}.")
     if not complete.all():
         job.note(f"Left out {(~complete).sum():,} of {len(complete):,} rows, which have a gap.")
-    table = with_times(recording.table.loc[complete | keep_gaps, names])
+    rows = in_time_order(job, recording, roles.get("trials", [])) if timed else slice(None)
+    table = with_times(recording.table[names].iloc[rows].loc[(complete | keep_gaps)[rows]])
     for name in names:
         if kind(table[name]) == "category":
             job.note(f"{name!r} is used as categories: {quoted(table[name].dropna().unique(), 4)}.")

@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
-from itertools import zip_longest
+from itertools import chain
 
 import pandas as pd
+
+from estimators._core.data import gap_codes
 
 from ._formulas import unguarded
 from ._recording import AmbiguityError, Fault
@@ -19,9 +21,10 @@ LARGEST_EXACT = 2**53  # beyond this, floats skip whole numbers
 
 # 1,234 may be a thousand or a one, so it is no evidence of the decimal mark. 0,234 and 1,23 are.
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*\D*")
+_LIST = re.compile(r"\d\d?(,\d\d?)*")  # such as the answers that were ticked
 _FLOAT = r" *[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?) *"
 _TWO_WAYS = "could be read in two ways."
-_MARKS = "--decimal , or --decimal ."
+MARKS = "--decimal , or --decimal ."
 _CODES_SHOWN = 3
 
 
@@ -38,19 +41,40 @@ def short(text: str) -> str:
     return text if len(text) <= 50 else text[:47] + "..."
 
 
-def decimal_mark(rows: list[list[str]]) -> str | None:
-    """Find the decimal mark that most cells show, if any shows one beyond doubt."""
-    columns = [list(filter(NUMBER.fullmatch, cells)) for cells in zip_longest(*rows, fillvalue="")]
-    telling = (cell for cells in columns for cell in cells if not _EITHER.fullmatch(cell))
-    if marks := [found[-1] for cell in telling if (found := re.findall("[.,]", cell))]:
-        return max(".,", key=marks.count)
-    for cells in columns:
-        # Whoever writes three decimals writes them for whole numbers too.
-        pointed = [cell for cell in cells if "." in cell]
-        if 0 < len(pointed) < len(cells):
-            message = f"{pointed[0]!r} {_TWO_WAYS} Pass {_MARKS} to say which."
+def are_lists(cells: set[str], decimal: str | None) -> bool:
+    """Whether commas part items, since they cannot be decimal marks: 1,2,3, or 1,2 beside 1,20."""
+    if decimal == "," or not all(map(_LIST.fullmatch, cells)):
+        return False
+    return any(c.count(",") > 1 or ("," in c and (decimal or f"{c}0" in cells)) for c in cells)
+
+
+def decimal_mark(columns: list[set[str]], separator: str | None) -> str | None:
+    """Find the decimal mark that most columns show, if any shows one beyond doubt."""
+    columns = [set(filter(NUMBER.fullmatch, c)) for c in columns if not are_lists(c, None)]
+    commas = [c for c in columns if _marks(c).count(",") > _marks(c).count(".")]
+    points = [c for c in columns if c not in commas and "." in "".join(c)]
+    n_sure = sum(bool(_marks(cells)) for cells in points)
+    # One column's commas may be text: beside points, in quotes, or if they part rising numbers.
+    is_doubtful = bool(points) or separator == "," or all(map(_rises, chain(*commas)))
+    if len(commas) > max(n_sure, is_doubtful):
+        return ","
+    if n_sure:
+        return "."
+    for cells in points:
+        if commas or not all("." in cell for cell in cells):  # One who writes decimals always does.
+            message = f"{max(cells, key=len)!r} {_TWO_WAYS} Pass {MARKS} to say which."
             raise AmbiguityError(message, decimal=".")
     return None
+
+
+def _rises(cell: str) -> bool:
+    items = list(map(int, cell.split(","))) if _LIST.fullmatch(cell) else [0]
+    return items[0] > 0 and items == sorted(set(items))
+
+
+def _marks(numbers: set[str]) -> list[str]:
+    telling = (number for number in numbers if not _EITHER.fullmatch(number))
+    return [found[-1] for number in telling if (found := re.findall("[.,]", number))]
 
 
 def typed(
@@ -76,7 +100,8 @@ def typed(
     is_text = len(words) == len(text) or (2 * len(words) > len(text) and words.nunique() > 1)
     if not is_text:
         return text.reindex(column.index), _describe(bad, str(column.name))
-    if "NA" not in missing and _admit_na(text.drop_duplicates()):
+    # NA is one of the categories if they are codes like it, or if there is only one other.
+    if "NA" not in missing and (text.nunique() == 1 or text.str.fullmatch("[A-Z]{2,5}").all()):
         text = cells[cells.index.isin(text.index) | (cells == "NA")]
     return text.reindex(column.index), None
 
@@ -88,9 +113,14 @@ def with_gaps(column: pd.Series, missing: Sequence[str], decimal: str | None) ->
     return column
 
 
-def _admit_na(categories: pd.Series) -> bool:
-    """Whether NA is one of these categories: they are codes like it, or there is only one."""
-    return len(categories) == 1 or bool(categories.str.fullmatch("[A-Z]{2,5}").all())
+def code_fault(column: pd.Series, missing: Sequence[str]) -> Fault | None:
+    """Describe numbers such as -9999 that seem to mark gaps, unless the user says that none do."""
+    codes = column.dtype.kind in "iuf" and "" not in missing and gap_codes(column.to_numpy())
+    if not codes:
+        return None
+    place = f"row {(column == float(codes[0])).idxmax()}, column {column.name!r}"
+    first = f"{place}: {codes[0]} is far from the other values (--missing '' accepts it)."
+    return Fault(first, tuple(map(_missing_flag, codes)))
 
 
 @cache
@@ -101,7 +131,7 @@ def _as_numbers(codes: tuple[str, ...], decimal: str | None) -> list[float]:
 def _describe(bad: pd.Series, name: str) -> Fault:
     cells = [short(cell) for cell in bad.unique()[:_CODES_SHOWN]]
     problem = _TWO_WAYS if NUMBER.fullmatch(cells[0]) else "is not a number."
-    flags = tuple(_MARKS if NUMBER.fullmatch(cell) else _missing_flag(cell) for cell in cells)
+    flags = tuple(MARKS if NUMBER.fullmatch(cell) else _missing_flag(cell) for cell in cells)
     return Fault(f"row {bad.index[0]}, column {name!r}: {cells[0]!r} {problem}", flags)
 
 

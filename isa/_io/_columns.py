@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from ._cells import short, tidy
+from ._cells import MARKS, short, tidy
 from ._kinds import doubt
 from ._recording import TRANSPOSE, Recording
 
@@ -52,19 +52,21 @@ def complete_rows(
 ) -> np.ndarray:
     """Mark the rows with no gap, or raise one error for all that is wrong with these columns.
 
-    Parameters
-    ----------
-    gaps : str or None
-        The remedy to offer for a gap, or None if gaps are allowed.
-    naming_flag : str, optional
-        The flag that names columns, if the user did not. Text and time are then not allowed.
+    `gaps` is the remedy to offer for a gap, or None if gaps are allowed. `naming_flag` is the flag
+    that names columns, if the user did not. Text and time are then not allowed.
     """
     problems = []
     if faulty := [name for name in names if name in recording._faults]:
         problems.append(describe_faults(recording, faulty))
     names = [name for name in names if name not in faulty]
     if naming_flag and (doubts := {n: d for n in names if (d := doubt(recording.table[n]))}):
-        problems.append(_describe_doubts(recording, doubts, naming_flag))
+        kinds = listed(f"{name!r} is {kind}" for name, kind in doubts.items())
+        numbers = ",".join(_spelling(recording, name) for name in doubts)
+        them = "it" if len(doubts) == 1 else "them"
+        problems.append(
+            f"{recording._origin}: {kinds}. Pass --drop {numbers} to leave {them} out, "
+            f"or name the columns to use with {naming_flag}."
+        )
         names = [name for name in names if name not in doubts]
     complete = []
     first: dict[str, str] = {}  # a flaw -> where it first occurs
@@ -92,22 +94,11 @@ def describe_faults(recording: Recording, names: list[str]) -> str:
     if codes := [flag for flag in flags if flag.startswith("--missing")][:_CODES_SHOWN]:
         meaning = "it marks a gap" if len(codes) == 1 else "these mark gaps"
         text += f" Correct it, or pass {' '.join(codes)} if {meaning}."
-    for flag in flags:
-        if flag == "--header":
-            text += " If the first row holds names, pass --header."
-        elif flag.startswith("--decimal"):
-            text += f" Pass {flag} to say which is the decimal mark."
+    if "--header" in flags:
+        text += " If the first row holds names, pass --header."
+    if MARKS in flags:
+        text += f" Pass {MARKS} to say which is the decimal mark."
     return text
-
-
-def _describe_doubts(recording: Recording, doubts: dict[str, str], naming_flag: str) -> str:
-    kinds = listed(f"{name!r} is {kind}" for name, kind in doubts.items())
-    numbers = ",".join(_spelling(recording, name) for name in doubts)
-    them = "it" if len(doubts) == 1 else "them"
-    return (
-        f"{recording._origin}: {kinds}. Pass --drop {numbers} to leave {them} out, "
-        f"or name the columns to use with {naming_flag}."
-    )
 
 
 def subtable(recording: Recording, names: list[str]) -> pd.DataFrame:
@@ -167,7 +158,5 @@ def _position(recording: Recording, text: str) -> int:
         return int(text) - 1
     close = get_close_matches(text, names, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"It has {quoted(names, 12)}."
-    raise ValueError(
-        f"{recording._origin}: there is no column {text!r}. {hint} "
-        f"Numbers run from 1 to {len(names)}."
-    )
+    numbers = f"Numbers run from 1 to {len(names)}."
+    raise ValueError(f"{recording._origin}: there is no column {text!r}. {hint} {numbers}")

@@ -2,21 +2,16 @@
 
 import re
 
+# Text such as -ve or +44 20 7946 0958 can do nothing: that takes a call, a link or a cell's name.
 # Apostrophes that are there already count in, so that the guard can always be told from them.
-_FORMULA = re.compile(r"'*\s*([=@]|[-+].*[^\W\d])", re.DOTALL)
-# A signed number, alone or before plain words as in -5 below, can call or fetch nothing.
-_QUANTITY = re.compile(r"'*\s*[-+](\.?\d[\d.,]*(e[-+]\d+)?[\w .,%°]*|inf(inity)?|nan) *", re.I)
+_FORMULA = re.compile(r"(?s)'*\s*([=@]|[-+].*([^\W\d][\w.]*\s*\(|[|!\[]|\b(?i:[a-z]{1,3})\$?\d))")
 
 
 def guarded(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if _is_formula(text) else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def unguarded(text: str) -> str:
     """Undo `guarded`."""
-    return text[1:] if text.startswith("'") and _is_formula(text) else text
-
-
-def _is_formula(text: str) -> bool:
-    return bool(_FORMULA.match(text)) and not _QUANTITY.fullmatch(text)
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -30,7 +30,8 @@ def kind(column: pd.Series) -> str:
     """Say what the library takes a column for: "number", "time", "duration" or "category"."""
     if pd.api.types.is_numeric_dtype(column):
         return "number"
-    if pd.api.types.infer_dtype(column) == "string":  # The reader has parsed any numbers.
+    # The reader has parsed any numbers among text, and lists or records are only labels.
+    if pd.api.types.infer_dtype(column) in ("string", "mixed", "categorical"):
         return "category"
     with warnings.catch_warnings(action="ignore"):  # The library warns again if it is used.
         return encode(column.dropna().iloc[:_HEAD], str(column.name)).kind
@@ -41,11 +42,8 @@ def doubt(column: pd.Series) -> str | None:
     if column.iloc[:1].isna().all() and column.isna().all():
         return "empty"
     head = column.iloc[:_HEAD].dropna()
-    match kind(column):
-        case "time":
-            return CLOCK
-        case "category":
-            return CLOCK if _spells_times(head) else "text"
+    if kind(column) in ("time", "category"):
+        return CLOCK if kind(column) == "time" or _spells_times(head) else "text"
     name = str(column.name)
     return CLOCK if _is_clock(encode(head, name).values.astype(float), name) else None
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 
-from ._cells import MISSING, NUMBER, decimal_mark, short, tidy
+from ._cells import MISSING, NUMBER, are_lists, decimal_mark, short, tidy
 from ._recording import AmbiguityError, Options
 
 Rows = dict[int, list[str]]  # row number, from 1 -> cells; empty rows are left out
@@ -26,20 +26,14 @@ class Layout:
     width: int
     decimal: str | None
     notes: list[str]
-    row_names: bool = False  # whether the first column is R's, for which the header has no cell
+    lists: list[int]  # the columns whose commas part the items of a list
+    row_names: bool  # whether the first column is R's, for which the header has no cell
 
 
-def _filled_rows(grid: list[list[str]], skip_rows: int) -> Rows:
-    """Number and tidy the rows that hold anything."""
-    rows = {
-        number: list(map(tidy, row)) for number, row in enumerate(grid, 1) if number > skip_rows
-    }
-    return {number: row for number, row in rows.items() if any(row)}
-
-
-def find_layout(grid: list[list[str]], options: Options) -> Layout:
+def find_layout(grid: Rows, options: Options) -> Layout:
     """Work out the layout from the first rows, or raise where they could be read in two ways."""
-    rows = _filled_rows(grid[: options.skip_rows + HEAD], options.skip_rows)
+    head = islice((number for number in grid if number > options.skip_rows), HEAD)
+    rows = {number: row for number in head if any(row := list(map(tidy, grid[number])))}
     if not rows:
         raise ValueError("there is no data in it.")
     sheet = _Sheet(rows, {*MISSING, *options.missing})
@@ -54,12 +48,13 @@ def find_layout(grid: list[list[str]], options: Options) -> Layout:
     if len(notes) > 3:
         notes = [f"Skipped {len(notes)} rows that are not data, above row {first}."]
     data = [row for number, row in rows.items() if number >= first]
-    decimal = options.decimal or decimal_mark(data)
-    if not header:
-        return Layout(first, None, sheet.width, decimal, notes)
-    row_names = _has_row_names(rows[header], data)
-    headings = [""] * row_names + grid[header - 1]
-    return Layout(first, headings, len(headings), decimal, notes, row_names)
+    columns = [set(cells) - sheet.missing for cells in zip_longest(*data, fillvalue="")]
+    lists = [i for i, cells in enumerate(columns) if are_lists(cells, options.decimal)]
+    decimal = options.decimal or decimal_mark(columns, options.separator)
+    row_names = bool(header and _has_row_names(rows[header], data))
+    headings = [""] * row_names + grid[header] if header else None
+    width = len(headings) if headings else sheet.width
+    return Layout(first, headings, width, decimal, notes, lists, row_names)
 
 
 class _Sheet:

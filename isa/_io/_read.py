@@ -1,14 +1,15 @@
 """The one reader: pick a format by the file's extension, and join several files side by side."""
 
-import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import pandas as pd
 
+from ._cells import code_fault
 from ._columns import describe_faults
 from ._formats._foreign import refuse_foreign
 from ._formats._text import COMPRESSED, only_member, read_text
@@ -20,7 +21,7 @@ from ._tables import unique_names
 _EXTENSIONS = {
     "_sheets:read_sheet": ".xlsx .xlsm .xlsb .xls .ods",
     "_typed:read_parquet": ".parquet .pq",
-    "_typed:read_feather": ".feather .arrow",
+    "_typed:read_feather": ".feather .arrow .arrows .ipc",
     "_typed:read_stata": ".dta",
     "_arff:read_arff": ".arff",
     "_arrays:read_array": ".npy",
@@ -32,6 +33,7 @@ _EXTENSIONS = {
     "_mne:read_raw": ".fif .set .vhdr .gdf",
 }
 _READERS = {suffix: reader for reader, some in _EXTENSIONS.items() for suffix in some.split()}
+_SEARCHED = 2**26  # values, for codes of gaps. A mapped array may be too large to read through.
 _MOST_COLUMNS_A_ROW = 500  # far more than a set of spectra has
 
 
@@ -57,7 +59,7 @@ def read(
     Parameters
     ----------
     *paths : path
-        One file, or several of the same length and rate.
+        One file or Parquet folder, or several of the same length and rate.
     separator : str, optional
         The character between cells; a space stands for any run of white space. Found by default.
     decimal : {".", ","}, optional
@@ -67,7 +69,8 @@ def read(
     skip_rows : int
         Rows to pass over before looking for the table.
     missing : sequence of str
-        Codes for a missing value, besides an empty cell, NA, NaN and their like.
+        Codes for a missing value, besides an empty cell, NA, NaN and their like. One
+        that seems to be there, such as -9999, must be listed, or "" to take it as it stands.
     encoding : str
         The encoding of a text file.
     sheet : str, optional
@@ -86,26 +89,15 @@ def read(
         The message names the command line's flag: ``--skip-rows`` is `skip_rows` here.
     """
     codes = [missing] if isinstance(missing, str) else list(map(str, missing))
-    options = Options(
-        separator,
-        decimal,
-        header,
-        skip_rows,
-        codes,
-        encoding,
-        sheet,
-        transpose,
-        n_channels,
-        variable,
-    )
+    of_tables = separator, decimal, header, skip_rows, codes, encoding, sheet
+    options = Options(*of_tables, transpose, n_channels, variable)
     recording = read_files([Path(path) for path in paths], options)
     if recording._faults:
         raise ValueError(describe_faults(recording, list(recording._faults)))
     n_rows, n_columns = recording.table.shape
     if n_columns > _MOST_COLUMNS_A_ROW * max(n_rows, 2):
-        raise ValueError(
-            f"{recording._origin}: it has {n_columns:,} columns and {n_rows} rows. {TRANSPOSE}"
-        )
+        shape = f"{n_columns:,} columns and {n_rows} rows"
+        raise ValueError(f"{recording._origin}: it has {shape}. {TRANSPOSE}")
     return recording
 
 
@@ -120,10 +112,8 @@ def read_files(paths: list[Path], options: Options) -> Recording:
 
 
 def _read_file(path: Path, options: Options) -> Recording:
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"{path}: {'it is not a file' if path.exists() else 'no such file'}."
-        )
+    if not (path.is_file() or any(path.rglob("*.parquet"))):
+        raise FileNotFoundError(f"{path}: {'not a' if path.exists() else 'no such'} file.")
     try:
         recording = _dispatch(path, options)
     except UnicodeError:
@@ -138,22 +128,22 @@ def _read_file(path: Path, options: Options) -> Recording:
     except (ValueError, PermissionError) as error:
         raise ValueError(f"{path}: {error}") from error
     except Exception as error:  # Each format's library has its own errors for a damaged file.
-        raise ValueError(
-            f"{path}: it is damaged, cut short, or not what its extension says ({error})."
-        ) from error
+        cause = "damaged, cut short, or not what its extension says"
+        raise ValueError(f"{path}: it is {cause} ({error}).") from error
     if recording.table.empty:
         raise ValueError(f"{path}: there is no data in it.")
-    faults = {n: replace(f, first=f"{path}, {f.first}") for n, f in recording._faults.items()}
+    head = {} if recording.rate else recording.table.iloc[: _SEARCHED // recording.table.shape[1]]
+    found = {name: code_fault(head[name], options.missing) for name in head} | recording._faults
+    faults = {name: replace(f, first=f"{path}, {f.first}") for name, f in found.items() if f}
     aside = recording._aside | labels_of_sources(recording)
     return replace(recording, _paths=(path,), _faults=faults, _aside=aside)
 
 
 def _dispatch(path: Path, options: Options) -> Recording:
     """Pick the reader by the extension, which for a compressed file is that of its content."""
-    extension = outer = path.suffix.lower()
+    extension = outer = ".parquet" if path.is_dir() else path.suffix.lower()
     if outer == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            extension = Path(only_member(archive)).suffix.lower()
+        extension = only_member(path).suffix.lower()
     elif outer in COMPRESSED:
         extension = Path(path.stem).suffix.lower()
     if extension not in _READERS:
@@ -176,24 +166,23 @@ def _join(parts: list[Recording]) -> Recording:
     names = unique_names([_joined_name(part, name) for part, name in columns])
     pairs = list(zip(names, columns, strict=True))
 
-    def side_by_side(arrays: dict[str, pd.Series]) -> pd.DataFrame:
-        return pd.DataFrame({n: c.array for n, c in arrays.items()}).set_axis(first.table.index)
+    def renamed(of: Callable[[Recording], Any]) -> dict[str, Any]:
+        return {new: of(part)[old] for new, (part, old) in pairs if old in of(part)}
 
-    def load() -> pd.DataFrame:
-        return side_by_side({new: p._original.cells[old] for new, (p, old) in pairs})
+    def side_by_side(of: Callable[[Recording], pd.DataFrame]) -> pd.DataFrame:
+        return pd.DataFrame({n: c.array for n, c in renamed(of).items()}, first.table.index)
 
     headings = {new: p._original.headings[old] if new == old else new for new, (p, old) in pairs}
+    index = [new for new, (part, old) in pairs if old in part._original.index]
     joined = Recording(
-        side_by_side({new: p.table[old] for new, (p, old) in pairs if old in p.table}),
+        side_by_side(lambda part: part.table),
         first.rate,
         [f"{part._origin}: {note}" for part in parts for note in part.notes],
         _paths=tuple(part._paths[0] for part in parts),
         _named=all(part._named for part in parts),
-        _faults={new: part._faults[old] for new, (part, old) in pairs if old in part._faults},
-        _aside={new: part._aside[old] for new, (part, old) in pairs if old in part._aside},
-        _stored=Stored(
-            headings, load, [new for new, (p, old) in pairs if old in p._original.index]
-        ),
+        _faults=renamed(lambda part: part._faults),
+        _aside=renamed(lambda part: part._aside),
+        _stored=Stored(headings, lambda: side_by_side(lambda part: part._original.cells), index),
         _format=first._format,
     )
     if all(part._raw is not None for part in parts):

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 MAX_COLUMNS = 16_384
-MAX_VALUES = 2**31
+_SMALL_BYTES, MAX_BYTES = 2**28, 2**34
+_MOST_COMPRESSION = 100  # Measurements seldom shrink to less than a tenth.
 TRANSPOSE = "Rows must be samples: if each row is a channel, pass --transpose."
 
 
@@ -41,7 +42,7 @@ class AmbiguityError(ValueError):
 
 @dataclass(frozen=True)
 class Fault:
-    """Cells that are not numbers, in a column of numbers."""
+    """Cells that are not numbers, or are codes for a gap, in a column of numbers."""
 
     first: str  # where the first one is, and what is wrong with it
     flags: tuple[str, ...]  # what would have them all read
@@ -54,6 +55,7 @@ class Stored:
     headings: dict[str, Any]  # our name for each column -> its header cell, in the file's order
     load: Callable[[], pd.DataFrame]  # called only if some column is carried
     index: Sequence[str] = ()  # the columns that the file itself keeps as its index
+    positions: dict[str, int] = field(default_factory=dict)  # of the columns, in the file
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -88,10 +90,17 @@ class Recording:
     _raw: Any = field(default=None, repr=False)  # the MNE Raw
     _epochs: Any = field(default=None, repr=False)  # or the MNE Epochs, which `table` stacks
     _arrow: Any = field(default=None, repr=False)  # the Arrow table of a file with typed columns
+    _sheet: Any = field(
+        default=None, repr=False
+    )  # its name, and (row, name) -> (row, column) there
 
     @property
     def _origin(self) -> str:
         return ", ".join(map(str, self._paths))
+
+    @property
+    def _suffix(self) -> str | None:
+        return self._paths[0].suffix.lower() if len(self._paths) == 1 else None
 
     @property
     def _mne(self) -> Any:
@@ -113,25 +122,25 @@ def numbered(values: Any, prefix: str) -> pd.DataFrame:
 def check_width(n_columns: int) -> None:
     """Refuse a table that is too wide."""
     if n_columns > MAX_COLUMNS:
-        raise ValueError(
-            f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. {TRANSPOSE}"
-        )
+        raise ValueError(f"it has {n_columns:,} columns, over {MAX_COLUMNS:,}. {TRANSPOSE}")
 
 
-def check_size(n_values: int) -> None:
-    """Refuse, before loading it, what would not fit in memory."""
-    if n_values > MAX_VALUES:
-        raise ValueError(
-            f"{n_values:,} values, and the limit is {MAX_VALUES:,}. "
-            "Save it as NPY, which is read in place and has no limit."
-        )
+def most_bytes(path: Path, compression: int = _MOST_COMPRESSION) -> int:
+    """What a file, or a folder of them, may unpack to."""
+    size = sum(file.stat().st_size for file in [path, *path.rglob("*")])
+    return min(max(_SMALL_BYTES, compression * size), MAX_BYTES)
 
 
-def warn_if_truncated(path: Path, promised: int, found: int) -> None:
-    """Warn of a file that has fewer samples than its header says."""
-    if found < promised:
-        warnings.warn(
-            f"{path} is truncated: its header promises {promised:,} samples, and only the first "
-            f"{found:,} are there.",
-            stacklevel=1,
-        )
+def check_size(path: Path, n_bytes: int, compression: int = _MOST_COMPRESSION) -> None:
+    """Refuse, before loading it, what is too large, or far larger than its file lets one expect."""
+    if n_bytes > (limit := most_bytes(path, compression)):
+        limited = f"it unpacks to over {limit >> 20:,} MiB, the limit for a file of its size."
+        raise ValueError(f"{limited} Save it as NPY, which is read in place and has no limit.")
+
+
+def warn_truncated(path: Path, found: int, stated: int | None = None) -> None:
+    """Warn of a file that ends early, unless it has all the samples that its header states."""
+    if stated is None or found < stated:
+        lost = f"its header states {stated:,}" if stated else "it does not say how many there were"
+        message = f"{path} is truncated: it ends after {found:,} samples, and {lost}."
+        warnings.warn(message, stacklevel=1)

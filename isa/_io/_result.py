@@ -17,15 +17,6 @@ _DECIMAL = rf"[-+]?(?:{_WHOLE}(?:\.\d*)?|\.\d+){_EXPONENT}"
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A spreadsheet's cell, with what its value alone does not say."""
-
-    value: Any
-    number_format: str = "General"
-    is_error: bool = False
-
-
-@dataclass(frozen=True)
 class Result:
     """Signals computed from some channels of the recording `like`, with a row for each of its."""
 
@@ -55,14 +46,10 @@ class Result:
         own = self.names if self.kind == "sources" else [spelt[name] for name in self.names]
         return [spelt[c] if isinstance(c, str) else own[c] for c in self.columns()]
 
-    def stored(self, name: str) -> pd.Series:
-        """A carried column, as its file holds it."""
-        return self.like._original.cells[name]
-
     def pieces(self, convert: Callable[[pd.Series], Any]) -> Iterator[list[Any]]:
         """Yield the file's columns by chunks of rows. `convert` adapts each carried column."""
         columns, start = self.columns(), 0
-        carried = {name: convert(self.stored(name)) for name in self.carried}
+        carried = {name: convert(self.like._original.cells[name]) for name in self.carried}
         for chunk in self.chunks():
             rows = slice(start, start := start + len(chunk))
             yield [carried[c][rows] if isinstance(c, str) else chunk[:, c] for c in columns]
@@ -72,8 +59,7 @@ def python_values(column: pd.Series) -> list[Any]:
     """List a stored column's values for a format that has types, with None for a gap."""
     if isinstance(column.dtype, pd.StringDtype):
         return _from_text(column)
-    pairs = zip(column.tolist(), column.isna(), strict=True)
-    return [None if gap else v.value if isinstance(v, Cell) else v for v, gap in pairs]
+    return [None if gap else v for v, gap in zip(column.tolist(), column.isna(), strict=True)]
 
 
 def exact_floats(column: pd.Series) -> np.ndarray:

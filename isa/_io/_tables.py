@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._cells import NUMBER, short, tidy, typed
+from ._cells import MISSING, NUMBER, short, tidy, typed
 from ._formulas import unguarded
 from ._layout import Layout, find_layout
 from ._recording import Fault, Options, Recording, Stored, check_width
 
-ROW_NAMES = "it holds the rows' names"
-
-Grid = list[list[Any]]
+Grid = dict[int, list[Any]]  # row number, from 1 -> cells
 _MOSTLY_FILLED = 0.6  # of the rows. A double-spaced file has half, and its empty rows are no gaps.
 
 
@@ -29,26 +27,25 @@ def too_many_cells(row: int, width: int) -> ValueError:
     )
 
 
-def from_grid(grid: Grid, options: Options, cells: Callable[[], Grid] | None = None) -> Recording:
-    """Find the table in a whole sheet of text. If its cells have types, `cells` gives them."""
-    skipped = options.skip_rows
-    filled = [number for number in range(skipped, len(grid)) if any(grid[number])]
+def from_grid(text: Grid, options: Options, values: Grid | None = None) -> Recording:
+    """Find the table in a whole sheet of text. If its cells have types, `values` holds them."""
+    filled = [number for number, row in text.items() if number > options.skip_rows and any(row)]
 
-    def upright(rows: Grid) -> Grid:
-        if not options.transpose:
-            return rows
-        return list(map(list, zip_longest(*(rows[number] for number in filled), fillvalue="")))
+    def upright(grid: Grid) -> Grid:
+        rows = {number: grid[number] for number in filled}
+        turned = map(list, zip_longest(*rows.values(), fillvalue=""))
+        return dict(enumerate(turned, 1)) if options.transpose else rows
 
-    def framed(rows: Grid, dtype: Any) -> pd.DataFrame:
-        return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=dtype)
+    def framed(grid: Grid, dtype: Any) -> pd.DataFrame:
+        return pd.DataFrame(list(grid.values()), list(grid), dtype=dtype)
 
     def load() -> pd.DataFrame:
-        return framed(upright(cells()), object) if cells else framed(text, "string")
+        return framed(upright(values), object) if values else framed(cells, "string")
 
-    text = upright(grid)
-    check_width(max(map(len, text), default=0))
-    layout = find_layout(text, replace(options, skip_rows=0 if options.transpose else skipped))
-    body = framed(text, None).loc[layout.first_row :]
+    cells = upright(text)
+    check_width(max(map(len, cells.values()), default=0))
+    layout = find_layout(cells, replace(options, skip_rows=0))
+    body = framed(cells, None).loc[layout.first_row :]
     return from_body(body.mask(body == ""), layout, options, load)
 
 
@@ -59,7 +56,7 @@ def from_body(
 
     `load` gives the same cells unparsed, with the same row numbers and column positions.
     """
-    whole, body = body, body.dropna(how="all")
+    body = body.dropna(how="all")
     if (surplus := body.iloc[:, layout.width :].notna().any(axis=1)).any():
         raise too_many_cells(surplus.idxmax(), layout.width)
     if body.shape[1] < layout.width:
@@ -67,17 +64,23 @@ def from_body(
             f"the header has {layout.width} names for {body.shape[1]} columns. Put names that "
             f"hold spaces in quotes, or pass --skip-rows {layout.first_row - 1}."
         )
-    body, footer = _without_footer(body)
+    body, skipped = _without_footer(body)
     if options.drop_missing and len(body):
-        between = whole.loc[body.index[0] : body.index[-1]]
-        body = between if len(body) > _MOSTLY_FILLED * len(between) else body
-    empty = _empty_rows(body.index)
+        between = range(body.index[0], body.index[-1] + 1)
+        body = body.reindex(between) if len(body) > _MOSTLY_FILLED * len(between) else body
+    # Empty rows are told of, as the later rows of the results then move up.
+    if n_empty := (steps := np.diff(body.index) - 1).sum():
+        first = body.index[np.argmax(steps > 0)] + 1
+        skipped.insert(0, f"Skipped empty rows: {n_empty:,}, from row {first}.")
     given = layout.headings or [""] * layout.width
     filled = body.notna().any().to_numpy()
     kept = [i for i, heading in enumerate(given) if tidy(heading) or filled[i]]
     names = unique_names([tidy(given[i]) for i in kept])
-    columns = {name: body.iloc[:, i] for name, i in zip(names, kept, strict=True)}
-    table, faults, notes = parse_columns(columns, layout.decimal, options)
+    positions = dict(zip(names, kept, strict=True))
+    columns = {name: body.iloc[:, i] for name, i in positions.items()}
+    lists = [name for name, i in positions.items() if i in layout.lists]
+    columns |= {name: columns[name].mask(columns[name].isin(MISSING)) for name in lists}
+    table, faults, notes = parse_columns(columns, layout.decimal, options, labels=lists)
     for name, fault in faults.items():
         if layout.headings is None and fault.first.startswith(f"row {layout.first_row},"):
             faults[name] = replace(fault, flags=("--header", *fault.flags))
@@ -93,20 +96,23 @@ def from_body(
     index = names[:1] if headings[:1] == [""] else []
     return Recording(
         table,
-        notes=[*layout.notes, *empty, *footer, *notes],
+        notes=[*layout.notes, *skipped, *notes],
         _named=layout.headings is not None,
         _faults=faults,
-        _aside={names[0]: ROW_NAMES} if layout.row_names else {},
-        _stored=Stored(dict(zip(names, headings, strict=True)), stored, index),
+        _aside={names[0]: "it holds the rows' names"} if layout.row_names else {},
+        _stored=Stored(dict(zip(names, headings, strict=True)), stored, index, positions),
     )
 
 
 def parse_columns(
-    columns: dict[str, pd.Series], decimal: str | None, options: Options
+    columns: dict[str, pd.Series], decimal: str | None, options: Options, labels: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, dict[str, Fault], list[str]]:
-    """Read columns of numbers or text. Return the table, its bad cells, and notes."""
+    """Read columns of numbers, text or known `labels`. Return the table, bad cells and notes."""
     table, faults, notes = {}, {}, []
     for name, column in columns.items():
+        if name in labels:
+            table[name] = column.mask(column.isin(["", *options.missing])).astype("category")
+            continue
         table[name], fault = typed(column.rename(name), decimal, options.missing)
         if fault:
             faults[name] = fault
@@ -125,14 +131,6 @@ def _respelt(text: pd.Series, parsed: pd.Series, decimal: str | None) -> pd.Seri
     return text.mask(marked, text[marked].map(unguarded)) if marked.any() else text
 
 
-def _empty_rows(rows: pd.Index) -> list[str]:
-    """Tell of empty rows among these, as the later rows of the results then move up."""
-    steps = np.diff(rows)
-    if not (count := (steps - 1).sum()):
-        return []
-    return [f"Skipped empty rows: {count:,}, from row {rows[np.argmax(steps > 1)] + 1}."]
-
-
 def _without_footer(body: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     notes = []
     while len(body) > 2 and body.shape[1] > 1 and (kind := _footer_kind(body)):
@@ -143,9 +141,10 @@ def _without_footer(body: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def _footer_kind(body: pd.DataFrame) -> str | None:
     last = body.iloc[-1]
-    label = tidy(last.iloc[0])
-    if last.iloc[1:].isna().all() and pd.notna(last.iloc[0]) and not NUMBER.fullmatch(label):
-        return f"a remark below the table ({short(label)!r})"
+    label, lone = tidy(last.iloc[0]), tidy(last.dropna().iloc[0])
+    is_apart = body.index[-1] - body.index[-2] > 2
+    if last.count() == 1 and (is_apart or (lone == label and not NUMBER.fullmatch(label))):
+        return f"a remark below the table ({short(lone)!r})"
     summary = re.fullmatch(r"(grand )?totals?:?|sum:?|mean:?|average:?", label, re.IGNORECASE)
     if summary and not (body.iloc[:-1, 0] == last.iloc[0]).any():
         return f"a summary ({label!r})"

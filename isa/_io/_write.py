@@ -11,26 +11,21 @@ from ._result import Result
 # Each is imported when it is needed, as some libraries are slow to load.
 _WRITERS = {
     "csv": "_csv:write_csv",
-    "xlsx": "_sheets:write_sheet",
+    **dict.fromkeys(["xlsx", "xlsm"], "_sheets:write_sheet"),
     "parquet": "_typed:write_parquet",
     "npy": "_arrays:write_array",
-    "wav": "_sound:write_sound",
-    "flac": "_sound:write_sound",
-    "edf": "_edf:write_edf",
-    "bdf": "_edf:write_edf",
+    **dict.fromkeys(["wav", "flac"], "_sound:write_sound"),
+    **dict.fromkeys(["edf", "bdf"], "_edf:write_edf"),
     "fif": "_mne:write_fif",
 }
-TABLES = ("csv", "xlsx", "parquet")
-_NEED_A_RATE = ("wav", "flac", "edf", "bdf", "fif")
+TABLES = ("csv", "xlsx", "xlsm", "parquet")
 
 
 def write(path: Path, result: Result) -> None:
     """Write a result, or raise an error of one line that names the file and the cause."""
     name = path.suffix[1:]
-    if name in _NEED_A_RATE and result.like.rate is None:
-        raise ValueError(
-            f"--format {name} needs a sampling rate, and the input has none. Pass --rate."
-        )
+    if name not in (*TABLES, "npy") and result.like.rate is None:
+        raise ValueError(f"--format {name} needs a sampling rate, and there is none. Pass --rate.")
     with writing(path):
         try:
             resolve_name(f"{__package__}._formats.{_WRITERS[name]}")(path, result)

@@ -3,6 +3,8 @@
 import csv
 import datetime
 import json
+import re
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -78,7 +80,7 @@ TEXT = {
     "self": ["TRUE", "false", "True"],
     "Date ": ["2024-01-02", "01/02/2024", "12:00"],
     "remark": ['say "hi"', "a,b;c\td", "two\nlines", "two\r\nlines", "'t Hart", "'quoted'"],
-    "phone": ["+44 20 7946 0958", "+1-555-0100", "--", "-5 below"],
+    "phone": ["+44 20 7946 0958", "+1-555-0100", "--", "-5 below", "-ve", "+ve", "- see notes"],
     "exact": ["0.30000000000000004", "1.000000000000000000001", "inf", "-inf", "-0.0"],
 }
 
@@ -202,6 +204,33 @@ def test_a_sheets_cells_keep_their_values_types_and_number_formats(apply, model,
     signals = [[value for value, *_ in after.pop(name)] for name in CHANNELS]
     np.testing.assert_allclose(np.transpose(signals), removed(model, samples), atol=1e-12)
     assert after == {name: before[name] for name in after}
+
+
+@pytest.mark.parametrize(("suffix", "transposed"), [("xlsx", False), ("xlsm", True)])
+def test_a_cleaned_workbook_is_the_same_one_with_the_models_cells_changed(
+    apply, model, suffix, transposed
+):
+    samples = np.random.default_rng(0).laplace(size=(N, 3))
+    with xlsxwriter.Workbook(f"in.{suffix}") as book:
+        book.add_worksheet("Read me").write("A1", "No numbers here")
+        sheet = book.add_worksheet("R&D")
+        sheet.write("A1", "A title")
+        sheet.insert_textbox("K2", "A remark")
+        write = sheet.write_column if transposed else sheet.write_row
+        for i, row in enumerate([[*CHANNELS, "twice"], *samples]):
+            write(*((2, 1 + i) if transposed else (2 + i, 1)), row)
+            if i:
+                sheet.write_formula(*((5, 1 + i) if transposed else (2 + i, 4)), "=2*3", None, 6)
+    flags = ["--transpose", "--skip-rows", "1"] * transposed
+    assert apply(f"in.{suffix}", *flags)["warnings"] == []
+    with zipfile.ZipFile(f"in.{suffix}") as old, zipfile.ZipFile(f"out/cleaned.{suffix}") as new:
+        changed = [name for name in old.namelist() if old.read(name) != new.read(name)]
+    assert changed == ["xl/worksheets/sheet2.xml"]
+    title, _, *rows = openpyxl.load_workbook(f"out/cleaned.{suffix}")["R&D"].values
+    table = np.array(rows, object)[:, 1:]
+    table = (table.T if transposed else table)[1:]
+    np.testing.assert_allclose(table[:, :3].astype(float), removed(model, samples), atol=1e-12)
+    assert (title[0], set(table[:, 3])) == ("A title", {"=2*3"})
 
 
 @pytest.mark.parametrize("other", ["xlsx", "parquet"])
@@ -356,6 +385,48 @@ def test_edf_signals_keep_their_digital_samples_rates_and_units(apply, model, se
     assert Path(f"out/cleaned.{suffix}").read_bytes() == Path(f"in.{suffix}").read_bytes()
 
 
+def test_slow_codes_are_held_and_units_kept_in_another_format(apply):
+    edfio, mne = pytest.importorskip("edfio"), pytest.importorskip("mne")
+    before, codes = random_edf(np.random.default_rng(0), "bdf"), np.zeros(200)
+    codes[[30, 120]] = 5, 9
+    whole = {"physical_range": (0, 255), "digital_range": (0, 255)}
+    before.append_signals([edfio.BdfSignal(codes, 20, label=n, **whole) for n in ("Event", "DC1")])
+    before.write("in.bdf")
+    apply("in.bdf")
+    raw = mne.io.read_raw("out/cleaned.fif", verbose="error")
+    held = codes.repeat(raw.n_times // len(codes))
+    np.testing.assert_array_equal(raw.get_data(["Event", "DC1"]), [held, held])
+    apply("in.bdf", "--format", "edf")
+    after = edfio.read_edf("out/cleaned.edf")
+    for old, new in zip(before.signals, after.signals, strict=True):
+        assert new.physical_dimension == old.physical_dimension
+    for label in ("EOG left", "ECG I"):
+        old, new = before.get_signal(label).data, after.get_signal(label).data
+        np.testing.assert_allclose(new[:: len(new) // len(old)], old, atol=0.01)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+@pytest.mark.parametrize("suffix", ["edf", "bdf"])
+def test_the_events_of_a_paused_recording_stay_on_their_samples(apply, suffix, encoding):
+    edfio, mne = pytest.importorskip("edfio"), pytest.importorskip("mne")
+    edf = random_edf(np.random.default_rng(0), suffix)
+    edf.add_annotations(
+        [edfio.EdfAnnotation(8.5, 1, "Auge zu"), edfio.EdfAnnotation(0, 0, "x" * 40)]
+    )
+    content = edf.to_bytes().replace(b"DF+C", b"DF+D")
+    content = content.replace(b"Auge zu", "Löwe".encode(encoding).ljust(7))
+
+    def a_minute_later(record):
+        return re.sub(rb"\+([6-9])", rb"+6\1", record[0])[: len(record[0])]
+
+    content = re.sub(rb"\+[6-9]\x14\x14\0(\+[^\0]+)?\0{3}", a_minute_later, content)
+    Path(f"in.{suffix}").write_bytes(content)
+    apply(f"in.{suffix}", "--format", "fif")
+    marks = mne.io.read_raw("out/cleaned.fif", verbose="error").annotations
+    found = [(m["onset"], m["duration"], m["description"].strip()) for m in marks]
+    assert found[1:] == [(1.25, 0.5, "blink"), (6, 0, "EDGE boundary"), (8.5, 1, "Löwe")]
+
+
 def separate_and_remove(path, capsys):
     """Fit, remove a subspace, and give the channels that were used, and the events after."""
     mne = pytest.importorskip("mne")
@@ -438,6 +509,28 @@ def test_another_format_becomes_edf_with_its_codes_and_times(apply, model, rate,
     np.testing.assert_array_equal(samples[4], np.resize(CODES, 500))
     assert after.info["sfreq"] == pytest.approx(rate)
     assert after.annotations.onset[0] == pytest.approx(0.5, abs=1e-5)
+
+
+def test_bad_channels_survive_edf_and_shielded_data_are_read(apply):
+    raw = saved_raw(name="chin", kind="emg").load_data(verbose="error")
+    raw.info["bads"] = ["chin"]
+    with raw.info._unlock():
+        raw.info["maxshield"] = True
+    raw.save("in_raw.fif", overwrite=True, verbose="error")
+    result = apply("in_raw.fif", "--format", "edf")
+    assert "['chin'] are marked as bad" in str(result["warnings"])
+    assert isa.read("out/cleaned.edf")._raw.info["bads"] == ["chin"]
+
+
+@pytest.mark.parametrize("rest", [0, np.nan])
+def test_a_column_of_event_codes_is_carried_and_not_separated(apply, rest):
+    table = pd.DataFrame(np.random.default_rng(0).laplace(size=(N, 3)))
+    table.insert(1, "marker", rest)
+    table.loc[[5, 20], "marker"] = 1, 2
+    table.to_csv("in.csv", index=False, header=False)
+    result = apply("in.csv")
+    assert "codes of events" in str(result["notes"])
+    np.testing.assert_array_equal(pd.read_csv("out/cleaned.csv").iloc[:, 1], table.marker)
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,12 @@ from isa._cli import main
 
 MODEL = str(Path(__file__).with_name("fixtures") / "model-v1.npz")
 APPLY = ["apply", MODEL, "in.wav", "--project", "0"]
+RECORD = ".isa-results.json"
 HOLD = """
 import pathlib, sys
-from isa._io._atomic import staged_folder
-with staged_folder(pathlib.Path(sys.argv[1])) as scratch:
+from argparse import Namespace
+from isa._cli._folder import results
+with results(Namespace(out=pathlib.Path(sys.argv[1]), command="apply")) as scratch:
     (scratch / "sources.wav").write_text("half")
     print(flush=True)
     input()
@@ -36,7 +38,7 @@ def recording(tmp_path, monkeypatch):
 
 
 def names(folder):
-    return sorted(file.name for file in Path(folder).iterdir())
+    return sorted(file.name for file in Path(folder).iterdir() if file.name != RECORD)
 
 
 def test_a_live_run_keeps_its_folder_and_a_dead_ones_files_are_cleared(capsys):
@@ -67,14 +69,36 @@ def test_commands_whose_files_do_not_clash_share_a_folder():
     assert Path("out/report.html").read_text() == "earlier"
 
 
-def test_another_commands_file_is_replaced_only_on_request(capsys):
-    folder_of("model.npz", "report.html", "sources.csv")
-    for command in (APPLY, ["groups", "in.wav"]):
-        assert main([*command, "--out", "out"]) == 1
-    assert {file.read_text() for file in Path("out").iterdir()} == {"earlier"}
-    assert main([*APPLY, "--out", "out", "--overwrite"]) == 0
+def test_only_what_an_earlier_run_recorded_is_replaced(capsys):
+    folder_of("cleaned.xlsx", "subspace-9.wav", "model.npz")
+    assert main([*APPLY, "--remove", "0", "--project", "0,1", "--out", "out"]) == 0
     assert "model.npz is another model" in capsys.readouterr().err
-    assert names("out") == ["model.npz", "report.html", "sources.wav", "subspace-0.wav"]
+    Path("out/cleaned.wav").write_text("edited")
+    assert main([*APPLY, "--out", "out"]) == 1
+    assert main([*APPLY, "--out", "out", "--overwrite"]) == 0
+    theirs = ["cleaned.wav", "cleaned.xlsx", "model.npz", "subspace-9.wav"]
+    assert names("out") == sorted([*theirs, "sources.wav", "subspace-0.wav"])
+    assert main([*APPLY, "--remove", "0", "--out", "out", "--overwrite"]) == 1
+    assert "cleaned.wav is not as an earlier run left it" in capsys.readouterr().err
+    assert [Path("out", name).read_text() for name in theirs] == ["edited", *["earlier"] * 3]
+
+
+def test_a_users_file_in_the_way_costs_neither_it_nor_the_fit(capsys):
+    folder_of("subspace-1.wav")
+    flags = ["--dims", "1", "--max-iter", "1", "--out", "out", "--overwrite"]
+    assert main(["separate", "in.wav", *flags]) == 1
+    assert Path("out/subspace-1.wav").read_text() == "earlier"
+    (kept,) = Path("out").glob("*/model.npz")
+    assert f"{kept.parent.name}." in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_standard_output_on_a_full_disk_is_one_line():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "isa", *APPLY]
+        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert run.returncode == 1
+    assert run.stderr.endswith("Cannot write to standard output: No space left on device.\n")
 
 
 def test_a_model_may_be_applied_into_its_own_folder(capsys):

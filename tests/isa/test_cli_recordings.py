@@ -191,7 +191,7 @@ def test_results_are_replaced_only_on_request_and_never_mixed(apply, fitted):
     assert "--overwrite" in apply(fitted / "in.csv")
     assert "is an input" in apply("out/cleaned.csv", "--columns", "2-7", "--overwrite")
     assert apply(fitted / "in.csv", "--overwrite", "--project", "none") is None
-    assert sorted(file.name for file in Path("out").iterdir()) == ["mine.txt", "sources.csv"]
+    assert sorted(file.name for file in Path("out").glob("[!.]*")) == ["mine.txt", "sources.csv"]
 
 
 def test_an_interruption_leaves_the_earlier_results_as_they_were(apply, fitted, monkeypatch):

@@ -1,12 +1,15 @@
 """Formats beyond plain text: those that we read, those that we name, and files cut short."""
 
 import os
+import re
 import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import soundfile
+from scipy import sparse
 from scipy.io import savemat
 
 import isa
@@ -25,7 +28,35 @@ ARFF = """% Iris, 150, 4
 2.5,?
 """
 
+
+def save_strict_workbook(path):
+    TABLE.to_excel(path, index=False, engine="xlsxwriter")
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    usual = r"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006"
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, re.sub(usual, r"purl.oclc.org/ooxml/\1", text))
+
+
+def save_stream(path):
+    with pa.ipc.new_stream(path, pa.table(TABLE).schema) as writer:
+        writer.write(pa.table(TABLE))
+
+
+def save_parts(path):
+    path.mkdir()
+    (path / "_SUCCESS").touch()
+    for part in range(13):
+        TABLE[4 * part : 4 * part + 4].to_parquet(path / f"part.{part}.parquet", index=False)
+
+
 SAVERS = {
+    "strict.xlsx": save_strict_workbook,
+    "stream.arrow": save_stream,
+    "folder": save_parts,
+    "sparse.mat": lambda path: savemat(path, {"X": sparse.csc_array(TABLE), "y": np.arange(50)}),
+    "sparse.npz": lambda path: sparse.save_npz(path, sparse.csr_array(TABLE)),
     **dict.fromkeys(
         ["csv.gz", "csv.bz2", "txt.xz", "csv.zip"], lambda path: TABLE.to_csv(path, index=False)
     ),
@@ -55,12 +86,18 @@ def test_arff_has_its_names_categories_and_gaps_and_not_its_comments(tmp_path):
     assert isa.read(tmp_path / "x.arff", missing="setosa").table["class"].count() == 1
 
 
+def test_arff_labels_stay_as_they_are_spelt(tmp_path):
+    header = "@relation r\n@attribute c {'007','7'}\n@attribute s string\n@data\n"
+    (tmp_path / "x.arff").write_text(header + "'007','007'\n'7','7'\n")
+    assert isa.read(tmp_path / "x.arff").table.to_numpy().tolist() == [["007"] * 2, ["7"] * 2]
+
+
 def test_stata_labels_are_categories_only_if_every_value_has_one(tmp_path):
-    labels = {"sex": {1: "male", 2: "female"}, "age": {90: "90 or over"}}
-    table = pd.DataFrame({"sex": [1, 2, 1], "age": [30, 90, 41]})
+    labels = {"sex": {1: "male", 2: "female"}, "age": {90: "90 or over"}, "q": {1: "a", 2: "a"}}
+    table = pd.DataFrame({"sex": [1, 2, 1], "age": [30, 90, 41], "q": [1, 2, 2]})
     table.to_stata(tmp_path / "x.dta", write_index=False, value_labels=labels)
     read = isa.read(tmp_path / "x.dta").table.to_dict("list")
-    assert read == {"sex": ["male", "female", "male"], "age": [30, 90, 41]}
+    assert read == {"sex": ["male", "female", "male"], "age": [30, 90, 41], "q": [1, 2, 2]}
 
 
 def test_one_of_several_matrices_must_be_chosen_and_nothing_is_unpickled(tmp_path):
@@ -93,6 +130,42 @@ def test_a_format_that_we_do_not_read_is_named(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=cause):
         isa.read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "suffix", ["csv.gz", "csv.bz2", "csv.zip", "npz", "mat", "parquet", "arrow"]
+)
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr("isa._io._recording._SMALL_BYTES", 2**16)
+    path, zeros = tmp_path / f"x.{suffix}", pd.DataFrame({"a": np.zeros(2**17), "b": 0.0})
+    save = {
+        "npz": lambda: np.savez_compressed(path, X=TABLE, big=zeros),
+        "mat": lambda: savemat(path, {"X": VALUES[:50], "big": zeros.values}, do_compression=True),
+        "parquet": lambda: zeros.to_parquet(path),
+        "arrow": lambda: zeros.to_feather(path, compression="zstd"),
+    }
+    save.get(suffix, lambda: zeros.to_csv(path, index=False))()
+    with pytest.raises(ValueError, match="unpacks to over"):
+        isa.read(path, variable="big")
+    if suffix in ("npz", "mat"):
+        with pytest.raises(ValueError, match="--variable"):
+            isa.read(path)
+        np.testing.assert_array_equal(isa.read(path, variable="X").table, TABLE)
+
+
+def test_sound_that_cannot_be_sought_in_is_read(tmp_path):
+    soundfile.write(tmp_path / "x.wav", VALUES[:3200, 0], 8000, "GSM610")
+    assert len(isa.read(tmp_path / "x.wav").table) == 3200
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+def test_half_of_a_lossy_file_is_read_with_a_warning(tmp_path, suffix):
+    soundfile.write(path := tmp_path / f"x.{suffix}", VALUES[:, :2], 8000)
+    whole = isa.read(path).table
+    np.testing.assert_allclose(whole, soundfile.read(path)[0], atol=1e-6)
+    os.truncate(path, path.stat().st_size * 3 // 4)
+    with pytest.warns(UserWarning, match="is truncated"):
+        assert 0 < len(isa.read(path).table) < len(whole)
 
 
 def test_an_archive_of_several_files_is_refused(tmp_path):

@@ -123,6 +123,9 @@ AMBIGUOUS = {
         {"header": True},
         0,
     ),
+    "answers or numbers": ("a;b\n1,2;2\n3;1\n2,4;7\n", "--decimal", {"decimal": "."}, "1,2"),
+    "one quoted column": ('a,b\n"7,5",2\n"3,25",1\n', "--decimal", {"decimal": ","}, 7.5),
+    "a code or a value": ("a,b\n999,2\n1,1\n2,7\n", "--missing ''", {"missing": [""]}, 999),
     "missing code": ("a,b\n7,2\n?,3\n4,1\n", "--missing '?'", {"missing": ["?"]}, 7),
 }
 
@@ -164,6 +167,43 @@ def test_a_row_whose_cells_have_shifted_is_reported(saved, row, sep, line):
 def test_missing_codes_match_numbers_however_they_are_spelt(saved):
     table = isa.read(saved("a,b\n-999.0,1\n2,NA\nNA,NA\n3,-999\n"), missing=["-999"]).table
     np.testing.assert_array_equal(table, [[np.nan, 1], [2, np.nan], [np.nan] * 2, [3, np.nan]])
+
+
+@pytest.mark.parametrize("code", ["-9999", "-999.25", "99", "-9", "-32768", "9.96921e+36", "8888"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "npy"])
+def test_a_code_for_a_gap_is_refused_until_it_is_named(tmp_path, code, suffix):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 30, (50, 2)), columns=["a", "b"])
+    table.iloc[[3, 8], 1] = float(code)
+    table.to_csv(tmp_path / "x.csv", index=False)
+    table.to_parquet(tmp_path / "x.parquet")
+    np.save(tmp_path / "x.npy", table.astype("float32"))
+    with pytest.raises(ValueError, match=rf"row [45], column .*--missing.'{re.escape(code)}'"):
+        isa.read(tmp_path / f"x.{suffix}")
+    assert isa.read(tmp_path / f"x.{suffix}", missing=code).table.count().tolist() == [50, 48]
+
+
+@pytest.mark.parametrize(
+    "values", [[94, 95, 96, 97, 98, 99], [98, 99, 100, 101], [-9, -3, 0, 4], [5, 600, 999]]
+)
+def test_nines_among_values_like_them_are_values(saved, values):
+    assert isa.read(saved("a\n" + "\n".join(map(str, values * 3)))).table.a.tolist() == values * 3
+
+
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ","), ("\t", ".")])
+@pytest.mark.parametrize("answers", [["1,2", "1,20", "3"], ["1,2,5", "2,4", "1"]])
+def test_lists_of_answers_stay_apart_and_set_no_decimal_mark(saved, sep, decimal, answers):
+    table = pd.DataFrame({"uses": answers, "weight": [70.5, 81.25, 64.125]})
+    read = isa.read(saved(table.to_csv(sep=sep, decimal=decimal, index=False))).table
+    assert read.to_dict("list") == table.to_dict("list")
+
+
+def test_a_stray_cell_far_from_the_table_costs_no_memory(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        CLEAN.to_excel(book, index=False)
+        book.sheets["Sheet1"].write("XFD1048576", 1)  # The rectangle would take 500 GB.
+    recording = isa.read(tmp_path / "book.xlsx")
+    pd.testing.assert_frame_equal(recording.table.reset_index(drop=True), CLEAN)
+    assert "row 1048576" in recording.notes[0]
 
 
 def test_text_stays_text_and_repeated_names_are_told_apart(saved):

@@ -1,5 +1,6 @@
 """From what users pass to arrays that are fit to search: reading, ties and preparation."""
 
+from ._codes import gap_codes
 from ._column import Column, decode, encode
 from ._containers import as_numpy_or_pandas, columns_of, warn_if_reordered
 from ._prepare import (
@@ -41,6 +42,7 @@ __all__ = [
     "decode",
     "dither",
     "encode",
+    "gap_codes",
     "grid_scores",
     "has_atoms",
     "has_ties",

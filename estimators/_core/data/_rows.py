@@ -6,7 +6,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ..warnings import RepeatedRowsWarning, warn
+from ..warnings import EstimationWarning, RepeatedRowsWarning, warn
+from ._codes import gap_codes
 from ._containers import warn_if_reordered
 from ._ties import cells, has_ties, rounding_step
 from ._variable import Variable, read
@@ -34,6 +35,7 @@ def read_rows(
         lengths = ", ".join(f"{v.name} has {len(v.values)}" for v in variables)
         raise ValueError(f"The variables must have the same number of rows, but {lengths}.")
     warn_if_reordered(arguments, data)
+    _warn_of_codes(variables)
     kept = _complete(variables, missing)
     if not kept.all():
         variables = [replace(v, values=v.values[kept]) for v in variables]
@@ -66,6 +68,17 @@ def warn_if_shared(p: np.ndarray, q: np.ndarray) -> None:
             "repeats='keep'.",
             RepeatedRowsWarning,
         )
+
+
+def _warn_of_codes(variables: Sequence[Variable]) -> None:
+    for variable in variables:
+        for j, column in enumerate(variable.values.T):
+            if codes := gap_codes(column):
+                warn(
+                    f"{variable.describe(j)} has {codes[0]}, far from its other values. If that "
+                    "marks a gap, it distorts the estimate: replace it with NaN.",
+                    EstimationWarning,
+                )
 
 
 def _first_rows(values: np.ndarray) -> np.ndarray:

@@ -1,14 +1,27 @@
 """Read arrays of numbers (NPY, NPZ, MAT and EEGLAB's FDT), and write NPY."""
 
+import math
+import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.io.matlab import loadmat, matfile_version, whosmat
+from scipy.sparse import load_npz
 
 from .._cells import with_gaps
-from .._recording import Options, Recording, Stored, numbered, warn_if_truncated
+from .._recording import (
+    Options,
+    Recording,
+    Stored,
+    check_size,
+    most_bytes,
+    numbered,
+    warn_truncated,
+)
 from .._result import Result, exact_floats
 
 
@@ -25,7 +38,7 @@ def read_array(path: Path, options: Options) -> Recording:
     n_rows = min(shape[0], (path.stat().st_size - start) // max(row_bytes, 1))
     if n_rows < shape[0] and (by_column or options.transpose):
         raise ValueError(f"it is truncated, to {n_rows / shape[0]:.0%}: whole channels are gone.")
-    warn_if_truncated(path, shape[0], n_rows)
+    warn_truncated(path, n_rows, shape[0])
     values = np.memmap(path, dtype, "r", start, (n_rows, *shape[1:]), "F" if by_column else "C")
     return _from_matrix(values, options)
 
@@ -33,10 +46,7 @@ def read_array(path: Path, options: Options) -> Recording:
 def read_floats(path: Path, options: Options) -> Recording:
     """Map EEGLAB's bare samples: little-endian float32, one sample after another."""
     if options.n_channels is None:
-        raise ValueError(
-            "an FDT file does not say how many channels it has. "
-            "Give its SET file instead, or pass --n-channels."
-        )
+        raise ValueError("it has no header. Give its SET file instead, or pass --n-channels.")
     values = np.memmap(path, dtype="<f4", mode="r")
     if values.size % options.n_channels:
         raise ValueError(f"{values.size:,} values do not fill {options.n_channels} channels.")
@@ -47,89 +57,96 @@ def read_archive(path: Path, options: Options) -> Recording:
     """Read an NPZ file. Arrays of objects would need unpickling, and are passed over."""
     arrays: dict[str, Any] = {}
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-        for name in archive:
+        if "format_version" in archive and {"facts", "components_"} & set(archive):
+            raise ValueError("it is a saved model, not data. Give it first to 'isa apply'.")
+        sizes = {m.filename.removesuffix(".npy"): m.file_size for m in archive.zip.infolist()}
+        for name in _to_load(path, sizes, options.variable):
             try:
                 arrays[name] = archive[name]
             except ValueError as error:
                 if "allow_pickle" not in str(error):
                     raise
-    if {"format_version", "components_"} <= set(arrays):
-        raise ValueError("it is a saved model, not data. Give it first to 'isa apply'.")
-    return _from_variables(arrays, options)
+    if {"format", "shape", "data"} < set(arrays):
+        arrays = {"X": load_npz(path)}
+    return _from_variables(_flattened(path, arrays), options)
 
 
 def read_matlab(path: Path, options: Options) -> Recording:
     """Read a MAT file. The fields of a structure are variables such as ``EEG.data``."""
-    from scipy.io import loadmat
+    if matfile_version(path)[0] > 1:
+        raise ValueError("we do not read MAT files of version 7.3. Save it with -v7.")
+    names = None
+    with suppress(TypeError):  # SciPy cannot list a file that holds a table or a string object.
+        sizes = {name: 8 * math.prod(shape) for name, shape, _ in whosmat(path)}
+        names = _to_load(path, sizes, (options.variable or "").partition(".")[0])
+    with warnings.catch_warnings(action="ignore"):  # of the class that a sparse matrix will have
+        variables = loadmat(path, simplify_cells=True, variable_names=names)
+    return _from_variables(_flattened(path, variables), options)
 
-    try:
-        return _from_variables(_flattened(loadmat(path, simplify_cells=True)), options)
-    except NotImplementedError:
-        raise ValueError("we do not read MAT files of version 7.3. Save it with -v7.") from None
+
+def _to_load(path: Path, sizes: dict[str, int], variable: str | None) -> list[str]:
+    """Name the variable that was asked for or, if they are not too large, all of them."""
+    names = [variable] if variable and variable in sizes else list(sizes)
+    if len(names) > 1 and sum(sizes.values()) > most_bytes(path):
+        raise ValueError(f"{names} unpack to too much together. Choose one with --variable.")
+    check_size(path, sum(sizes[name] for name in names))
+    return names
 
 
-def _flattened(variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flattened(path: Path, variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in variables.items():
-        is_structure = isinstance(value, dict)
-        flat |= _flattened(value, f"{prefix}{name}.") if is_structure else {prefix + name: value}
-    return flat
+        if hasattr(value, "toarray"):  # a sparse matrix
+            check_size(path, 8 * math.prod(value.shape))
+            value = value.toarray().squeeze()
+        nested = isinstance(value, dict)
+        flat |= _flattened(path, value, f"{prefix}{name}.") if nested else {prefix + name: value}
+    return {name: value for name, value in flat.items() if not name.startswith("__")}
 
 
 def _from_variables(variables: dict[str, Any], options: Options) -> Recording:
     """Take the chosen array, or the only matrix, or else vectors of one length as columns."""
-    arrays = {
-        name: value
-        for name, value in variables.items()
-        if isinstance(value, np.ndarray) and value.dtype.kind in "biufc" and value.size > 1
-        if not name.startswith("__")
-    }
-    if not arrays:
-        raise ValueError("there is no array of numbers in it.")
+    arrays = {n: v for n, v in variables.items() if isinstance(v, np.ndarray) and v.size > 1}
+    arrays = {name: value for name, value in arrays.items() if value.dtype.kind in "biufc"}
     shapes = ", ".join(f"{name!r} {value.shape}" for name, value in arrays.items())
     matrices = [name for name, value in arrays.items() if value.ndim > 1]
     if options.variable is None and not matrices and len(set(map(len, arrays.values()))) == 1:
         for value in arrays.values():
             _check_real(value.dtype, value.shape)
-        (shape,) = {value.shape for value in arrays.values()}
-        labels = {name for name, value in variables.items() if _are_labels(value, shape)}
+        labels = {name for name, other in variables.items() if _are_labels(other, value.shape)}
         columns = pd.DataFrame({n: v for n, v in variables.items() if n in arrays or n in labels})
         return _from_frame(columns.set_axis(columns.index + 1), options)
     name = options.variable or (matrices[0] if len(matrices) == 1 else None)
+    if not arrays:
+        raise ValueError("there is no array of numbers in it.")
     if name not in arrays:
         raise ValueError(f"it has the arrays {shapes}. Choose one with --variable.")
-    _check_real(arrays[name].dtype, arrays[name].shape)
     recording = _from_matrix(arrays[name], options)
-    if len(arrays) > 1 and options.variable is None:
-        recording.notes.append(f"Read {name!r}, the only matrix among {shapes}.")
+    if options.variable is None and (others := [n for n in variables if n != name]):
+        recording.notes.append(f"Read {name!r}, the only matrix of numbers, and not {others}.")
     return recording
 
 
 def _are_labels(value: Any, shape: tuple[int, ...]) -> bool:
     """Whether a variable holds a text or a time for each row."""
-    if not isinstance(value, np.ndarray) or value.shape != shape:
-        return False
-    return value.dtype.kind in "Mm" or all(isinstance(item, str) for item in value)
+    fits = isinstance(value, np.ndarray) and value.shape == shape
+    return fits and (value.dtype.kind in "Mm" or all(isinstance(item, str) for item in value))
 
 
 def _check_real(dtype: np.dtype, shape: tuple[int, ...]) -> None:
     if dtype.kind not in "biuf" or len(shape) not in (1, 2):
-        raise ValueError(
-            f"it holds {dtype} in the shape {shape}. "
-            "Save real numbers, with one row a sample and one column a channel."
-        )
+        raise ValueError(f"it holds {dtype} in the shape {shape}. Save a matrix of real numbers.")
 
 
 def _from_matrix(values: np.ndarray, options: Options) -> Recording:
+    _check_real(values.dtype, values.shape)
     values = values[:, None] if values.ndim == 1 else values
     table = numbered(values.T if options.transpose else values, "column")
     return replace(_from_frame(table, options), _named=False, _format="npy")
 
 
 def _from_frame(table: pd.DataFrame, options: Options) -> Recording:
-    if not options.missing:
-        return Recording(table)
-    gapped = table.apply(with_gaps, args=(options.missing, "."))
+    gapped = table.apply(with_gaps, args=(options.missing, ".")) if options.missing else table
     return Recording(gapped, _stored=Stored({name: name for name in table}, lambda: table))
 
 

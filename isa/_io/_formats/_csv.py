@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
@@ -15,27 +14,21 @@ from .._formulas import guarded
 from .._result import Result, python_values
 
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]|^ ')
-_PLAIN = r'(?:\w[^,"\r\n]*|-?[\d.]*)'  # most cells, which are written as they are
 
 
 def write_csv(path: Path, result: Result) -> None:
     """Write a result, whose carried text stays as it was unless it could run as a formula."""
 
     def convert(column: pd.Series) -> pa.Array:
-        if isinstance(column.dtype, pd.StringDtype):
-            special = ~column.str.fullmatch(_PLAIN).to_numpy(bool)
-        else:
-            column = pd.Series(python_values(column), dtype=object, name=column.name)
-            special = np.full(len(column), True)
-        if formulas := [v for v in column[special] if isinstance(v, str) and guarded(v) != v]:
+        is_text = isinstance(column.dtype, pd.StringDtype)
+        values = column.tolist() if is_text else python_values(column)
+        if formulas := [v for v in values if isinstance(v, str) and guarded(v) != v]:
             warnings.warn(
                 f"In {path.name}, cells of {column.name!r} such as {formulas[0]!r} start with an "
                 "added apostrophe, or a spreadsheet would run them. --format xlsx needs none.",
                 stacklevel=1,
             )
-        fields = column.to_numpy(object, copy=True)
-        fields[special] = list(map(_field, column[special]))
-        return pa.array(fields, pa.string())
+        return pa.array(map(_field, values), pa.string())
 
     with path.open("wb") as file:
         file.write(line(result.headings()).encode())

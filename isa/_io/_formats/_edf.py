@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from fractions import Fraction
@@ -11,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .._recording import Options, Recording, warn_if_truncated
+from .._recording import Options, Recording, warn_truncated
 from .._result import Result
-from ._mne import BRAIN, as_raw, from_raw, import_extra
+from ._mne import as_raw, from_raw, import_extra
 
 # EDF+ starts a label with its signal's type. Devices also write forms such as VEOG and EKG2.
 _TYPES = {
@@ -26,29 +27,72 @@ _TYPES = {
     "misc": "light|sound|misc",
 }
 _VOLTS = {"uV": 1e-6, "µV": 1e-6, "\x83\xcaV": 1e-6, "mV": 1e-3}  # the units that MNE converts
+_ELECTRIC = ("eeg", "seeg", "ecog", "dbs", "eog", "ecg", "emg")
+# A time-stamped annotation list: its onset, any duration, and its texts.
+_ANNOTATION = re.compile(r"([-+][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)")
 _N_RECORDS = slice(236, 244)  # where the header counts the data records
-_LABEL_LENGTH = 16
 _MAX_RECORD_SECONDS = 100
 _SMALLEST_RANGE = 1e-4  # a range is written in 8 characters, which leaves 5 or 6 decimals
 
 
 def read_edf(path: Path, options: Options) -> Recording:
     """Read a recording. Its channels get their types from their labels and units."""
-    raw = import_extra("mne").io.read_raw(path, verbose="error")
+    # Any bytes are Latin-1, which older devices write in place of the standard's UTF-8.
+    raw = import_extra("mne").io.read_raw(path, encoding="latin-1", verbose="error")
     edf = _open(path)
     signals = dict(zip(raw.ch_names, edf.signals, strict=True))
     with path.open("rb") as file:
-        n_records = int(file.read(_N_RECORDS.stop)[_N_RECORDS].strip(b"\0"))
-    warn_if_truncated(path, n_records * raw.n_times // edf.num_data_records, raw.n_times)
-    has_volts = any(_in_volts(signal) for signal in edf.signals)
+        header = file.read(edf.bytes_in_header_record)
+    n_records = int(header[_N_RECORDS].strip(b"\0"))
+    warn_truncated(path, raw.n_times, n_records * raw.n_times // edf.num_data_records)
+    has_volts = any(s.physical_dimension.strip().upper().endswith("V") for s in edf.signals)
     types = {name: _type(signal, has_volts) for name, signal in signals.items()}
     raw.set_channel_types(types, verbose="error")
-    recording = from_raw(raw)
+    raw.info["bads"] = [name for name in signals if signals[name].transducer_type == "bad"]
+    if edf.reserved.endswith("+D"):
+        raw.set_annotations(_paused_annotations(path, header, edf), verbose="error")
+    for text in set(raw.annotations.description):
+        with suppress(UnicodeError):
+            raw.annotations.rename({text: text.encode("latin-1").decode(options.encoding)})
+    for i, (name, signal) in enumerate(signals.items()):
+        # MNE interpolates a slow channel. Codes, which seldom change, must be held instead.
+        if len(values := signal.data) < raw.n_times and (
+            types[name] == "stim" or np.mean(np.diff(values) == 0) > 1 / 2
+        ):
+            held = values[np.arange(raw.n_times) * len(values) // raw.n_times]
+            raw.load_data(verbose="error")[i] = held * _volts(signal.physical_dimension)
+    recording = from_raw(raw, path)
     rates = {n: s.sampling_frequency for n, s in signals.items() if n not in recording._aside}
     usual = max(Counter(rates.values()).items(), key=lambda pair: pair[::-1], default=(0,))[0]
     slower = {name: f"its rate is {rate:g} Hz" for name, rate in rates.items() if rate < usual}
-    is_edf = path.suffix.lower() == ".edf"
-    return replace(recording, _aside=recording._aside | slower, _format="edf" if is_edf else "fif")
+    nearest = "edf" if path.suffix.lower() == ".edf" else "fif"
+    return replace(recording, _aside=recording._aside | slower, _format=nearest)
+
+
+def _paused_annotations(path: Path, header: bytes, edf: Any) -> Any:
+    """Put each event of an EDF+D file on its sample, and an edge where the recording resumes.
+
+    MNE and edfio keep the events' clock times, and neither tells when each record starts.
+    """
+    n_signals = len(header) // 256 - 1
+    labels = np.frombuffer(header, "S16", n_signals, 256)
+    counts = np.frombuffer(header, "S8", n_signals, 256 + 216 * n_signals).astype(int)
+    is_text = np.char.find(labels, b"DF Annotations").repeat(counts * (2 + (header[0] == 255))) > 0
+    records = np.memmap(path, "u1", "r", len(header), (edf.num_data_records, len(is_text)))
+    lists = [_ANNOTATION.findall(row[is_text].tobytes().decode("latin-1")) for row in records]
+    starts, duration = np.array([float(found[0][0]) for found in lists]), edf.data_record_duration
+    resumed = np.flatnonzero(np.abs(np.diff(starts) - duration) > duration / counts.max() / 2) + 1
+    marks = [(record * duration, 0.0, "EDGE boundary") for record in resumed]
+    clock, elapsed = np.c_[starts, starts + duration], np.arange(len(starts))[:, None] + [0, 1]
+    for onset, length, texts in (mark for found in lists for mark in found if mark[2] != "\x14"):
+        span = float(onset) + np.array([0, float(length or 0)])
+        first, last = np.interp(span, clock.ravel(), duration * elapsed.ravel())
+        marks += [(first, last - first, text) for text in texts.split("\x14") if text]
+    return import_extra("mne").Annotations(*([mark[i] for mark in marks] for i in range(3)))
+
+
+def _volts(unit: str) -> float:
+    return _VOLTS.get(unit.strip(), 1)
 
 
 def _open(path: Path) -> Any:
@@ -58,22 +102,19 @@ def _open(path: Path) -> Any:
         return read(path, header_encoding="latin-1")
 
 
-def _in_volts(signal: Any) -> bool:
-    return signal.physical_dimension.strip().upper().endswith("V")
-
-
 def _type(signal: Any, has_volts: bool) -> str:
+    if signal.transducer_type in (*_TYPES, *_ELECTRIC):  # as we write it
+        return signal.transducer_type
     for name, pattern in _TYPES.items():
         if re.match(f"({pattern})(?![a-z])", signal.label.strip(), re.IGNORECASE):
             return name
-    has_other_unit = signal.physical_dimension.strip() and not _in_volts(signal)
+    has_other_unit = signal.physical_dimension.strip()[-1:].upper() not in ("", "V")
     return "misc" if has_volts and has_other_unit else "eeg"
 
 
 def write_edf(path: Path, result: Result) -> None:
     """Write EDF or BDF. From the same format, only the model's channels are rewritten."""
-    inputs = [file.suffix.lower() for file in result.like._paths]
-    edf = _edited(result) if inputs == [path.suffix] else _converted(path, result)
+    edf = _edited(result) if result.like._suffix == path.suffix else _converted(path, result)
     path.write_bytes(edf.to_bytes())
 
 
@@ -110,7 +151,7 @@ def _as_stored(values: np.ndarray, signal: Any) -> np.ndarray:
         from scipy.signal import resample
 
         values = resample(values, len(signal.digital))
-    return values / _VOLTS.get(signal.physical_dimension.strip(), 1)
+    return values / _volts(signal.physical_dimension)
 
 
 def _converted(path: Path, result: Result) -> Any:
@@ -121,26 +162,24 @@ def _converted(path: Path, result: Result) -> Any:
     if np.float32(rate) != np.float32(raw.info["sfreq"]):  # FIF keeps the rate in float32.
         raise ValueError(f"it cannot state a rate of {raw.info['sfreq']} Hz. Use --format fif.")
     marks = raw.annotations
-    annotations = list(
-        zip(marks.onset - raw.first_time, marks.duration, marks.description, strict=True)
-    )
+    annotations = [(m["onset"] - raw.first_time, m["duration"], m["description"]) for m in marks]
     if padding := -raw.n_times % rate.numerator:
         annotations.append((raw.n_times / rate, padding / rate, "BAD_ACQ_SKIP"))
-        warnings.warn(
-            f"The last sample is repeated {padding} times in the {path.suffix[1:].upper()} files, "
-            "to fill their last record. An annotation marks the padding as bad.",
-            stacklevel=1,
-        )
-    signals = []
-    for name, kind, values in zip(
-        raw.ch_names, raw.get_channel_types(), raw.get_data(), strict=True
-    ):
+        message = f"To fill a record, the last sample is repeated {padding} times, marked as bad."
+        warnings.warn(message, stacklevel=1)
+    if bad := raw.info["bads"]:
+        warnings.warn(f"Other programs will not see that {bad} are marked as bad.", stacklevel=1)
+    inputs = [_open(file) for file in result.like._paths if file.suffix.lower() in (".edf", ".bdf")]
+    units = {signal.label: signal.physical_dimension for edf in inputs for signal in edf.signals}
+    signals, make_signal = [], edfio.EdfSignal if is_edf else edfio.BdfSignal
+    for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True):
+        values = raw.get_data(raw.ch_names.index(name))[0]
         original = values if result.kind == "sources" else result.like.table[name].to_numpy()
-        settings = _signal_settings(name, kind, original, n_levels=2**16 if is_edf else 2**24)
-        scaled = np.pad(values, (0, padding), "edge") / _VOLTS.get(
-            settings["physical_dimension"], 1
-        )
-        make_signal = edfio.EdfSignal if is_edf else edfio.BdfSignal
+        unit = units.get(name, "uV" if kind in _ELECTRIC else "")
+        settings = _signal_settings(name, kind, original / _volts(unit), 2**16 if is_edf else 2**24)
+        settings["transducer_type"] = "bad" if name in bad else kind
+        settings["physical_dimension"] = re.sub("µ|\x83\xca", "u", unit).replace("°", "deg")
+        scaled = np.pad(values, (0, padding), "edge") / _volts(unit)
         signals.append(make_signal(scaled, float(rate), label=name, **settings))
     start = raw.info["meas_date"] and raw.info["meas_date"] + timedelta(seconds=raw.first_time)
     return (edfio.Edf if is_edf else edfio.Bdf)(
@@ -153,23 +192,15 @@ def _converted(path: Path, result: Result) -> Any:
 
 
 def _signal_settings(name: str, kind: str, values: np.ndarray, n_levels: int) -> dict[str, Any]:
-    """Choose a channel's unit and ranges, or say why the format cannot hold it."""
-    if len(name) > _LABEL_LENGTH or not name.isascii():
-        raise ValueError(
-            f"a label has up to {_LABEL_LENGTH} ASCII characters, unlike {name!r}. "
-            "Use --format fif."
-        )
+    """Choose a channel's ranges, or say why the format cannot hold it."""
+    if len(name) > 16 or not name.isascii():
+        raise ValueError(f"a label has up to 16 ASCII characters, not {name!r}. Use --format fif.")
     if kind == "stim":  # Each code gets a digital level of its own.
         if (values % 1).any() or values.min() < 0 or values.max() >= n_levels:
             raise ValueError(f"it cannot hold the codes of {name!r} exactly. Use --format fif.")
         lowest = 0 if values.max() < n_levels // 2 else -n_levels // 2
         digital = (lowest, n_levels // 2 - 1)
-        physical = (0, digital[1] - lowest)
-        return {"physical_dimension": "", "physical_range": physical, "digital_range": digital}
-    unit = "uV" if kind in (BRAIN - {"mag", "grad"}) | {"eog", "ecg", "emg"} else ""
-    if 0 < np.ptp(values) / _VOLTS.get(unit, 1) < _SMALLEST_RANGE:
-        raise ValueError(
-            f"the values of {name!r} span only {np.ptp(values):.1g}, and would come out flat. "
-            "Use --format fif."
-        )
-    return {"physical_dimension": unit}
+        return {"physical_range": (0, digital[1] - lowest), "digital_range": digital}
+    if 0 < np.ptp(values) < _SMALLEST_RANGE:
+        raise ValueError(f"{name!r} is so small that it would come out flat. Use --format fif.")
+    return {}

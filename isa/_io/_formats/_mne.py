@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ..._data._raw import channel_types, with_samples
-from .._recording import Options, Recording, check_size, numbered
+from .._recording import MAX_BYTES, Options, Recording, check_size, numbered, warn_truncated
 from .._result import Result, exact_floats
 
-BRAIN = {"eeg", "mag", "grad", "seeg", "ecog", "dbs"}
+BRAIN = {"eeg", "mag", "grad", "seeg", "ecog", "dbs", "csd", "hbo", "hbr"}
 
 
 def import_extra(name: str) -> ModuleType:
@@ -22,47 +22,41 @@ def import_extra(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:
-        raise ImportError(
-            f"This format needs {name}: install renyi-isa with its extra [mne]."
-        ) from error
+        message = f"This format needs {name}: install renyi-isa with its extra [mne]."
+        raise ImportError(message) from error
 
 
 def read_raw(path: Path, options: Options) -> Recording:
     """Read a recording, or its epochs. Bad channels, triggers and the like are set aside."""
     mne = import_extra("mne")
-    if ".fif" in path.name.lower() and mne.what(path) == "epochs":
+    content = mne.what(path) if ".fif" in path.name.lower() else None
+    if content == "epochs":
         return _from_epochs(mne.read_epochs(path, proj=False, verbose="error"))
-    if ".fif" in path.name.lower() and mne.what(path) == "evoked":
+    if content == "evoked" and mne.read_evokeds(path, verbose="error"):  # none in shielded data
         raise ValueError("it holds averages. Clean their epochs, or call model.remove in Python.")
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            raw = mne.io.read_raw(path, verbose="warning")
+            settings = {"allow_maxshield": "yes"} if content else {}
+            raw = mne.io.read_raw(path, verbose="warning", **settings)
         except TypeError:  # which is how MNE says that an EEGLAB file holds epochs
             if path.suffix.lower() != ".set":
                 raise
             return _from_epochs(mne.read_epochs_eeglab(path, verbose="error"))
     if any("Invalid tag" in str(warning.message) for warning in caught):
-        _drop_cut_buffer(raw)
-        warnings.warn(
-            f"{path} is truncated: it ends after {raw.n_times:,} samples, and FIF does not say "
-            "how many there were.",
-            stacklevel=1,
-        )
-    return from_raw(raw)
+        try:
+            raw.get_data(start=raw.n_times - 1, verbose="error")
+        except ValueError:  # The file ends inside its last buffer of samples.
+            last = raw.n_times - round(raw.buffer_size_sec * raw.info["sfreq"]) - 1
+            raw.crop(tmax=raw.times[max(last, 0)], verbose="error")
+        warn_truncated(path, raw.n_times)
+    return from_raw(raw, path)
 
 
-def _drop_cut_buffer(raw: Any) -> None:
-    """Keep the samples that can be read. The file may end inside its last buffer of them."""
-    try:
-        raw.get_data(start=raw.n_times - 1, verbose="error")
-    except ValueError:
-        last = raw.n_times - round(raw.buffer_size_sec * raw.info["sfreq"]) - 1
-        raw.crop(tmax=raw.times[max(last, 0)], verbose="error")
-
-
-def from_raw(raw: Any) -> Recording:
+def from_raw(raw: Any, path: Path) -> Recording:
     """Load a Raw as a recording, in MNE's units."""
-    check_size(raw.n_times * len(raw.ch_names))
+    check_size(
+        path, 8 * raw.n_times * len(raw.ch_names), MAX_BYTES
+    )  # Its samples may be elsewhere.
     raw.load_data(verbose="error")
     return replace(_from_rows(raw.get_data().T, raw.info), _raw=raw)
 
@@ -98,10 +92,7 @@ def as_raw(result: Result) -> Any:
     if source is not None and result.kind != "sources":
         raw = source.copy()
         raw[[raw.ch_names.index(name) for name in result.names], :] = result.signals().T
-        unused = [name for name in raw.ch_names if name not in result.names + result.carried]
-        if unused:
-            raw.pick([raw.ch_names.index(name) for name in result.names], verbose="error")
-        return raw
+        return _with_only(raw, result)
     samples = np.vstack([np.column_stack(piece) for piece in result.pieces(exact_floats)])
     types: Any = "misc"
     if (epochs := result.like._epochs) is not None and result.kind != "sources":
@@ -112,10 +103,13 @@ def as_raw(result: Result) -> Any:
     raw = mne.io.RawArray(samples.T, info, source.first_samp, verbose="error")
     raw.set_meas_date(source.info["meas_date"])
     marks = source.annotations  # made anew, because they may name channels that sources lack
-    onsets = marks.onset - source.first_time
-    return raw.set_annotations(
-        mne.Annotations(onsets, marks.duration, marks.description), verbose="error"
-    )
+    marks = mne.Annotations(marks.onset - source.first_time, marks.duration, marks.description)
+    return raw.set_annotations(marks, verbose="error")
+
+
+def _with_only(inst: Any, result: Result) -> Any:
+    kept = [i for i, name in enumerate(inst.ch_names) if name in result.names + result.carried]
+    return inst.pick(kept, verbose="error")
 
 
 def write_fif(path: Path, result: Result) -> None:
@@ -129,11 +123,7 @@ def _as_epochs(result: Result) -> Any:
     mne, source = import_extra("mne"), result.like._epochs
     signals = result.signals()
     if result.kind != "sources":
-        epochs = with_samples(source, result.names, lambda _: signals)
-        kept = [
-            i for i, name in enumerate(epochs.ch_names) if name in result.names + result.carried
-        ]
-        return epochs.pick(kept, verbose="error")
+        return _with_only(with_samples(source, result.names, lambda _: signals), result)
     return mne.EpochsArray(
         signals.reshape(len(source), len(source.times), -1).swapaxes(1, 2),
         mne.create_info(result.names, result.like.rate),

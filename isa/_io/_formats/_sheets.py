@@ -1,61 +1,91 @@
-"""Read a sheet of a workbook, and write one whose cells keep their types and number formats."""
+"""Read a sheet of a workbook, and write a new workbook whose cells keep their types."""
 
 import datetime
 import math
 import warnings
-from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache, partial
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, is_zipfile
 
-import numpy as np
 import pandas as pd
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineWorkbook
 
 from .._cells import NUMBER, short
-from .._recording import Options, Recording
-from .._result import SHEET_DIGITS, Cell, Result, python_values
-from .._tables import Grid, from_grid
+from .._recording import Options, Recording, check_size
+from .._result import SHEET_DIGITS, Result, python_values
+from .._tables import from_grid
+from ._workbook import edited_workbook
 
 _MAX_ROWS = 2**20 - 1
 _MAX_CHARACTERS = 2**15 - 1
 _FIRST_YEAR = 1900
 
+Cells = dict[int, dict[int, Any]]  # those that are filled, by row and column from 1
+
 
 def read_sheet(path: Path, options: Options) -> Recording:
     """Read one sheet of a workbook."""
-    with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if options.sheet is not None and options.sheet not in names:
-        raise ValueError(f"there is no sheet {options.sheet!r}. Choose from {names}.")
-    wanted = names if options.sheet is None else [options.sheet]
-    sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in wanted}
-    with_numbers = [name for name in wanted if any(map(_is_number, chain(*sheets[name])))]
-    name, *others = with_numbers or wanted
-    if others:
-        raise ValueError(f"it has the sheets {[name, *others]}. Choose one with --sheet.")
-    values = [list(map(_as_typed, row)) for row in sheets[name]]
-    cells = cache(partial(_cells, path, name, values))
-    if any("" in row for row in values):  # Calamine shows an error such as #DIV/0! as empty.
-        values = [["" if cell.value is None else cell.value for cell in row] for row in cells()]
-    if not any(isinstance(v, str) and NUMBER.fullmatch(v) for row in values for v in row):
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            check_size(path, sum(part.file_size for part in archive.infolist()))
+    sheets = _sheets(path, options.sheet)
+    if options.sheet not in (None, *sheets):
+        raise ValueError(f"there is no sheet {options.sheet!r}. Choose from {list(sheets)}.")
+    held = {name: list(chain(*map(dict.values, cells.values()))) for name, cells in sheets.items()}
+    with_numbers = [name for name in sheets if any(map(_is_number, held[name]))]
+    if len(with_numbers) > 1:
+        raise ValueError(f"it has the sheets {with_numbers}. Choose one with --sheet.")
+    name = options.sheet or (with_numbers or list(sheets))[0]
+    cells = sheets[name]
+    if not any(isinstance(value, str) and NUMBER.fullmatch(value) for value in held[name]):
         options = replace(options, decimal=".")  # Only numbers typed as text can be in doubt.
+    columns = sorted(set(chain(*cells.values())))
+    check_size(path, 8 * len(cells) * len(columns))
 
     def spell(value: object) -> str:
         return str(value).replace(".", options.decimal or ".") if _is_number(value) else str(value)
 
-    recording = from_grid([list(map(spell, row)) for row in values], options, cells)
-    if len(wanted) > 1:
+    values = {number: [row.get(column) for column in columns] for number, row in cells.items()}
+    text = {n: [spell(row.get(column, "")) for column in columns] for n, row in cells.items()}
+    recording = from_grid(text, options, values)
+    if len(sheets) > 1 and options.sheet is None:
         recording.notes.insert(0, f"Read the sheet {name!r}, the only one with numbers.")
-    return replace(recording, _format="xlsx")
+    rows = [number for number in cells if number > options.skip_rows]
+
+    def place(row: int, column: str) -> tuple[int, int]:
+        i = recording._original.positions[column]
+        return (rows[i], columns[row - 1]) if options.transpose else (row, columns[i])
+
+    return replace(recording, _format="xlsx", _sheet=(name, place))
+
+
+def _sheets(path: Path, wanted: str | None) -> dict[str, Cells]:
+    """List every sheet, and load the cells of the `wanted` one, or of all.
+
+    Calamine reads every kind of workbook, but hides errors such as #DIV/0!, and holds the whole
+    rectangle up to the furthest cell. So it gets only what openpyxl cannot open.
+    """
+    with suppress(Exception), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        if found := load_workbook(file, read_only=True, data_only=True).worksheets:
+            for sheet in found:
+                sheet.reset_dimensions()
+            return {s.title: _filled(s.values) if wanted in (None, s.title) else {} for s in found}
+    book = CalamineWorkbook.from_filelike(BytesIO(path.read_bytes()))
+    sheets = (book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name))
+    loaded = {sheet.name: _filled(sheet.to_python(skip_empty_area=False)) for sheet in sheets}
+    return {name: loaded.get(name, {}) for name in book.sheet_names}
+
+
+def _filled(rows: Any) -> Cells:
+    cells = ({i: _as_typed(v) for i, v in enumerate(row, 1) if v not in (None, "")} for row in rows)
+    return {number: row for number, row in enumerate(cells, 1) if row}
 
 
 def _as_typed(value: Any) -> Any:
@@ -70,52 +100,25 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float)
 
 
-def _cells(path: Path, sheet: str, values: Grid) -> list[list[Cell]]:
-    """Add number formats and errors to the values. Only openpyxl, which is slower, sees them."""
-    cells = [[Cell(None if value == "" else value) for value in row] for row in values]
-    if path.suffix.lower() not in (".xlsx", ".xlsm"):
-        return cells
-    with (
-        warnings.catch_warnings(action="ignore"),  # about styles and extensions that we do not use
-        closing(load_workbook(path, read_only=True, data_only=True)) as book,
-    ):
-        rows = book[sheet].iter_rows(1, len(cells), 1, len(cells[0]))
-        for ours, theirs in zip(cells, rows, strict=False):
-            for i, cell in enumerate(theirs):
-                if cell.data_type == "e":
-                    ours[i] = Cell(cell.value, is_error=True)
-                elif ours[i].value is not None:
-                    ours[i] = Cell(ours[i].value, cell.number_format)
-    return cells
-
-
 def write_sheet(path: Path, result: Result) -> None:
-    """Write a workbook of one sheet. Text is marked as text, so it is never run as a formula."""
+    """Write a workbook. Text is marked as text, so it is never run as a formula."""
+    if result.kind == "cleaned" and result.like._suffix == path.suffix:
+        path.write_bytes(edited_workbook(result))
+        return
     if (n_rows := len(result.like.table)) > _MAX_ROWS:
         raise ValueError(f"a sheet holds {_MAX_ROWS:,} rows, not {n_rows:,}. Use --format csv.")
     book, buffer = Workbook(write_only=True), BytesIO()
-    sheet = book.create_sheet("Sheet1")
-    try:
-        sheet.append([_written(sheet, heading) for heading in result.headings()])
-        for columns in result.pieces(_carried):
-            for row in zip(*map(partial(_column, sheet), columns), strict=True):
-                sheet.append(row)
-        sheet.close()
-    except BaseException:
-        with suppress(Exception):  # Left open, it would print a traceback when it is collected.
-            sheet.close()
-        raise
+    with closing(book.create_sheet("Sheet1")) as sheet:
+        pieces = (zip(*columns, strict=True) for columns in result.pieces(_carried))
+        for row in chain([result.headings()], chain.from_iterable(pieces)):
+            sheet.append([_written(sheet, value) for value in row])
     book.save(buffer)
     path.write_bytes(buffer.getvalue())
 
 
 def _carried(column: pd.Series) -> list[Any]:
-    if isinstance(column.iloc[0], Cell):
-        return column.tolist()
     values = python_values(column)
-    if all(map(_fits, values)):
-        return values
-    return [None if value is None else str(value) for value in values]
+    return values if all(map(_fits, values)) else [v if v is None else str(v) for v in values]
 
 
 def _fits(value: Any) -> bool:
@@ -130,27 +133,15 @@ def _fits(value: Any) -> bool:
     return value is None or isinstance(value, str | float)
 
 
-def _column(sheet: Any, values: np.ndarray | list[Any]) -> Iterable[Any]:
-    if isinstance(values, np.ndarray):  # a computed signal, for which 16 digits are plenty
-        return (None if math.isnan(value) else value for value in values.tolist())
-    return (_written(sheet, value) for value in values)
-
-
-def _written(sheet: Any, content: Any) -> Any:
-    source = content if isinstance(content, Cell) else Cell(content)
-    value = source.value
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return None
+def _written(sheet: Any, value: Any) -> Any:
     if isinstance(value, float):  # openpyxl would round it to 16 digits, and drop an infinity.
-        cell = WriteOnlyCell(sheet, repr(float(value)))
-        cell.data_type = "n" if math.isfinite(value) else "s"
-    elif isinstance(value, str):
-        if len(value) > _MAX_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(value):
-            raise ValueError(f"a cell cannot hold {short(value)!r}. Use --format csv.")
-        cell = WriteOnlyCell(sheet, value)
-        cell.data_type = "e" if source.is_error else "s"
-    else:
-        cell = WriteOnlyCell(sheet, value)
-    if source.number_format != "General":
-        cell.number_format = source.number_format
+        cell = WriteOnlyCell(sheet, None if math.isnan(value) else repr(float(value)))
+        cell.data_type = "s" if math.isinf(value) else "n"
+        return cell
+    if not isinstance(value, str):
+        return value
+    if len(value) > _MAX_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(value):
+        raise ValueError(f"a cell cannot hold {short(value)!r}. Use --format csv.")
+    cell = WriteOnlyCell(sheet, value)
+    cell.data_type = "s"
     return cell

@@ -4,13 +4,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from .._recording import Options, Recording, check_size, numbered, warn_if_truncated
+from .._recording import Options, Recording, check_size, numbered, warn_truncated
 from .._result import Result, exact_floats
 
 FLAC_CHANNELS = 8
@@ -18,6 +19,7 @@ SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
 SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}  # from the coarsest to the finest
 
 _BLOCK = 1024
+_MOST_COMPRESSION = 1000  # Speech in Opus can take less than a five-hundredth of its floats.
 _WAV_BYTES = 2**32 - 2**10  # its sizes have 32 bits, and the header needs some room
 _UNKNOWN_SIZES = range(2**31 - 2**12, 2**31 + 1), range(2**32 - 2**12, 2**32)  # left by streaming
 _HEADROOM = 0.99
@@ -28,31 +30,15 @@ _SHORT_CHUNK = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(sh
 def read_sound(path: Path, options: Options) -> Recording:
     """Read a sound file, with samples between -1 and 1."""
     with soundfile.SoundFile(path) as file:
-        check_size(file.frames * file.channels)
-        promised = _promised(file)
-        try:
-            samples = file.read(always_2d=True)
-        except soundfile.LibsndfileError:
-            samples = _readable_start(path)
-        warn_if_truncated(path, promised, len(samples))
-        is_flac = file.format == "FLAC"
-        return Recording(
-            numbered(samples, "channel"),
-            file.samplerate,
-            _named=False,
-            _format="flac" if is_flac else "wav",
-            _subtype=file.subtype,
-        )
-
-
-def _readable_start(path: Path) -> np.ndarray:
-    """Decode a damaged file, block by block, as far as that goes."""
-    with soundfile.SoundFile(path) as file:
-        blocks = [file.read(_BLOCK, always_2d=True)]
-        with suppress(soundfile.LibsndfileError):
-            for block in file.blocks(_BLOCK, always_2d=True):
-                blocks.append(block)
-    return np.concatenate(blocks)
+        check_size(path, 8 * file.frames * file.channels, _MOST_COMPRESSION)
+        samples, n_read = np.empty((file.frames, file.channels)), 0
+        with suppress(soundfile.LibsndfileError):  # A damaged file is decoded as far as it goes.
+            while count := len(file.read(out=samples[n_read : n_read + _BLOCK])):
+                n_read += count
+        warn_truncated(path, n_read, _stated_frames(file, path))
+        recording = Recording(numbered(samples[:n_read], "channel"), file.samplerate, _named=False)
+        nearest = "flac" if file.format == "FLAC" else "wav"
+        return replace(recording, _format=nearest, _subtype=file.subtype)
 
 
 def finest(subtypes: list[str | None]) -> str | None:
@@ -61,10 +47,12 @@ def finest(subtypes: list[str | None]) -> str | None:
     return max(filter(None, subtypes), key=lambda subtype: ranks.get(subtype, 0))
 
 
-def _promised(file: soundfile.SoundFile) -> int:
-    """Count the frames that the header promises."""
-    if file.format == "MP3":
-        return 0  # Many have no header, and their length is then only estimated.
+def _stated_frames(file: soundfile.SoundFile, path: Path) -> int | None:
+    """Count the frames that the header states, or give None if it only shows that some are lost."""
+    if file.format == "MP3" and not re.search(rb"\0{8}(Xing|Info)", path.read_bytes()):
+        return 0  # Without that header, the length is only an estimate.
+    if "lacks an end-of-stream bit" in file.extra_info:
+        return None
     for stated, present in (map(int, sizes) for sizes in _SHORT_CHUNK.findall(file.extra_info)):
         if file.frames and not any(stated in sizes for sizes in _UNKNOWN_SIZES):
             width = SAMPLE_BYTES.get(file.subtype, 0) * file.channels
@@ -104,8 +92,7 @@ def write_sound(path: Path, result: Result) -> None:
         gains[computed] = _HEADROOM / peak
         if result.kind != "sources":  # They have no level of their own.
             level = f"{20 * np.log10(peak / _HEADROOM):.1f} dB"
-            message = f"{path.name} was turned down by {level}, so as not to clip."
-            warnings.warn(message, stacklevel=1)
+            warnings.warn(f"{path.name} was turned down by {level}, not to clip.", stacklevel=1)
     if container == "WAV" and len(like.table) * len(columns) * SAMPLE_BYTES[subtype] > _WAV_BYTES:
         container = "RF64"
     buffer = BytesIO()  # libsndfile would report a full disk as "System error".

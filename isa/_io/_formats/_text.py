@@ -1,40 +1,34 @@
 """Read delimited text: find its layout in the first rows, then let pandas parse the rest."""
 
-import bz2
 import csv
-import gzip
-import lzma
 import re
 import warnings
 import zipfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from io import SEEK_END, TextIOWrapper
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._cells import LARGEST_EXACT, NUMBER
 from .._layout import HEAD, find_layout
-from .._recording import Options, Recording, check_width
+from .._recording import Options, Recording, check_size, check_width, most_bytes
 from .._tables import from_body, from_grid, too_many_cells
 
-MAX_TEXT_BYTES = 8 * 2**30
 SPACES = " "
-COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+COMPRESSED = (".gz", ".bz2", ".xz")
 
 _IN_SINGLE_QUOTES = re.compile(r"'[^']*'([\s,;|]+'[^']*')+\s*")
 
 
 def read_text(path: Path, options: Options) -> Recording:
     """Read text whose cells are separated by one character, or by runs of white space."""
+    check_unpacked(path)
     with open_text(path, options.encoding) as file:
-        if file.buffer.seek(0, SEEK_END) > MAX_TEXT_BYTES:
-            raise ValueError(f"text is limited to {MAX_TEXT_BYTES >> 30} GiB. Save it as NPY.")
-        file.seek(0)
         lines = list(islice(file, None if options.transpose else options.skip_rows + HEAD))
     if any("\0" in line for line in lines[:1]):
         raise UnicodeError
@@ -45,34 +39,38 @@ def read_text(path: Path, options: Options) -> Recording:
     separator = options.separator or _find_separator(below, quote, options.decimal)
     # NumPy and others write the header as a comment.
     grid = _split((line.removeprefix("# ") for line in lines), separator, quote)
+    rows, options = dict(enumerate(grid, 1)), replace(options, separator=separator)
     if options.transpose:
-        return from_grid(grid, options)
+        return from_grid(rows, options)
     check_width(max(map(len, grid), default=0))
-    layout = find_layout(grid, options)
+    layout = find_layout(rows, options)
     width = max(map(len, grid[layout.first_row - 1 :]))
 
     def parse(**how: Any) -> pd.DataFrame:
-        with open_text(path, options.encoding) as file, _naming_rows(layout.width):
-            body = pd.read_csv(
-                file,
-                sep=r"\s+" if separator == SPACES else separator,
-                quotechar=quote,
-                names=range(width if separator == SPACES else max(width, layout.width)),
-                index_col=False,
-                skiprows=layout.first_row - 1,
-                skip_blank_lines=False,  # so that the index holds true row numbers
-                keep_default_na=False,
-                low_memory=False,
-                **how,
-            )
+        with open_text(path, options.encoding) as file:
+            try:
+                body = pd.read_csv(
+                    file,
+                    sep=r"\s+" if separator == SPACES else separator,
+                    quotechar=quote,
+                    names=range(width if separator == SPACES else max(width, layout.width)),
+                    index_col=False,
+                    skiprows=layout.first_row - 1,
+                    skip_blank_lines=False,  # so that the index holds true row numbers
+                    keep_default_na=False,
+                    low_memory=False,
+                    **how,
+                )
+            except pd.errors.ParserError as error:
+                raise _naming_row(error, layout.width) from None
         return body.set_axis(body.index + layout.first_row)
 
     # A row of NA is a sample, unlike an empty row.
     parsed = {"decimal": layout.decimal or ".", "na_values": [""], "skipinitialspace": True}
-    body = parse(**parsed)
+    body = parse(**parsed, dtype=dict.fromkeys(layout.lists, str))
     largest = body.select_dtypes("floating").abs().max()
     if rounded := largest.index[largest.between(LARGEST_EXACT, float("inf"), "left")].tolist():
-        body = parse(**parsed, dtype=dict.fromkeys(rounded, str))
+        body = parse(**parsed, dtype=dict.fromkeys(rounded + layout.lists, str))
     padded = _is_padded(below, separator, quote)
     recording = from_body(
         body, layout, options, lambda: parse(dtype="string", skipinitialspace=padded)
@@ -87,24 +85,27 @@ def read_text(path: Path, options: Options) -> Recording:
     return recording
 
 
-@contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str) -> Any:
     """Open text, which may be compressed or the only file in a ZIP archive."""
-    with ExitStack() as stack:
-        if path.suffix.lower() == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            file = archive.open(only_member(archive))
-        else:
-            file = COMPRESSED.get(path.suffix.lower(), open)(path, "rb")
-        yield stack.enter_context(TextIOWrapper(file, encoding, newline=""))
+    if path.suffix.lower() == ".zip":
+        return only_member(path).open(encoding=encoding, newline="")
+    return np.lib.npyio.DataSource().open(str(path), "rt", encoding, newline="")
 
 
-def only_member(archive: zipfile.ZipFile) -> str:
-    """Name the one file in an archive, overlooking folders and what macOS adds."""
-    names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
+def check_unpacked(path: Path) -> None:
+    """Refuse text that is too long, without holding it or going past the limit."""
+    with open_text(path, "ascii") as file:
+        file.buffer.seek(limit := most_bytes(path))
+        check_size(path, limit + len(file.buffer.read(1)))
+
+
+def only_member(path: Path) -> zipfile.Path:
+    """Find the one file in an archive, overlooking folders and what macOS adds."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
     if len(names) != 1:
         raise ValueError(f"it is a ZIP archive of {len(names)} files. Unpack the one to read.")
-    return names[0]
+    return zipfile.Path(path, names[0])
 
 
 def _split(lines: Iterable[str], separator: str, quote: str) -> list[list[str]]:
@@ -127,7 +128,8 @@ def _find_separator(lines: list[str], quote: str, decimal: str | None) -> str:
     def count_numbers(separator: str) -> int:
         return sum(bool(NUMBER.fullmatch(cell.strip())) for row in split(separator) for cell in row)
 
-    found = [separator for separator in "\t;|," if separator != decimal and split(separator)]
+    is_taken = decimal == "," and quote not in "".join(lines)
+    found = [separator for separator in ("\t;|" if is_taken else "\t;|,") if split(separator)]
     return max(found, key=count_numbers, default=SPACES if split(SPACES) else "\t")
 
 
@@ -145,13 +147,9 @@ def _is_padded(lines: list[str], separator: str, quote: str) -> bool:
     return mostly or bool(re.search(f"{re.escape(separator)} +{quote}[^{quote},;\r\n]", text))
 
 
-@contextmanager
-def _naming_rows(width: int) -> Iterator[None]:
-    try:
-        yield
-    except pd.errors.ParserError as error:
-        if row := re.search(r"fields in line (\d+)", str(error)):
-            raise too_many_cells(int(row[1]), width) from None
-        if row := re.search(r"string starting at row (\d+)", str(error)):
-            raise ValueError(f"a quote that opens in row {int(row[1]) + 1} never closes.") from None
-        raise
+def _naming_row(error: Exception, width: int) -> Exception:
+    if row := re.search(r"fields in line (\d+)", str(error)):
+        return too_many_cells(int(row[1]), width)
+    if row := re.search(r"string starting at row (\d+)", str(error)):
+        return ValueError(f"a quote that opens in row {int(row[1]) + 1} never closes.")
+    return error

@@ -1,13 +1,14 @@
 """Read tables whose columns have types (Parquet, Feather, Stata), and write Parquet."""
 
 import json
+import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import feather, parquet
+from pyarrow import dataset, feather, parquet
 
 from estimators._core.data import encode
 
@@ -19,32 +20,49 @@ from .._tables import from_grid, parse_columns, unique_names
 
 
 def read_parquet(path: Path, options: Options) -> Recording:
-    """Read a Parquet file. A named index that was saved with it becomes a column."""
-    with parquet.ParquetFile(path) as file:
-        check_size(file.metadata.num_rows * file.metadata.num_columns)
-        return _from_arrow(file.read(), options)
+    """Read a Parquet file or folder. A named index that was saved with it becomes a column."""
+    parts = [file for file in path.rglob("[!._]*") if file.is_file()]
+    parts.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))  # 2, then 10
+    described = map(parquet.read_metadata, parts or [path])
+    check_size(path, sum(8 * part.num_rows * part.num_columns for part in described))
+    arrow = parquet.read_table(parts) if parts else parquet.ParquetFile(path).read()
+    return _from_arrow(arrow, options)
 
 
 def read_feather(path: Path, options: Options) -> Recording:
-    """Read an Arrow file."""
-    return _from_arrow(feather.read_table(path), options)
+    """Read an Arrow file or stream."""
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"ARRO":  # Neither a stream nor Feather's first version states its length.
+        source = dataset.dataset(path, format="ipc")
+        check_size(path, 8 * source.count_rows() * len(source.schema))
+    read = feather.read_table if start in (b"ARRO", b"FEA1") else pa.ipc.open_stream
+    return _from_arrow(pa.table(read(path)), options)
 
 
 def read_stata(path: Path, options: Options) -> Recording:
-    """Read a Stata file. A column whose values all have labels becomes categories."""
-    frame = pd.read_stata(path)
-    codes = None
-    for name in frame.select_dtypes("category"):
-        if not all(isinstance(label, str) for label in frame[name].cat.categories):
-            codes = pd.read_stata(path, convert_categoricals=False) if codes is None else codes
-            frame[name] = codes[name]
+    """Read a Stata file. A column whose values all have distinct labels becomes categories."""
+    frame = pd.read_stata(path, convert_categoricals=False)
+
+    def label(names: list[str]) -> None:
+        try:
+            labelled = pd.read_stata(path, columns=names).select_dtypes("category")
+        except ValueError:  # pandas refuses labels that repeat, and does not say whose they are.
+            for half in (names[::2], names[1::2]) if len(names) > 1 else ():
+                label(half)
+            return
+        for name, column in labelled.items():
+            if all(isinstance(text, str) for text in column.cat.categories):
+                frame[name] = column
+
+    label(list(frame))
     return _from_arrow(pa.Table.from_pandas(frame, preserve_index=False), options)
 
 
 def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
     check_width(arrow.num_columns)
     index, arrow = _with_index_columns(arrow)
-    names = _our_names(arrow)
+    names = unique_names([tidy(heading) for heading in arrow.column_names])
     rows = pd.RangeIndex(1, arrow.num_rows + 1)
     plain = arrow.rename_columns(names).replace_schema_metadata()
     shown = dict(zip(names, arrow.column_names, strict=True))
@@ -54,28 +72,20 @@ def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
     frame = plain.select(order).to_pandas(integer_object_nulls=True).set_axis(rows)
     if options.transpose:
         grid = frame.map(str).where(frame.notna(), "").to_numpy().tolist()
-        return replace(from_grid(grid, options), _format="parquet")
+        return replace(from_grid(dict(enumerate(grid, 1)), options), _format="parquet")
     columns = {name: _floats_if_exact(frame[name]) for name in order}
-    simple = {
-        name: column
-        for name, column in columns.items()
-        if pd.api.types.is_numeric_dtype(column) or pd.api.types.infer_dtype(column) == "string"
-    }
+    is_text = {name: pd.api.types.infer_dtype(c) == "string" for name, c in columns.items()}
+    simple = {name: c for name, c in columns.items() if is_text[name] or c.dtype.kind in "biuf"}
     for name in columns.keys() - simple if options.missing else []:
         columns[name] = columns[name].mask(columns[name].map(str).isin(options.missing))
     table, faults, notes = parse_columns(simple, None, options)
     headings = {name: shown[name] for name in order + names}
-    stored = Stored(
-        headings, lambda: plain.to_pandas(types_mapper=pd.ArrowDtype).set_axis(rows), index
-    )
+    load = partial(plain.to_pandas, types_mapper=pd.ArrowDtype)
+    places = {name: position for position, name in enumerate(names)}
+    stored = Stored(headings, lambda: load().set_axis(rows), index, places)
     table = pd.DataFrame(columns | dict(table.items()))
-    return Recording(
-        table, notes=notes, _faults=faults, _stored=stored, _format="parquet", _arrow=arrow
-    )
-
-
-def _our_names(arrow: pa.Table) -> list[str]:
-    return unique_names([tidy(heading) for heading in arrow.column_names])
+    recording = Recording(table, notes=notes, _faults=faults, _stored=stored)
+    return replace(recording, _format="parquet", _arrow=arrow)
 
 
 def _with_index_columns(arrow: pa.Table) -> tuple[list[str], pa.Table]:
@@ -106,7 +116,7 @@ def _floats_if_exact(column: pd.Series) -> pd.Series:
 def write_parquet(path: Path, result: Result) -> None:
     """Write a result. Columns that come from a typed file keep their Arrow fields."""
     signals, source = result.signals(), result.like._arrow
-    positions = {} if source is None else {name: i for i, name in enumerate(_our_names(source))}
+    positions = {} if source is None else result.like._original.positions
     headings = [str(heading) for heading in result.headings()]
     if len(set(headings)) < len(headings):  # Few programs can read a name that comes twice.
         headings = unique_names(headings)
@@ -119,7 +129,7 @@ def write_parquet(path: Path, result: Result) -> None:
         if isinstance(column, int):
             array, field = pa.array(signals[:, column], from_pandas=True), None
         elif source is None:
-            array, field = _of_one_type(python_values(result.stored(column))), None
+            array, field = _of_one_type(result.like._original.cells[column]), None
         else:
             array, field = source[positions[column]], source.field(positions[column])
         arrays.append(array)
@@ -128,8 +138,9 @@ def write_parquet(path: Path, result: Result) -> None:
     parquet.write_table(pa.table(arrays, schema=pa.schema(fields, metadata)), path)
 
 
-def _of_one_type(values: list[Any]) -> pa.Array:
+def _of_one_type(column: pd.Series) -> pa.Array:
     """Keep values in their type or, as a column has only one, spell mixed ones as text."""
+    values = python_values(column)
     types = {type(value) for value in values if value is not None}
     if len(types) > 1 and types != {int, float}:
         values = [None if value is None else str(value) for value in values]
