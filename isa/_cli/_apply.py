@@ -103,7 +103,7 @@ def _matching_channels(job: Job, recording: Recording, model: Any) -> Channels:
         )
     names = job.columns(recording, job.args.columns, wide=True)
     channels = take_channels(job, recording, names, named=bool(job.args.columns))
-    if len(names) != model.n_features_in_:
+    if len(names := channels.names) != model.n_features_in_:
         raise ValueError(
             f"The model has {model.n_features_in_} channels, but {recording._origin} gives "
             f"{len(names)}. Choose them with --columns or --drop."
