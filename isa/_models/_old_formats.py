@@ -10,6 +10,7 @@ import estimators as est
 
 from .._stages._judge._diagnosis import Diagnosis
 from .._stages._judge._verdict import Verdict
+from ._rooms._clocks import Clocks
 from ._rooms._verdict import RoomVerdict
 
 Values = dict[str, Any]
@@ -61,6 +62,7 @@ def _room(facts: Values, arrays: Arrays) -> Values:
     responses, verdict = arrays["responses"], facts["verdict"]
     return {
         "_responses": responses,
+        "_clocks": Clocks.shared(responses.shape[-1]),
         "n_features_in_": responses.shape[-1],
         "subspace_dims_": (1,) * responses.shape[1],
         "reference_": facts["reference"],

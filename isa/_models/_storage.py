@@ -21,6 +21,8 @@ from ._base import Model
 from ._isa._model import ISA
 from ._joint._model import JointISA
 from ._old_formats import upgraded
+from ._rooms._clocks import Clocks
+from ._rooms._crowd import Crowd
 from ._rooms._model import ConvolutiveISA
 from ._rooms._verdict import RoomVerdict
 
@@ -29,7 +31,17 @@ _MODELS = {model.__name__: model for model in (ISA, ConvolutiveISA, JointISA)}
 # A file can name no other class. A field that is added to one of these needs a default.
 _RECORDS = {
     record.__name__: record
-    for record in (est.KNN, est.REGO, est.GMM, est.Blend, Diagnosis, Verdict, RoomVerdict)
+    for record in (
+        est.KNN,
+        est.REGO,
+        est.GMM,
+        est.Blend,
+        Diagnosis,
+        Verdict,
+        RoomVerdict,
+        Clocks,
+        Crowd,
+    )
 }
 _MOST_UNPACKED = 2**28  # bytes beyond the file's own size; `save` itself compresses nothing
 

@@ -11,7 +11,7 @@ from isa._ica._projection import project
 from isa._models._rooms import _excerpt
 from isa._models._rooms._bands import group_frequencies, reordered
 from isa._models._rooms._delays import has_delays
-from isa._models._rooms._filters import convolve
+from isa._models._rooms._filters import Filters
 from isa._models._rooms._stack import Stack
 from isa._models._rooms._verdict import count_sources
 
@@ -61,9 +61,8 @@ def test_the_projections_of_any_recording_sum_to_it(model):
 def test_filtering_by_blocks_is_a_plain_convolution():
     rng = np.random.default_rng(0)
     X, filters = rng.normal(size=(20_000, 2)), rng.normal(size=(301, 3, 2))
-    X -= X.mean(axis=0)
     whole = fftconvolve(np.repeat(X[:, None], 3, axis=1), filters, "same", axes=0).sum(axis=2)
-    np.testing.assert_allclose(convolve(X, filters), whole, atol=1e-10)
+    np.testing.assert_allclose(Filters(filters)(X), whole, atol=1e-10)
 
 
 def test_packed_moments_equal_plain_ones():
@@ -117,9 +116,9 @@ def test_a_spare_microphone_is_not_taken_for_a_source():
     assert worst_match(model.transform(room.X), room.images) > 0.9
 
 
-def test_more_sources_than_microphones_warn():
+def test_too_few_sources_warn():
     with pytest.warns(SeparationWarning, match="more sources than the 2 microphones"):
-        assert fit(isa.datasets.room(4, 2, seconds=6, rate=RATE).X).verdict_.crowded
+        assert fit(isa.datasets.room(4, 2, seconds=6, rate=RATE).X, 2).verdict_.crowded
 
 
 def test_dead_and_duplicated_channels_change_nothing_else(model):
@@ -164,7 +163,8 @@ def test_a_doubtful_recording_gives_a_finite_result_and_names_the_cause(X, categ
         (ROOM.X[:50].T, {}, "Rows are samples"),
         (ROOM.X[:50], {}, "too short"),
         (np.r_[ROOM.X, [[0, np.nan]]], {}, "NaN in column 1"),
-        (ROOM.X, {"n_sources": 3}, "Lower n_sources"),
+        (ROOM.X, {"n_sources": 13}, "at most 12"),
+        (ROOM.X, {"rate": 1}, "samples a second"),
         (ROOM.X, {"frame_length": 1001}, "even"),
         (ROOM.X, {"rate": 0}, "rate must be"),
     ],

@@ -4,6 +4,7 @@ import numpy as np
 
 from estimators._core.whitening import inverse_root
 
+from ._clocks import Clocks
 from ._excerpt import Excerpt
 from ._information import amplitudes, cells
 
@@ -24,6 +25,8 @@ def has_delays(X: np.ndarray, rate: float) -> bool:
     excerpt = Excerpt.of(X, rate)
     if excerpt.x.shape[1] < 2:
         return False
+    if not Clocks.of(X, rate, excerpt.kept).in_step:
+        return True
     spectra, powers = cells(excerpt.x, _FRAME * rate)
     stretches = np.array_split(_directions(spectra), _N_STRETCHES, axis=2)
     first, second = (_odd_moments(np.dstack(stretches[start::2])) for start in (0, 1))

@@ -8,6 +8,7 @@ import numpy as np
 from ..._data._rows import SAMPLE_ROWS, spread
 from ..._stages._prepare._rounding import rounding_noise
 from ..._stages._prepare._whiten import RANK_TOLERANCE
+from ._clocks import InStep
 from ._information import echo_shares
 
 _MOST_SECONDS = 60  # by which the filters have stopped improving
@@ -34,7 +35,7 @@ class Excerpt:
     dropped: float  # and the share that was left out, as some channel had dropped out
 
     @classmethod
-    def of(cls, X: np.ndarray, rate: float) -> Self:
+    def of(cls, X: np.ndarray | InStep, rate: float) -> Self:
         stretches = [np.asarray(X[part], float) for part in _stretches(X, rate)]
         whole, steps = np.vstack(stretches), np.arange(1, len(stretches[0]) + 1) / (_FADE * rate)
         fades = np.tile(np.minimum(steps, steps[::-1]).clip(max=1), len(stretches))
@@ -56,7 +57,7 @@ class Excerpt:
         return self.expansion @ projectors @ self.reduction
 
 
-def _stretches(X: np.ndarray, rate: float) -> list[slice]:
+def _stretches(X: np.ndarray | InStep, rate: float) -> list[slice]:
     """Take the loudest stretch from each of several equal parts, unless the whole is short."""
     most = int(min(_MOST_SECONDS * rate, _MOST_PRODUCTS / X.shape[1] ** 2))
     if len(X) <= most:

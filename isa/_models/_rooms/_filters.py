@@ -1,7 +1,5 @@
 """Turn a matrix for each frequency into filters, and pass long recordings through those."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.signal import fftconvolve
@@ -25,22 +23,21 @@ def impulse_responses(responses: np.ndarray) -> np.ndarray:
     return (np.concatenate([periodic[1:], periodic]).T * taper).T
 
 
-def convolve(
-    X: np.ndarray, filters: np.ndarray, report: Callable[[int], object] = lambda n_rows: None
-) -> np.ndarray:
-    """Apply centred `filters` (n_taps, n_out, n_in) to `X` (n_samples, n_in), a block at a time.
+class Filters:
+    """Applies centred impulse responses, shape (n_taps, n_out, n_in), by overlap-save."""
 
-    Beyond its ends `X` is taken to rest at its mean, so that an offset makes no click.
-    """
-    reach, mean = len(filters) // 2, X.mean(axis=0, dtype=float)
-    size = next_fast_len(max(_BLOCK_TAPS * len(filters), _SHORTEST_BLOCK), real=True)
-    offset = filters.sum(axis=0) @ mean
-    responses, step = rfft(filters, size, axis=0), size - 2 * reach
-    out = np.empty((len(X), filters.shape[1]), np.float32 if X.dtype == np.float32 else float)
-    for start in range(0, len(X), step):
-        first, stop = max(start - reach, 0), min(start + step, len(X))
-        spectra = rfft(X[first : stop + reach] - mean, size, axis=0)
-        block = irfft(np.einsum("foi,fi->fo", responses, spectra), size, axis=0)
-        out[start:stop] = block[start - first + reach :][: stop - start] + offset
-        report(stop - start)
-    return out
+    def __init__(self, taps: np.ndarray) -> None:
+        self.reach = len(taps) // 2
+        self.size = next_fast_len(max(_BLOCK_TAPS * len(taps), _SHORTEST_BLOCK), real=True)
+        self.responses = rfft(taps, self.size, axis=0)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Filter `x` (n_samples, n_in), which is taken to be zero beyond its ends."""
+        reach, size = self.reach, self.size
+        out, step = np.empty((len(x), self.responses.shape[1]), x.dtype), size - 2 * reach
+        for start in range(0, len(x), step):
+            first, stop = max(start - reach, 0), min(start + step, len(x))
+            spectra = rfft(x[first : stop + reach], size, axis=0)
+            block = irfft(np.einsum("foi,fi->fo", self.responses, spectra), size, axis=0)
+            out[start:stop] = block[start - first + reach :][: stop - start]
+        return out

@@ -13,6 +13,7 @@ from ._variances import smooth
 _FRAME = 0.256  # seconds: about a syllable or a note
 _FEWEST_FRAMES = 16
 _BAND = 33  # frequencies, which then span a harmonic of speech, so that a swapped one shows
+_WIDE, _SOLO = 129, 0.8  # frequencies that span a formant, and the share of them that rules it
 _FLOOR = np.float32(1e-3)  # of a cell's power: a fainter leak is not worth a choice
 _ECHO_LAGS = range(-2, 5)  # in steps of a quarter of `_FRAME`
 _RIDGE = 1e-3
@@ -40,6 +41,16 @@ def shared_loudness(sources: np.ndarray, rate: float) -> np.ndarray:
     levels -= levels.mean(axis=2, keepdims=True)
     levels /= np.linalg.norm(levels, axis=2, keepdims=True) + _FLOOR
     return np.average(levels @ levels.mT, axis=0, weights=amplitudes(powers))
+
+
+def solo_shares(sources: np.ndarray, rate: float) -> np.ndarray:
+    """Return the share of each source's amplitude that comes while it rules a wide band."""
+    spectra, powers = cells(sources, _FRAME * rate / 2)
+    bands = smooth(
+        abs(spectra) ** 2 * (powers / powers.sum(axis=1, keepdims=True))[..., None], _WIDE
+    )
+    solos = np.average(bands > _SOLO * bands.sum(axis=1, keepdims=True), 2, np.sqrt(bands))
+    return np.average(solos, axis=0, weights=amplitudes(powers))
 
 
 def echo_shares(sources: np.ndarray, rate: float) -> np.ndarray:

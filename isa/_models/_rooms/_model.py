@@ -1,24 +1,36 @@
 """The scikit-learn transformer for microphones in a room."""
 
 import warnings
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from estimators._core.checks import check_count
 from estimators._core.seeds import private_rng
 
 from ..._core._checks import check_positive
+from ..._core._names import Parts
 from ..._core._warnings import RankWarning
 from .._base import Model
+from ._clocks import Clocks, InStep
+from ._crowd import Crowd, rough_sources
 from ._excerpt import Excerpt
-from ._filters import convolve, impulse_responses
-from ._search import FEWEST_FRAMES, SHORTEST, Search
-from ._verdict import RoomVerdict, count_sources, judge
+from ._filters import Filters, impulse_responses
+from ._moves import find_moves
+from ._search import FEWEST_FRAMES, SHORTEST, Candidate, Search
+from ._stream import RoomStream, Route
+from ._verdict import RoomVerdict, count_crowd, count_sources, judge, may_hide_more
 
+MOST_SOURCES = 12  # a cell of the spectrogram then seldom has one that rules it
 MOST_MICROPHONES = 8  # the memory grows as their square, and the time as their fourth power
+_LOWEST_RATE = 100  # below which the frames, which are set in seconds, hold next to no samples
 _FEW_DROPOUTS = 0.01  # of the recording
 
 
@@ -28,7 +40,11 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
     In short-time spectra each frequency is an instantaneous, complex mixture, and a source's
     components at all the frequencies form one subspace. Models of speech and of music, and several
     lengths of frame, are fitted in turn. The one that leaves the least information between the
-    sources is kept, as a set of linear filters. Neither sources nor microphones may move.
+    sources is kept, as a set of linear filters. No such filters exist for more sources than
+    microphones: each cell of the spectrogram then gets a Wiener filter of its own.
+
+    Recorders that started up to 10 s apart, or whose clocks differ by up to 200 ppm, are brought
+    into step. Neither sources nor microphones may move, and the verdict says if they did.
 
     `transform` gives each source as the first microphone hears it, the loudest first, so that its
     columns add up to that microphone. `project` gives sources as every microphone hears them.
@@ -36,7 +52,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
     Parameters
     ----------
     n_sources : int, optional
-        At most the number of microphones. By default the sources are counted.
+        Up to 12, and it may exceed the number of microphones. By default the sources are counted.
     rate : float
         Samples a second.
     frame_length : int, optional
@@ -51,7 +67,11 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
     n_sources_ : int
     frame_length_ : int
     filters_ : ndarray, shape (2 * frame_length_ - 1, n_sources_, n_features)
-        The impulse responses that `transform` applies. The middle tap is that of no delay.
+        The impulse responses that `transform` applies. The middle tap is that of no delay. There
+        are none for more sources than microphones.
+    offsets_, drifts_ : ndarray, shape (n_features,)
+        What the reference microphone has in row ``t``, each has in about row
+        ``t + offset + drift * t``. Both are zero for the channels of the same recorder.
     reference_ : int
         The microphone at which `transform` gives the sources: the first, unless that is dead.
     verdict_ : RoomVerdict
@@ -70,7 +90,11 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
     True
     """
 
-    _saved = ("_responses", "reference_")
+    _saved = ("_responses", "_crowd", "_clocks", "_mean", "reference_")
+    _responses: np.ndarray  # (n_frequencies, n_sources, n_features, n_features), unless a crowd
+    _crowd: Crowd | None = None
+    _clocks: Clocks
+    _mean: np.ndarray | None = None  # where the channels rest; formats 1 and 2 take X's own
     verdict_: RoomVerdict
 
     def __init__(
@@ -94,60 +118,160 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         Of a long recording it uses up to a minute, in loud stretches from all over.
         """
         check_positive("rate", self.rate)
+        if self.rate < _LOWEST_RATE:
+            raise ValueError(
+                f"rate is in samples a second, and a room needs at least {_LOWEST_RATE}, "
+                f"got rate={self.rate:g}."
+            )
         for name, least in (("n_sources", 1), ("frame_length", SHORTEST)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
-        excerpt = self._excerpt(self._read(X, reset=True))
-        n_microphones = len(excerpt.kept)
+        if (self.n_sources or 0) > MOST_SOURCES:
+            raise ValueError(f"n_sources can be at most {MOST_SOURCES}, got {self.n_sources}.")
+        rows, excerpt = self._excerpt(data := self._read(X, reset=True))
         with tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
-            search = Search(excerpt.x, self.rate, private_rng(self.random_state), bar.update)
-            found = search.run(self.n_sources or n_microphones, self.frame_length)
-            count = self.n_sources or count_sources(found.sources, self.rate)
-            if count < found.sources.shape[1]:
-                found = search.run(count, self.frame_length)
-        self._responses = excerpt.restored(found.projectors).astype(np.complex64)
-        self.reference_, self.subspace_dims_ = excerpt.kept[0], (1,) * self.n_sources_
-        self.verdict_ = judge(found.sources, self.rate, n_microphones, excerpt.clipped)
+            sources, more = self._separate(excerpt, bar.update)
+        self._clocks, self._mean = rows.clocks, data.mean(axis=0, dtype=float)
+        self.reference_, self.subspace_dims_ = excerpt.kept[0], (1,) * sources.shape[1]
+        changes = find_moves(rows, excerpt, sources, self.rate)
+        verdict = judge(sources, self.rate, len(excerpt.kept), excerpt.clipped)
+        self.verdict_ = replace(
+            verdict, crowded=verdict.crowded or more, changes=changes, rate=self.rate
+        )
         self.verdict_.warn()
         return self
 
     @property
     def n_sources_(self) -> int:
-        return self._responses.shape[1]
+        return len(self.subspace_dims_)
 
     @property
     def frame_length_(self) -> int:
-        return 2 * (len(self._responses) - 1)
+        return self._crowd.length if self._crowd else 2 * (len(self._responses) - 1)
 
     @property
     def filters_(self) -> np.ndarray:
-        return impulse_responses(self._at_microphones([self.reference_])[:, :, 0])
+        if self._crowd:
+            raise AttributeError("With more sources than microphones, there are no fixed filters_.")
+        taps = self._differences(*self._to_reference())
+        taps[len(taps) // 2, :, self.reference_] += 1 / self.n_sources_
+        return taps
+
+    @property
+    def offsets_(self) -> np.ndarray:
+        return self._clocks.offsets
+
+    @property
+    def drifts_(self) -> np.ndarray:
+        return self._clocks.drifts
+
+    def stream(self, *, project: Parts | None = None, remove: Parts | None = None) -> RoomStream:
+        """Start to separate a recording that arrives in blocks.
+
+        ``push(block)`` returns the rows that are ready, and ``close()`` the rest. Together they are
+        what `transform` gives for the whole, or else `project` or `remove` for those sources.
+        The stream's ``latency`` is about one and a half frames, plus any offset between recorders.
+
+        Examples
+        --------
+        >>> from isa import datasets
+        >>> room = datasets.room(seconds=4, rate=4000)
+        >>> stream = ConvolutiveISA(2, rate=4000, frame_length=512).fit(room.X).stream()
+        >>> stream.latency, len(stream.push(room.X[:1000])), len(stream.close())
+        (768, 256, 744)
+        """
+        check_is_fitted(self)
+        if project is not None and remove is not None:
+            raise ValueError("A stream can project or remove, but not both. Open one for each.")
+        if project is not None:
+            return self._stream(*self._to_all(self._chosen(project)))
+        if remove is not None:
+            return self._stream(*self._to_all(~self._chosen(remove)))
+        return self._stream(*self._to_reference())
+
+    def aligned_to(self, X: Any) -> Self:
+        """Return a model whose `offsets_` and `drifts_` are those of `X`, which is another take.
+
+        `transform`, `project` and `remove` do this themselves. A stream cannot, as it has not seen
+        its rows yet. Channels that were in step during the fit are taken to stay so.
+        """
+        check_is_fitted(self)
+        return self._aligned_to(self._read(X))
+
+    def _aligned_to(self, rows: np.ndarray) -> Self:
+        model = copy(self)
+        if not self._clocks.in_step:
+            factors = self._crowd.factors() if self._crowd else self._responses
+            places = np.sign(np.vecdot(factors[:, :, [self.reference_]], factors))
+            model._clocks = self._clocks.matched(rows, self.rate, self.reference_, places)
+        return model
 
     @property
     def _reach(self) -> int:
-        return self.frame_length_
+        return self.stream().latency + int(abs(self.offsets_).max())
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
-        return self._filter(rows, self.filters_)
+        return self._aligned_to(rows).stream().whole(rows)
 
     def _mix(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        heard = [self._at_microphones([m])[:, chosen].sum(axis=1) for m in range(rows.shape[1])]
-        return self._filter(rows, impulse_responses(np.concatenate(heard, axis=1)))
+        return self._aligned_to(rows)._stream(*self._to_all(chosen)).whole(rows)
 
-    def _at_microphones(self, microphones: list[int]) -> np.ndarray:
-        """Return some rows of the responses. The sources share what keeps those from summing to I.
+    def _to_reference(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.eye(self.n_sources_), np.full(self.n_sources_, self.reference_)
 
-        That is rounding, or a channel that was dead during the fit.
-        """
-        responses = self._responses[:, :, microphones].astype(complex)
-        rest = np.eye(self.n_features_in_)[microphones] - responses.sum(axis=1, keepdims=True)
-        return responses + rest / self.n_sources_
+    def _to_all(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.tile(chosen * 1.0, (self.n_features_in_, 1)), np.arange(self.n_features_in_)
 
-    def _filter(self, X: np.ndarray, filters: np.ndarray) -> np.ndarray:
-        with tqdm(desc="Filtering", total=len(X), unit_scale=True, disable=not self.verbose) as bar:
-            return convolve(X, filters, bar.update)
+    def _stream(self, weights: np.ndarray, microphones: np.ndarray) -> RoomStream:
+        """Each output is a sum of the sources, with its row of `weights`, at its microphone."""
+        shares, length = weights.mean(axis=1), self.frame_length_
+        separate: Callable[[np.ndarray], np.ndarray]
+        if crowd := self._crowd:
+            heard = partial(crowd.heard, weights=weights - shares[:, None], microphones=microphones)
+            separate, step = lambda x: heard(x - self._mean), 2 * crowd.hop
+        else:
+            separate, step = Filters(self._differences(weights, microphones)), length // 2
+        route = Route(separate, length, step, self._clocks, microphones, shares)
+        return RoomStream(route, partial(self._read, name="The block"), self._mean)
 
-    def _excerpt(self, X: np.ndarray) -> Excerpt:
+    def _differences(self, weights: np.ndarray, microphones: np.ndarray) -> np.ndarray:
+        """Return the filters that give those outputs, less their even share of the microphones."""
+        weights = weights - weights.mean(axis=1, keepdims=True)
+        return impulse_responses(
+            np.einsum("on,fnoi->foi", weights, self._responses[:, :, microphones])
+        )
+
+    def _separate(
+        self, excerpt: Excerpt, report: Callable[[int], object]
+    ) -> tuple[np.ndarray, bool]:
+        """Learn the filters or the crowd. Return the sources, and whether there may be more."""
+        x, n_microphones = excerpt.x, len(excerpt.kept)
+        by_masks = partial(rough_sources, x, self.rate, report=report)
+        rough, self._crowd, more = None, None, False
+        vars(self).pop("_responses", None)
+        if self.n_sources and self.n_sources > n_microphones:
+            rough = by_masks(self.n_sources)
+        else:
+            found = self._search(x, report)
+            if not self.n_sources and may_hide_more(found.sources, self.rate, n_microphones):
+                counts = range(n_microphones + 1, MOST_SOURCES + 1)
+                rough, more = count_crowd(by_masks, counts, self.rate)
+            if rough is None:
+                self._responses = excerpt.restored(found.projectors).astype(np.complex64)
+                return found.sources, more
+        crowd = Crowd.of(x, rough, self.rate, self.frame_length)
+        sources = crowd.heard(x, np.eye(n := rough.shape[1]), np.zeros(n, int))
+        order = np.argsort(-sources.var(axis=0))
+        self._crowd = crowd.restored(excerpt, order)
+        return sources[:, order], more
+
+    def _search(self, x: np.ndarray, report: Callable[[int], object]) -> Candidate:
+        search = Search(x, self.rate, private_rng(self.random_state), report)
+        found = search.run(self.n_sources or x.shape[1], self.frame_length)
+        count = self.n_sources or count_sources(found.sources, self.rate)
+        return search.run(count, self.frame_length) if count < found.sources.shape[1] else found
+
+    def _excerpt(self, X: np.ndarray) -> tuple[InStep, Excerpt]:
         """Take what the fit uses, if that suffices for the settings."""
         n_samples, n_channels = X.shape
         if not 2 <= n_channels <= MOST_MICROPHONES:
@@ -157,21 +281,24 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
             )
         if (length := self.frame_length or SHORTEST) % 2:
             raise ValueError(f"frame_length must be even, got {length}.")
-        if n_samples < (needed := FEWEST_FRAMES * n_channels * length):
+        n, what = max(
+            (n_channels, "microphones"), (self.n_sources or 0, "sources"), key=lambda each: each[0]
+        )
+        if n_samples < (needed := FEWEST_FRAMES * n * length):
             raise ValueError(
-                f"The recording is too short: {n_channels} microphones and frames of {length} need "
+                f"The recording is too short: {n} {what} and frames of {length} need "
                 f"{needed} samples, got n_samples={n_samples}."
             )
         excerpt = Excerpt.of(X, self.rate)
+        rows = InStep(X, Clocks.of(X, self.rate, excerpt.kept))
+        if not rows.clocks.in_step:
+            excerpt = Excerpt.of(rows, self.rate)
         if not excerpt.kept:
             raise ValueError("The recording is silent, so there is nothing to separate.")
         unused = [repr(name) for i, name in enumerate(self._names) if i not in excerpt.kept]
         cause = f" Channel {', '.join(unused)} is dead, or a copy of others." if unused else ""
-        if len(excerpt.kept) < (n_sources := max(self.n_sources or 0, 2)):
-            raise ValueError(
-                f"Separating {n_sources} sources needs as many distinct microphones, got "
-                f"{len(excerpt.kept)}.{cause}{' Lower n_sources.' if n_sources > 2 else ''}"
-            )
+        if len(excerpt.kept) < 2:
+            raise ValueError(f"A room needs 2 distinct microphones, got 1.{cause}")
         if unused:
             warnings.warn(
                 f"{cause} It takes no part in the fit.".strip(), RankWarning, stacklevel=3
@@ -183,4 +310,4 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
                 RankWarning,
                 stacklevel=3,
             )
-        return excerpt
+        return rows, excerpt

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ._filters import convolve, impulse_responses
+from ._filters import Filters, impulse_responses
 from ._information import information_left
 from ._spectra import Spectra
 from ._variances import LowRank, VarianceModel, corrected, heavy_tailed, smooth, spherical
@@ -98,7 +98,7 @@ class Search:
         order, numbers = np.argsort(-powers[:, 0]), range(len(powers))
         # A source with a microphone of its own may hardly reach the first.
         nearest = np.where(powers.max(axis=1) > _CLOSE * powers[:, 0], powers.argmax(axis=1), 0)
-        sources = convolve(self.x, impulse_responses(projectors[:, numbers, nearest]))
+        sources = Filters(impulse_responses(projectors[:, numbers, nearest]))(self.x)
         information = information_left(sources, self.rate, _JUDGED_BANDS)
         return Candidate(spectra.length, projectors[:, order], sources[:, order], information)
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.fft import irfft
 
 from ..._ica._projection import complement, project
-from ..._time._spectra import short_time_spectra
+from ..._time._spectra import hann, short_time_spectra
 from ._bands import group_frequencies, reordered
 from ._stack import Stack
 from ._variances import VarianceModel, smooth
@@ -21,6 +22,25 @@ def spectrogram(x: np.ndarray, length: int, hop: int) -> np.ndarray:
     """Transform frames that cover all of `x`: shape (n_frequencies, n_channels, n_frames)."""
     padded = np.pad(x, [(length // 2, length // 2), (0, 0)])
     return np.ascontiguousarray(short_time_spectra(padded, length, hop).transpose(1, 2, 0))
+
+
+def overlap_add(spectra: np.ndarray, hop: int, n_samples: int) -> np.ndarray:
+    """Invert `spectrogram`, in the sense of least squares."""
+    window = hann(length := 2 * (len(spectra) - 1)).astype(float)
+    frames = irfft(spectra.T) * (window * np.linalg.norm(window))
+    sums = np.zeros((spectra.shape[1], max(len(frames) * hop, n_samples) + length))
+    weights = np.zeros(sums.shape[1])
+    for start, frame in zip(range(0, len(frames) * hop, hop), frames, strict=True):
+        sums[:, start : start + length] += frame
+        weights[start : start + length] += window**2
+    inside = slice(length // 2, length // 2 + n_samples)
+    return (sums[:, inside] / weights[inside]).T
+
+
+def hop_for(x: np.ndarray, length: int) -> int:
+    """Choose the step between the frames of a fit."""
+    few_frames = len(x) < _ENOUGH_FRAMES * length // 2
+    return length // 4 if few_frames and x.size <= _MOST_OVERLAPPED else length // 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +57,7 @@ class Spectra:
     def of(
         cls, x: np.ndarray, length: int, n_sources: int, report: Callable[[int], object]
     ) -> Self:
-        few_frames = len(x) < _ENOUGH_FRAMES * length // 2
-        hop = length // 4 if few_frames and x.size <= _MOST_OVERLAPPED else length // 2
+        hop = hop_for(x, length)
         return cls(Stack.of(spectrogram(x, length, hop)), length, hop, n_sources, report)
 
     def powers(self, matrices: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A stack of white data sets, and the second moments of their demixed components."""
 
 from dataclasses import dataclass
+from math import isqrt
 from typing import Self
 
 import numpy as np
@@ -27,15 +28,12 @@ class Stack:
     @classmethod
     def of(cls, sets: np.ndarray) -> Self:
         """Whiten centred data sets of shape (n_sets, d, n_rows)."""
-        n_sets, d, n_rows = sets.shape
+        n_rows = sets.shape[2]
         covariances = np.einsum("kit,kjt->kij", sets, sets.conj(), dtype=complex) / n_rows
         axes = np.linalg.eigh(covariances)[1][:, :, ::-1]
         whitening = axes.conj().mT @ inverse_root(covariances)
         white = np.ascontiguousarray(whitening @ sets, np.complex64)
-        products = np.empty((n_sets, d, d, n_rows), np.float32)
-        for i in range(d):
-            products[:, i] = _packed(white[:, [i]] * white.conj())
-        return cls(whitening, white, products.reshape(n_sets, d * d, n_rows))
+        return cls(whitening, white, outer_products(white))
 
     def identity(self) -> np.ndarray:
         n_sets, d, _ = self.white.shape
@@ -44,16 +42,14 @@ class Stack:
     def powers(self, rows: np.ndarray) -> np.ndarray:
         """Return the squared size of the components: shape (n_sets, n_components, n_rows)."""
         forms = rows.conj()[..., None] * rows[..., None, :] + _LOADING * np.eye(rows.shape[2])
-        powers = _packed(forms).reshape(*rows.shape[:2], -1).astype(np.float32) @ self.products
+        powers = packed(forms).astype(np.float32) @ self.products
         return np.maximum(powers, _LOADING, out=powers)
 
     def covariances(self, variances: np.ndarray) -> np.ndarray:
         """Weight the rows by each component's precision: shape (n_sets, n_components, d, d)."""
-        n_sets, d, n_rows = self.white.shape
-        packed = ((1 / variances) @ self.products.mT).reshape(n_sets, -1, d, d).astype(float)
-        traces = np.trace(packed, axis1=2, axis2=3)[..., None, None]
-        hermitian = (packed * (1 + 1j) + packed.mT * (1 - 1j)) / 2
-        return (hermitian + _LOADING * (traces + 1) * np.eye(d)) / n_rows
+        _, d, n_rows = self.white.shape
+        sums = unpacked((1 / variances) @ self.products.mT)
+        return (sums + _LOADING * (traces(sums) + 1) * np.eye(d)) / n_rows
 
     def channel_powers(self, maps: np.ndarray) -> np.ndarray:
         """Return each channel's power after each of `maps` (n_sets, n, d, d), over all the sets."""
@@ -64,5 +60,26 @@ class Stack:
         return np.linalg.inv(matrices @ self.whitening)
 
 
-def _packed(hermitian: np.ndarray) -> np.ndarray:
-    return hermitian.real + hermitian.imag
+def outer_products(vectors: np.ndarray) -> np.ndarray:
+    """Pack the outer products of `vectors` (n_sets, d, n_rows): shape (n_sets, d * d, n_rows)."""
+    n_sets, d, n_rows = vectors.shape
+    products = np.empty((n_sets, d, d, n_rows), vectors.real.dtype)
+    for i in range(d):
+        row = vectors[:, [i]] * vectors.conj()
+        products[:, i] = row.real + row.imag
+    return products.reshape(n_sets, d * d, n_rows)
+
+
+def packed(hermitian: np.ndarray) -> np.ndarray:
+    """Turn matrices into real vectors, whose dot products are the traces of their products."""
+    return (hermitian.real + hermitian.imag).reshape(*hermitian.shape[:-2], -1)
+
+
+def unpacked(vectors: np.ndarray) -> np.ndarray:
+    d = isqrt(vectors.shape[-1])
+    square = vectors.reshape(*vectors.shape[:-1], d, d).astype(float)
+    return (square * (1 + 1j) + square.mT * (1 - 1j)) / 2
+
+
+def traces(hermitian: np.ndarray) -> np.ndarray:
+    return np.trace(hermitian.real, axis1=-2, axis2=-1)[..., None, None]

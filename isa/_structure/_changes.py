@@ -1,0 +1,114 @@
+"""Find the rows at which the weighted means of many statistics shift, by binary segmentation.
+
+Chance is judged from how the means differ between blocks of rows, so rows may depend on their past.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+# Given the start and the stop of some rows: the statistics' weighted sums, and their weights.
+Measure = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
+
+_MOST_BLOCKS = 64
+_FEWEST_BLOCKS = 5  # on each side of a change, so that a passing burst is none
+_ZOOM = 8  # parts into which a block is cut, to place a change inside it
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """A split of some blocks, and the means on each side."""
+
+    block: int  # the first after it
+    before: np.ndarray
+    after: np.ndarray
+    gain: float  # the sum of squares that the split explains
+    ratio: float  # that, over what chance would explain: Fisher's F
+    size: float  # the mean squared difference of the means, less chance
+
+
+def find_changes(
+    measure: Measure, n_rows: int, block: int, is_real: Callable[[Shift], bool]
+) -> dict[int, Shift]:
+    """Return the shifts that `is_real` accepts, by their first rows, in order.
+
+    A `block` is the fewest rows whose statistics hardly depend on those of the next.
+    """
+    n_blocks = min(n_rows // block, _MOST_BLOCKS)
+    if n_blocks < 2 * _FEWEST_BLOCKS:
+        return {}
+    edges = np.linspace(0, n_rows, n_blocks + 1).astype(int)
+    sums, weights = _by_block(measure, edges)
+
+    def search(start: int, stop: int) -> list[int]:
+        shifts = (_best_shift(sums, weights, *each) for each in _intervals(start, stop))
+        if best := max(filter(is_real, shifts), key=lambda shift: shift.gain, default=None):
+            return [*search(start, best.block), best.block, *search(best.block, stop)]
+        return []
+
+    # A shift that shows only in a short interval is the sources' doing: the mixture would keep it.
+    splits = [0, *search(0, n_blocks), n_blocks]
+    while True:
+        threes = zip(splits, splits[1:], splits[2:], strict=False)
+        shifts = [_shift(sums, weights, *each) for each in threes]
+        if not (doubtful := [shift for shift in shifts if not is_real(shift)]):
+            break
+        splits.remove(min(doubtful, key=lambda shift: shift.gain).block)
+    near = [(edges[shift.block - 1], edges[shift.block + 1], shift) for shift in shifts]
+    return {_place(measure, *each, block): each[2] for each in near}
+
+
+def _by_block(measure: Measure, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sums, weights = zip(*(measure(*rows) for rows in pairwise(edges.tolist())), strict=True)
+    return np.array(sums), np.array(weights) + np.finfo(np.float32).eps
+
+
+def _intervals(start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """The whole, and overlapping halves and quarters, in which a change that is undone shows."""
+    for n_parts in (1, 2, 4):
+        edges = np.linspace(start, stop, 2 * n_parts + 1).astype(int).tolist()
+        if edges[2] - start >= 2 * _FEWEST_BLOCKS:
+            yield from zip(edges, edges[2:], strict=False)
+
+
+def _best_shift(sums: np.ndarray, weights: np.ndarray, start: int, stop: int) -> Shift:
+    first, weight = sums[start:stop].cumsum(axis=0), weights[start:stop].cumsum(axis=0)
+    total, whole = first[-1], weight[-1]
+    splits = range(start + _FEWEST_BLOCKS, stop - _FEWEST_BLOCKS + 1)
+
+    def explained(split: int) -> float:
+        s, w = first[split - start - 1], weight[split - start - 1]
+        return np.sum(
+            (s - w * total / whole) ** 2 * whole / (w * np.maximum(whole - w, whole / 1e6))
+        )
+
+    return _shift(sums, weights, start, max(splits, key=explained), stop)
+
+
+def _shift(sums: np.ndarray, weights: np.ndarray, start: int, split: int, stop: int) -> Shift:
+    sides = slice(start, split), slice(split, stop)
+    w1, w2 = (weights[side].sum(axis=0) for side in sides)
+    means = sums[sides[0]].sum(axis=0) / w1, sums[sides[1]].sum(axis=0) / w2
+    within = sum(
+        np.sum((sums[side] - weights[side] * mean) ** 2 / weights[side])
+        for side, mean in zip(sides, means, strict=True)
+    )
+    gain = float(np.sum(w1 * w2 / (w1 + w2) * (means[0] - means[1]) ** 2))
+    chance = float(within) / (stop - start - 2) + 1e-30
+    # A statistic that has no weight on one side shows no shift, and lowers the size.
+    share = (split - start) / (stop - start)
+    weight = share * (1 - share) * float(np.broadcast_to(w1 + w2, means[0].shape).sum())
+    return Shift(split, *means, gain, gain / chance, (gain - chance) / weight)
+
+
+def _place(measure: Measure, start: int, stop: int, shift: Shift, block: int) -> int:
+    """Find the row that best parts rows like those before from rows like those after."""
+    edges = np.unique(np.linspace(start, stop, 2 * _ZOOM + 1).astype(int))
+    sums, weights = _by_block(measure, edges)
+    leanings = (sums - weights * (shift.before + shift.after) / 2) * (shift.before - shift.after)
+    best = leanings.reshape(len(sums), -1).sum(axis=1).cumsum()[:-1].argmax() + 1
+    if edges[1] - start <= block:
+        return int(edges[best])
+    return _place(measure, edges[best - 1], edges[best + 1], shift, block)
