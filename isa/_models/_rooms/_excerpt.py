@@ -17,7 +17,7 @@ _STRETCH = 5  # seconds, several of the longest frames
 _FADE = 0.05  # seconds at each end of a stretch: a cut would be a click that no source made
 _PAUSE = 0.5  # seconds, longer than those between words
 _SILENT = 0.02  # of the amplitude of loud passages
-_DROPOUT = 0.003  # a channel's level over the others', each beside its own loudest passage
+DROPOUT = 0.003  # a channel's level over the others', each beside its own loudest passage
 _UNPLUGGED = 0.1  # the most of a channel of hiss that another can predict
 _CLICK, _PEAKS = 4, 0.999  # a click is so many times louder than that quantile of the samples
 _FLAT_TOPS = 3  # samples in a row at a channel's extreme
@@ -82,7 +82,7 @@ def _examine_blocks(x: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]
     levels = np.array([block.std(axis=0) for block in blocks])
     sounding = levels.sum(axis=1) >= _SILENT * np.quantile(levels.sum(axis=1), 0.9)
     relative = levels[:, levels.any(axis=0)] / levels[:, levels.any(axis=0)].max(axis=0, initial=0)
-    dropout = relative.min(axis=1, initial=1) < _DROPOUT * relative.max(axis=1, initial=0)
+    dropout = relative.min(axis=1, initial=1) < DROPOUT * relative.max(axis=1, initial=0)
     if np.sum(sounding & ~dropout) < np.sum(sounding) / 4:  # The channels merely take turns.
         dropout[:] = False
     lengths = list(map(len, blocks))

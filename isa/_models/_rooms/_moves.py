@@ -10,7 +10,7 @@ from ..._structure._changes import Shift, find_changes
 from ._clocks import InStep
 from ._crowd import source_shares
 from ._directions import Directions, cell_powers, posterior, quadratic_forms
-from ._excerpt import Excerpt
+from ._excerpt import DROPOUT, Excerpt
 from ._search import frame_length
 from ._spectra import spectrogram
 from ._stack import Stack, outer_products
@@ -40,7 +40,9 @@ def find_moves(rows: InStep, excerpt: Excerpt, sources: np.ndarray, rate: float)
         )
         powers, forms = cell_powers(products), quadratic_forms(covariances, products)
         shares = posterior(forms, smooth(posterior(forms, np.float32(1), d), _BAND), d)
-        weights = shares**2 * (powers / (powers + 1))
+        levels = block.std(axis=0)
+        # Loud cells count most, up to the usual power. A dropout has a warning of its own.
+        weights = shares**2 * (powers / (powers + 1)) * (levels.min() > DROPOUT * levels.max())
         return (weights / powers) @ products.mT, weights.sum(axis=2, keepdims=True)
 
     def is_real(shift: Shift) -> bool:
