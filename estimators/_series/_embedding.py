@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.checks import check_count
-from .._core.data import Missing, Variable, cells, read, read_rows
+from .._core.data import Missing, Variable, cells, encode, read, read_rows
 
 _FEWEST_STEPS = 10
 
@@ -36,6 +36,8 @@ class Embedding:
     def __post_init__(self) -> None:
         for name, least in (("lag", 0), ("history", 0), ("source_history", 1), ("delay", 1)):
             check_count(name, getattr(self, name), least)
+        if self.given_lags is None:
+            return
         if not self._condition_lags:
             raise ValueError("given_lags is empty. List at least one lag, or leave out given.")
         for lag in self._condition_lags:
@@ -67,20 +69,19 @@ class Embedding:
         arguments = {"source": source, "target": target, "given": given, "trials": trials}
         series, complete = read_rows(arguments, data=data, missing=missing, repeats="keep")
         trial = np.zeros(len(complete), int) if trials is None else _trial_codes(trials, data)
-        order = trial.argsort(kind="stable")
+        order = np.lexsort([_times(target if hasattr(target, "iloc") else data, trial), trial])
         trial, position = trial[order], np.where(complete, complete.cumsum() - 1, -1)[order]
 
+        # The lists of lags are made only once they are known to be shorter than the series.
+        of_source = self.lag + self.delay * (self.source_history - 1)
+        reach = max(of_source, 1 + self.delay * (self.history - 1))
+        _check_steps(len(trial) - reach, reach)
         condition_lags = self._condition_lags if given is not None else []
         lags = {0, *self._source_lags, *self._target_lags, *condition_lags}
         now = np.arange(max(lags), len(trial))
         for lag in lags:
             now = now[(trial[now - lag] == trial[now]) & (position[now - lag] >= 0)]
-        if len(now) < _FEWEST_STEPS:
-            raise ValueError(
-                f"Only {len(now)} rows have the {max(lags)} earlier rows that these lags need, "
-                f"within one trial, and {_FEWEST_STEPS} is the least. Rows are steps in time: "
-                "shorten the lag or the history, or bring longer series."
-            )
+        _check_steps(len(now), max(lags))
 
         def at(name: str, **wanted: list[int]) -> Variable:
             parts = [(series[key], lag) for key, lags in wanted.items() for lag in lags]
@@ -100,6 +101,27 @@ class Embedding:
             len(complete),
             np.unique(trial[now], return_counts=True)[1],
         )
+
+
+def _check_steps(n_steps: int, reach: int) -> None:
+    if n_steps < _FEWEST_STEPS:
+        raise ValueError(
+            f"Only {max(n_steps, 0)} rows have the {reach} earlier rows that these lags need, "
+            f"within one trial, and {_FEWEST_STEPS} is the least. Rows are steps in time: "
+            "shorten the lag or the history, or bring longer series."
+        )
+
+
+def _times(series: Any, trial: np.ndarray) -> np.ndarray:
+    """Give each row's place in time: by any pandas index of times, or else as it comes."""
+    index, rows = getattr(series, "index", None), np.arange(len(trial))
+    if type(index).__name__ not in ("DatetimeIndex", "PeriodIndex", "TimedeltaIndex"):
+        return rows
+    times = encode(index, "the index").values
+    if np.isfinite(times).all() and len(np.unique(np.c_[trial, times], axis=0)) == len(rows):
+        return times
+    # Times that repeat, as in several series end to end, show only which way the rows run.
+    return -rows if np.nansum(np.sign(np.diff(times))) < 0 else rows
 
 
 def _trial_codes(trials: Any, data: Any) -> np.ndarray:

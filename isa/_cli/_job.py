@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for --json
 
+# One of the library's options: with a value, or bare if its name could be no ordinary word.
 _KEYWORD = re.compile(
-    r"(?<![\w'])(?P<name>n_(subspaces|sources|components|groups|features|permutations)"
-    r"|subspace_dims|max_iter|given_lags|block_length|stop_above|highpass"
-    r"|(unit|repeats|surrogates|lags|level|alpha|measure|backend)(?==))"
+    r"(?<![\w'/.-])(?P<name>[a-z]+(_[a-z]+)+|highpass|tol|[a-z]+(?==))(?![\w'/])"
     r"(=(?P<quote>['\"]?)(?P<value>[\w.-]*\w|\(.*?\))(?P=quote))?"
 )
-_SWITCH = re.compile(r"(?P<name>temporal|adaptive|learn)=(?P<value>True|False)")
+_MOST_COLUMNS_A_ROW = 3
+_FLAGS = {"subspace_dims": "--dims", "k": "-k"}
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Job:
 
     def warn(self, message: str) -> None:
         """Tell, once, why the result is doubtful."""
-        message = as_flags(message)
+        message = as_flags(message, self.args)
         if message not in self.warnings:
             self.warnings.append(message)
             self.say("warning", message)
@@ -89,10 +89,21 @@ class Job:
     def columns(
         self, recording: "Recording", wanted: list[str] | None, *, wide: bool = False
     ) -> list[str]:
-        """Take the `wanted` columns, or else all, less those in --drop."""
-        from .._io._columns import choose
+        """Take the `wanted` columns, or else all, less those in --drop.
 
-        names, notes = choose(recording, wanted, self.args.drop, wide)
+        Unless the table may be `wide`, far more columns than rows are taken for a transposed one.
+        """
+        from .._io._columns import choose
+        from .._io._recording import TRANSPOSE
+
+        names, notes = choose(recording, wanted, self.args.drop)
+        is_meant = wide or (wanted and "n_components" not in self.args)
+        if not is_meant and len(names) > _MOST_COLUMNS_A_ROW * len(recording.table):
+            remedy = "pass --n-components" if "n_components" in self.args else "name the columns"
+            raise ValueError(
+                f"{recording._origin}: it has {len(names):,} columns and far fewer rows. "
+                f"{TRANSPOSE} If the rows are spectra or images, {remedy}."
+            )
         self.note(*notes)
         return names
 
@@ -109,22 +120,23 @@ class Job:
 
     def fail(self, error: Exception) -> None:
         """Tell why there is no result, after any questions about the files."""
-        message = " ".join([*self.questions, as_flags(str(error))]).strip()
+        message = " ".join([*self.questions, as_flags(str(error), self.args)]).strip()
         self.say("error", message or "there is not enough memory.")
 
 
-def as_flags(message: str) -> str:
-    """Rewrite the library's ``repeats='drop'`` as the command line's ``--repeats drop``."""
-
-    def switch(match: re.Match[str]) -> str:
-        return f"--{'no-' * (match['value'] == 'False')}{match['name']}"
+def as_flags(message: str, args: Namespace) -> str:
+    """Rewrite the library's ``repeats='drop'`` as ``--repeats drop``, if the command takes that."""
 
     def flag(match: re.Match[str]) -> str:
-        name = "--" + match["name"].removeprefix("subspace_").replace("_", "-")
-        name = name.replace("n-sources", "n-subspaces")
-        return f"{name} {match['value']}" if match["value"] else name
+        name, value = match["name"].replace("n_sources", "n_subspaces"), match["value"]
+        if (name, value) == ("missing", "drop"):
+            name, value = "drop_missing", "True"
+        if name not in args:
+            return match[0]
+        spelt = _FLAGS.get(name, f"--{'no-' * (value == 'False')}{name.replace('_', '-')}")
+        return spelt if value in (None, "True", "False") else f"{spelt} {value}"
 
-    return _KEYWORD.sub(flag, _SWITCH.sub(switch, message))
+    return _KEYWORD.sub(flag, message)
 
 
 def printable(text: str) -> str:

@@ -39,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = partial(_show_warning, job)
             warnings.simplefilter("always", UserWarning)
             warnings.simplefilter("ignore", DeprecationWarning)  # Some are UserWarnings too.
+            _drop_later_parts(job)
             text, result = import_module(f"._{args.command}", __package__).run(job)
     except (ValueError, OSError, ImportError, MemoryError) as error:
         job.fail(error)
@@ -57,6 +58,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0
+
+
+def _drop_later_parts(job: Job) -> None:
+    """A pattern such as *.fif also lists the later parts of a split file, which its first reads."""
+    files = getattr(job.args, "files", [])
+    if len(fifs := [path for path in files if path.suffix == ".fif" and path.is_file()]) > 1:
+        from .._io._formats._mne import later_parts
+
+        later = {part for path in fifs for part in later_parts(path)}
+        job.args.files = [path for path in files if path.resolve() not in later]
 
 
 def _show_warning(job: Job, message: Warning | str, *_: object, **__: object) -> None:

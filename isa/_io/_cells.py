@@ -1,6 +1,7 @@
 """Turn cells of text into numbers, or say which cell is not one."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
@@ -129,15 +130,16 @@ def _as_numbers(codes: tuple[str, ...], decimal: str | None) -> list[float]:
 
 
 def _describe(bad: pd.Series, name: str) -> Fault:
-    cells = [short(cell) for cell in bad.unique()[:_CODES_SHOWN]]
+    cells = bad.unique()[:_CODES_SHOWN]
     problem = _TWO_WAYS if NUMBER.fullmatch(cells[0]) else "is not a number."
     flags = tuple(MARKS if NUMBER.fullmatch(cell) else _missing_flag(cell) for cell in cells)
-    return Fault(f"row {bad.index[0]}, column {name!r}: {cells[0]!r} {problem}", flags)
+    return Fault(f"row {bad.index[0]}, column {name!r}: {short(cells[0])!r} {problem}", flags)
 
 
 def _missing_flag(code: str) -> str:
     # After a space, the command line would take a code such as -- for a flag.
-    return f"--missing{'=' if re.match('-.', code) else ' '}{code!r}"
+    pasted = shlex.quote(code) if "'" in code else f"'{code}'"
+    return f"--missing{'=' if re.match('-.', code) else ' '}{pasted}"
 
 
 def _numbers(text: pd.Series, decimal: str | None) -> pd.Series:

@@ -9,20 +9,16 @@ import pandas as pd
 
 from ._cells import MARKS, short, tidy
 from ._kinds import doubt
-from ._recording import TRANSPOSE, Recording
+from ._recording import Recording
 
 _CHUNK = 2**16
 _CODES_SHOWN = 6
-_MOST_COLUMNS_A_ROW = 3
 
 
 def choose(
-    recording: Recording, wanted: Sequence[str] | None, drop: Sequence[str] | None, wide: bool
+    recording: Recording, wanted: Sequence[str] | None, drop: Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
-    """List the `wanted` columns, or else all that are not set aside, with notes on the latter.
-
-    Unless the table may be `wide`, far more columns than rows are taken for a transposed one.
-    """
+    """List the `wanted` columns, or else all that are not set aside, with notes on the latter."""
     dropped = set(_find(recording, drop or []))
     pool = _find(recording, wanted) if wanted else list(recording.table)
     kept = [name for name in pool if name not in dropped]
@@ -31,11 +27,6 @@ def choose(
     names = [name for name in kept if name not in aside]
     if not names:
         raise ValueError(f"{recording._origin}: no columns are left to use.")
-    if not wide and len(names) > _MOST_COLUMNS_A_ROW * len(recording.table):
-        raise ValueError(
-            f"{recording._origin}: it has {len(names):,} columns and far fewer rows. {TRANSPOSE} "
-            "To separate rows that are spectra or images, pass --n-components."
-        )
     return names, notes
 
 

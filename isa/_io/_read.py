@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ._cells import code_fault
-from ._columns import describe_faults
+from ._columns import describe_faults, listed
 from ._formats._foreign import refuse_foreign
 from ._formats._text import COMPRESSED, only_member, read_text
 from ._kinds import labels_of_sources
@@ -116,7 +116,9 @@ def _read_file(path: Path, options: Options) -> Recording:
         raise FileNotFoundError(f"{path}: {'not a' if path.exists() else 'no such'} file.")
     try:
         recording = _dispatch(path, options)
-    except UnicodeError:
+    except UnicodeError as error:
+        if path.suffix.lower() in _READERS.keys() - {".arff"}:
+            raise ValueError(f"{path}: its text is not in its format's encoding.") from error
         raise ValueError(
             f"{path}: it is not {options.encoding.removesuffix('-sig')} text. If it is text, name "
             "its encoding, such as --encoding cp1252 or --encoding utf-16."
@@ -141,14 +143,14 @@ def _read_file(path: Path, options: Options) -> Recording:
 
 def _dispatch(path: Path, options: Options) -> Recording:
     """Pick the reader by the extension, which for a compressed file is that of its content."""
-    extension = outer = ".parquet" if path.is_dir() else path.suffix.lower()
-    if outer == ".zip":
-        extension = only_member(path).suffix.lower()
-    elif outer in COMPRESSED:
-        extension = Path(path.stem).suffix.lower()
+    outer = ".parquet" if path.is_dir() else path.suffix.lower()
+    inner = only_member(path) if outer == ".zip" else Path(path.stem)
+    extension = inner.suffix.lower() if outer in (*COMPRESSED, ".zip") else outer
     if extension not in _READERS:
         refuse_foreign(path, extension)
         return read_text(path, options)
+    if options.transpose and _READERS[extension].startswith(("_arff", "_sound", "_edf", "_mne")):
+        raise ValueError("its format says which way its channels run. Leave out --transpose.")
     if outer != extension and extension != ".arff" and (extension, outer) != (".fif", ".gz"):
         raise ValueError(f"it is a compressed {extension[1:].upper()} file. Unpack it.")
     return resolve_name(f"{__package__}._formats.{_READERS[extension]}")(path, options)
@@ -156,12 +158,10 @@ def _dispatch(path: Path, options: Options) -> Recording:
 
 def _join(parts: list[Recording]) -> Recording:
     first = parts[0]
-    for part in parts[1:]:
-        if (len(part.table), part.rate) != (len(first.table), first.rate):
-            raise ValueError(
-                f"{_describe(first)}, but {_describe(part)}. Files are joined side by side, "
-                "as channels, so they need the same length and rate."
-            )
+    if len({(len(part.table), part.rate) for part in parts}) > 1:
+        rate = {p: f" at {p.rate:g} Hz" if p.rate else "" for p in parts}
+        sizes = listed(f"{p._origin} has {len(p.table):,} samples{rate[p]}" for p in parts)
+        raise ValueError(f"{sizes}. To be joined as channels, they need the same length and rate.")
     columns = [(part, name) for part in parts for name in part._original.headings]
     names = unique_names([_joined_name(part, name) for part, name in columns])
     pairs = list(zip(names, columns, strict=True))
@@ -200,8 +200,3 @@ def _join(parts: list[Recording]) -> Recording:
 def _joined_name(part: Recording, name: str) -> str:
     stem = part._paths[0].stem
     return name if part._named else stem if part.table.shape[1] == 1 else f"{stem} {name}"
-
-
-def _describe(part: Recording) -> str:
-    rate = f" at {part.rate:g} Hz" if part.rate else ""
-    return f"{part._origin} has {len(part.table):,} samples{rate}"

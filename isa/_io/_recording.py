@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 MAX_COLUMNS = 2**16  # more than a genome has genes
-_SMALL_BYTES, MAX_BYTES = 2**28, 2**34
+_SMALL_BYTES, MAX_BYTES = 2**27, 2**34
 _MOST_COMPRESSION = 100  # Measurements seldom shrink to less than a tenth.
 TRANSPOSE = "Rows must be samples: if each row is a channel, pass --transpose."
 

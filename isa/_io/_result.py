@@ -68,15 +68,12 @@ def exact_floats(column: pd.Series) -> np.ndarray:
         return column.to_numpy()
     if isinstance(column.dtype, pd.StringDtype):
         text = column.str.strip()
-        gaps = text.isin(MISSING)
-        if text[~gaps].str.fullmatch(_DECIMAL).all():
+        if text[~(gaps := text.isin(MISSING))].str.fullmatch(_DECIMAL).all():
             return text.mask(gaps).to_numpy(object, na_value="nan").astype(float)
-    values = python_values(column)
-    for value in values:
+    for value in (values := python_values(column)):
         if value is not None and not (isinstance(value, int | float) and float(value) == value):
-            raise ValueError(
-                f"it holds only floats, and {column.name!r} has {str(value)!r}. Use --format csv."
-            )
+            held = f"{column.name!r} has {str(value)!r}"
+            raise ValueError(f"it holds only floats, and {held}. Use --format csv.")
     return np.array(values, float)
 
 

@@ -120,3 +120,18 @@ def test_swapping_trials_holds_its_level_when_the_past_predicts_the_response(hol
 def test_a_mistake_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("order", [np.arange(200)[::-1], np.random.default_rng(0).permutation(200)])
+def test_an_index_of_times_orders_the_rows(order):
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    table = pd.DataFrame({"x": x, "y": np.roll(x, 1) + noise}, pd.date_range("2024", periods=200))
+    expected, mixed = est.transfer_entropy(x, table.y.to_numpy()), table.iloc[order]
+    assert est.transfer_entropy(mixed.x, mixed.y) == expected
+    assert est.transfer_entropy("x", "y", data=mixed) == expected
+
+
+@pytest.mark.parametrize("name", ["history", "source_history", "lag"])
+def test_a_past_far_longer_than_the_series_is_refused_at_once(name):
+    with pytest.raises(ValueError, match="Only 0 rows have the 1000000000 earlier rows"):
+        est.transfer_entropy(*np.eye(2, 50), **{name: 10**9})

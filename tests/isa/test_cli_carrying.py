@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from decimal import Decimal
+from functools import partialmethod
 from pathlib import Path
 
 import numpy as np
@@ -520,6 +521,23 @@ def test_bad_channels_survive_edf_and_shielded_data_are_read(apply):
     result = apply("in_raw.fif", "--format", "edf")
     assert "['chin'] are marked as bad" in str(result["warnings"])
     assert isa.read("out/cleaned.edf")._raw.info["bads"] == ["chin"]
+
+
+def test_split_fif_files_are_one_run_each_and_are_written_whole(tmp_path, monkeypatch):
+    mne = pytest.importorskip("mne")
+    monkeypatch.chdir(tmp_path)
+    save = partialmethod(mne.io.BaseRaw.save, split_size=2**20 + 2**15)  # 1 MiB is held back.
+    monkeypatch.setattr(mne.io.BaseRaw, "save", save)
+    for name in ("a", "b"):
+        samples = np.random.default_rng(ord(name)).laplace(size=(3, 3000))
+        raw = mne.io.RawArray(samples, mne.create_info(CHANNELS, 100, "eeg"), verbose="error")
+        raw.save(f"{name}_raw.fif", verbose="error")
+    assert len(files := sorted(map(str, Path().glob("*.fif")))) > 2
+    flags = ["--runs", "--dims", "1", "--max-iter", "1", "--project", "none", "--out", "out"]
+    assert main(["separate", *files, *flags]) == 0
+    assert list(Path("out").glob("run-2-sources-*.fif"))
+    assert not list(Path("out").glob("run-3-*"))
+    assert isa.read("out/run-2-sources.fif").table.shape == (3000, 3)
 
 
 @pytest.mark.parametrize("rest", [0, np.nan])

@@ -169,7 +169,7 @@ def test_names_and_text_that_look_like_formulas_stay_text(apply):
     TABLE[:9].assign(remark=["@SUM(A1)", "{=1+1}", "-x"] * 3).to_csv("in.csv", index=False)
     assert apply("in.csv", "--remove", "0") is None
     cleaned = pd.read_csv("out/cleaned.csv")
-    assert [cleaned.columns[1], *cleaned.remark[[0, 2]]] == ["'=1+1", "'@SUM(A1)", "'-x"]
+    assert [cleaned.columns[1], *cleaned.remark[[0, 2]]] == ["'=1+1", "'@SUM(A1)", "-x"]
     assert apply("in.csv", "--remove", "0", "--format", "xlsx", "--overwrite") is None
     # A formula would be read back as its stored value, 0.
     sheet = isa.read("out/cleaned.xlsx").table

@@ -99,6 +99,8 @@ def _flattened(path: Path, variables: dict[str, Any], prefix: str = "") -> dict[
         if hasattr(value, "toarray"):  # a sparse matrix
             check_size(path, 8 * math.prod(value.shape))
             value = value.toarray().squeeze()
+        elif isinstance(value, np.ndarray) and value.dtype.kind == "S":
+            value = np.char.decode(value, "latin-1")  # as the library reads bytes
         nested = isinstance(value, dict)
         flat |= _flattened(path, value, f"{prefix}{name}.") if nested else {prefix + name: value}
     return {name: value for name, value in flat.items() if not name.startswith("__")}

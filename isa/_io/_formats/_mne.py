@@ -1,6 +1,7 @@
 """Read electrophysiology through MNE, and write FIF."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -50,6 +51,14 @@ def read_raw(path: Path, options: Options) -> Recording:
             raw.crop(tmax=raw.times[max(last, 0)], verbose="error")
         warn_truncated(path, raw.n_times)
     return from_raw(raw, path)
+
+
+def later_parts(path: Path) -> list[Path]:
+    """List the files that continue a split FIF file. Any fault shows when it is read."""
+    with suppress(Exception):
+        raw = import_extra("mne").io.read_raw_fif(path, allow_maxshield="yes", verbose="error")
+        return [Path(part).resolve() for part in raw.filenames[1:]]
+    return []
 
 
 def from_raw(raw: Any, path: Path) -> Recording:

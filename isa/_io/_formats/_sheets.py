@@ -79,12 +79,12 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Cells]:
             return {s.title: _filled(s.values) if wanted in (None, s.title) else {} for s in found}
     book = CalamineWorkbook.from_filelike(BytesIO(path.read_bytes()))
     sheets = (book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name))
-    loaded = {sheet.name: _filled(sheet.to_python(skip_empty_area=False)) for sheet in sheets}
+    loaded = {s.name: _filled(s.iter_rows(), s.start[1] + 1) for s in sheets if s.start}
     return {name: loaded.get(name, {}) for name in book.sheet_names}
 
 
-def _filled(rows: Any) -> Cells:
-    cells = ({i: _as_typed(v) for i, v in enumerate(row, 1) if v not in (None, "")} for row in rows)
+def _filled(rows: Any, first: int = 1) -> Cells:
+    cells = ({i: _as_typed(v) for i, v in enumerate(r, first) if v not in (None, "")} for r in rows)
     return {number: row for number, row in enumerate(cells, 1) if row}
 
 
@@ -105,6 +105,8 @@ def write_sheet(path: Path, result: Result) -> None:
     if result.kind == "cleaned" and result.like._suffix == path.suffix:
         path.write_bytes(edited_workbook(result))
         return
+    if result.kind == "cleaned" and result.like._sheet:
+        warnings.warn(f"{path.name} is the table alone. From XLSX, all is kept.", stacklevel=1)
     if (n_rows := len(result.like.table)) > _MAX_ROWS:
         raise ValueError(f"a sheet holds {_MAX_ROWS:,} rows, not {n_rows:,}. Use --format csv.")
     book, buffer = Workbook(write_only=True), BytesIO()

@@ -60,7 +60,7 @@ def read_stata(path: Path, options: Options) -> Recording:
 
 
 def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
-    check_width(arrow.num_columns)
+    check_width(arrow.num_rows if options.transpose else arrow.num_columns)
     index, arrow = _with_index_columns(arrow)
     names = unique_names([tidy(heading) for heading in arrow.column_names])
     rows = pd.RangeIndex(1, arrow.num_rows + 1)
@@ -78,7 +78,7 @@ def _from_arrow(arrow: pa.Table, options: Options) -> Recording:
     simple = {name: c for name, c in columns.items() if is_text[name] or c.dtype.kind in "biuf"}
     for name in columns.keys() - simple if options.missing else []:
         columns[name] = columns[name].mask(columns[name].map(str).isin(options.missing))
-    table, faults, notes = parse_columns(simple, None, options)
+    table, faults, notes = parse_columns(simple, options.decimal, options)
     headings = {name: shown[name] for name in order + names}
     load = partial(plain.to_pandas, types_mapper=pd.ArrowDtype)
     places = {name: position for position, name in enumerate(names)}
