@@ -65,12 +65,13 @@ class Channels:
 
 def take_channels(job: Job, recording: Recording, names: list[str], *, named: bool) -> Channels:
     """Check that columns are numbers without gaps. Clocks and codes of events must be `named`."""
-    if not named and 0 < len(codes := [n for n in names if _is_codes(recording.table[n])]) < len(
-        names
-    ):
+    codes = [] if named else [name for name in names if _is_codes(recording.table[name])]
+    if len(codes) < len(names):
         job.note(*(f"Left out {name!r}: it holds codes of events." for name in codes))
         names = [name for name in names if name not in codes]
     remedy = None if job.args.drop_missing else "Pass --drop-missing to pass over such rows."
+    if getattr(job.args, "mixing", None) == "room":
+        remedy = "A room's filters cannot pass over a gap: fill it in."
     complete = job.complete_rows(recording, names, remedy, None if named else "--columns")
     for name in names:
         column = recording.table[name]
@@ -87,10 +88,13 @@ def take_channels(job: Job, recording: Recording, names: list[str], *, named: bo
 
 
 def _is_codes(column: pd.Series) -> bool:
-    """Whether a column seldom moves among a few levels, none negative, as no mixture does."""
+    """Whether a column seldom moves among a few levels, as no mixture does."""
     if kind(column) != "number":
         return False
     head = column.iloc[:_CHUNK_VALUES].astype(float)
     changes = np.count_nonzero(np.diff(head.fillna(0)))
-    is_seldom = 0 < changes < _MOST_CHANGES * len(head)
-    return is_seldom and head.min() >= 0 and head.nunique() <= _MOST_CODES and not doubt(head)
+    if not (0 < changes < _MOST_CHANGES * len(head) and head.nunique() <= _MOST_CODES):
+        return False
+    # A square wave has negative values and no level of rest, and a slow clock has its own message.
+    rests = head.value_counts(dropna=False, normalize=True).max() > 1 - _MOST_CHANGES
+    return (rests or head.min() >= 0) and not doubt(head)

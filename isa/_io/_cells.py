@@ -21,7 +21,7 @@ NUMBER = re.compile(rf"([$€£¥]?[-+]?|-[$€£¥]){_AMOUNT}|[$€£¥]? ?\([$
 LARGEST_EXACT = 2**53  # beyond this, floats skip whole numbers
 
 # 1,234 may be a thousand or a one, so it is no evidence of the decimal mark. 0,234 and 1,23 are.
-_EITHER = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*\D*")
+_MARK = re.compile(r"(?m)^(?![^\d\n]*[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*[^\d\n]*$).*([.,])")
 _LIST = re.compile(r"\d\d?(,\d\d?)*")  # such as the answers that were ticked
 _FLOAT = r" *[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?) *"
 _TWO_WAYS = "could be read in two ways."
@@ -52,14 +52,15 @@ def are_lists(cells: set[str], decimal: str | None) -> bool:
 def decimal_mark(columns: list[set[str]], separator: str | None) -> str | None:
     """Find the decimal mark that most columns show, if any shows one beyond doubt."""
     columns = [set(filter(NUMBER.fullmatch, c)) for c in columns if not are_lists(c, None)]
-    commas = [c for c in columns if _marks(c).count(",") > _marks(c).count(".")]
-    points = [c for c in columns if c not in commas and "." in "".join(c)]
-    n_sure = sum(bool(_marks(cells)) for cells in points)
+    marks = [[found[-1] for found in _MARK.findall("\n".join(cells))] for cells in columns]
+    surest = [max(".,", key=found.count) if found else None for found in marks]
+    commas = [cells for cells, mark in zip(columns, surest, strict=True) if mark == ","]
+    points = [c for c, m in zip(columns, surest, strict=True) if m != "," and "." in "".join(c)]
     # One column's commas may be text: beside points, in quotes, or if they part rising numbers.
     is_doubtful = bool(points) or separator == "," or all(map(_rises, chain(*commas)))
-    if len(commas) > max(n_sure, is_doubtful):
+    if len(commas) > max(surest.count("."), is_doubtful):
         return ","
-    if n_sure:
+    if "." in surest:
         return "."
     for cells in points:
         if commas or not all("." in cell for cell in cells):  # One who writes decimals always does.
@@ -71,11 +72,6 @@ def decimal_mark(columns: list[set[str]], separator: str | None) -> str | None:
 def _rises(cell: str) -> bool:
     items = list(map(int, cell.split(","))) if _LIST.fullmatch(cell) else [0]
     return items[0] > 0 and items == sorted(set(items))
-
-
-def _marks(numbers: set[str]) -> list[str]:
-    telling = (number for number in numbers if not _EITHER.fullmatch(number))
-    return [found[-1] for number in telling if (found := re.findall("[.,]", number))]
 
 
 def typed(
