@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ _COUNT = re.compile(r"\b(index|sample|frame|step|id|no|nr|row|column \d+)\b", re
 _MOSTLY = 0.75  # of the steps. Shuffled rows rise in half, and a restart of the clock is rare.
 
 
-def in_time_order(job: Job, recording: Recording, trials: list[str]) -> np.ndarray:
+def in_time_order(job: Job, recording: Recording, trials: Sequence[str] = ()) -> np.ndarray:
     """List the rows' positions from the earliest, by the column that best tells the time."""
     table, order = recording.table, np.arange(len(recording.table))
     clocks = {} if recording.rate else {n: _clock(table[n]) for n in table if n not in trials}
@@ -25,14 +26,14 @@ def in_time_order(job: Job, recording: Recording, trials: list[str]) -> np.ndarr
         return order
     name = min(found, key=lambda name: found[name][0])
     rank, times = found[name]
-    trial = table.groupby(trials, dropna=False).ngroup().to_numpy() if trials else 0 * order
+    trial = table.groupby([*trials], dropna=False).ngroup().to_numpy() if trials else 0 * order
     share = _rising_share(pd.Series(times).groupby(trial).diff().to_numpy())
     is_distinct = not pd.MultiIndex.from_arrays([trial, times]).has_duplicates
     if share < 1 and rank == 0 and is_distinct and np.isfinite(times).all():
         order = np.lexsort([times, trial])
     elif share < 1 - _MOSTLY:
         order = order[::-1]
-    elif share < _MOSTLY and rank == 0 and job.args.trials is None and _is_transfer(job):
+    elif share < _MOSTLY and rank == 0 and not trials and _is_transfer(job):
         raise ValueError(
             f"{recording._origin}: the rows are not in the order of {name!r}, which repeats. "
             "Sort them, or name the columns that tell the series apart with --trials."
@@ -44,7 +45,7 @@ def in_time_order(job: Job, recording: Recording, trials: list[str]) -> np.ndarr
 
 
 def _is_transfer(job: Job) -> bool:
-    return job.args.command == "estimate" or job.args.transfer
+    return job.args.command == "estimate" or getattr(job.args, "transfer", False)
 
 
 def _clock(column: pd.Series) -> tuple[int, np.ndarray] | None:

@@ -17,7 +17,7 @@ def run(job: Job) -> Outcome:
     """Print the selected columns in order, and write them with a report."""
     args = job.args
     recording = job.read(args.files)
-    targets = choose(recording, [args.target], None, False)[0]
+    targets = choose(recording, [args.target], None)[0]
     if len(targets) != 1:
         raise ValueError(f"--target takes one column, got {quoted(targets)}.")
     names, (target,) = feature_names(job, recording, targets[0]), targets

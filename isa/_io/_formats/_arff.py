@@ -20,7 +20,8 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 def read_arff(path: Path, options: Options) -> Recording:
     """Read a dense file. Nominal and string attributes are labels, even where they are digits."""
     check_unpacked(path)
-    headings, types, rows = [], [], {}
+    headings, types = [], []
+    rows: dict[int, list[str | None]] = {}
     with open_text(path, options.encoding) as file:
         for number, line in enumerate(file, 1):
             match [token for token in _TOKEN.findall(line) if not token.startswith("%")]:

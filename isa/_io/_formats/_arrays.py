@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -56,10 +57,10 @@ def read_floats(path: Path, options: Options) -> Recording:
 def read_archive(path: Path, options: Options) -> Recording:
     """Read an NPZ file. Arrays of objects would need unpickling, and are passed over."""
     arrays: dict[str, Any] = {}
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+    with ZipFile(path) as members, np.load(path) as archive:
         if "format_version" in archive and {"facts", "components_"} & set(archive):
             raise ValueError("it is a saved model, not data. Give it first to 'isa apply'.")
-        sizes = {m.filename.removesuffix(".npy"): m.file_size for m in archive.zip.infolist()}
+        sizes = {m.filename.removesuffix(".npy"): m.file_size for m in members.infolist()}
         for name in _to_load(path, sizes, options.variable):
             try:
                 arrays[name] = archive[name]
