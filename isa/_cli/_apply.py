@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import isa
 
@@ -12,8 +13,8 @@ from .._data._raw import warn_of_bad_channels
 from .._io import Recording, writing
 from .._io._columns import listed, named_column, quoted
 from .._io._kinds import doubt
-from ._channels import Channels, take_channels
-from ._describe import excerpt_of, sampling_rate, title
+from ._channels import Channels, take_channels, with_projectors
+from ._describe import check_hum, excerpt_of, sampling_rate, title
 from ._folder import results
 from ._job import Job, Outcome
 from ._room import check_no_gaps
@@ -33,12 +34,14 @@ def run(job: Job) -> Outcome:
         raise ValueError(problem)
     joint = isinstance(model, isa.JointISA)
     sets = _read_sets(job, model) if joint else [_read_channels(job, args.files, model)]
-    with results(args) as folder:
+    check_hum(job, sets[0])
+    for one, channels in zip(model._sets, sets, strict=True) if args.check else []:
+        _refuse_mismatch(one, channels)
+    with results(args) as folder, threadpool_limits(args.n_jobs):
         if (beside := args.out / "model.npz").is_file() and not filecmp.cmp(beside, saved):
             job.warn(f"{beside} is another model, from which these results do not come.")
         write_signals(job, folder, model, sets)
-        if args.remove and not args.only_cleaned and isinstance(model, isa.ISA):
-            _write_removal(job, folder, model, sets[0])
+        left = _write_removal(job, folder, model, sets[0])
         files = sorted(file.name for file in folder.iterdir())
     sizes = [int(size) for size in model.subspace_dims_]
     result = {
@@ -46,22 +49,38 @@ def run(job: Job) -> Outcome:
         "channels": [channels.names for channels in sets] if joint else sets[0].names,
         "out": str(args.out),
         "files": files,
+        "left": left,
     }
-    return f"Wrote {listed(files)} in {args.out}", result
+    return "\n".join([*left, f"Wrote {listed(files)} in {args.out}"]), result
 
 
-def _write_removal(job: Job, folder: Path, model: "isa.ISA", channels: Channels) -> None:
-    """Show a recording before and after. The rows of a table have no order to draw."""
-    if (rate := sampling_rate(job, channels)) or model.temporal_:
-        from .._report import removal_page
+def _refuse_mismatch(model: Any, channels: Channels) -> None:
+    if mismatch := model._mismatch(channels.runs()):
+        mismatch = mismatch.replace("make it NaN", "pass it to --missing, with --drop-missing")
+        raise ValueError(
+            f"{channels.recording._origin}: {mismatch} To use the model all the same, pass "
+            "--no-check."
+        )
 
-        page = removal_page(title(job), excerpt_of(model, channels, rate), job.args.remove)
-        with writing(folder / "removal.html"):
-            page.write(folder, job.warnings, job.notes, "removal.html")
+
+def _write_removal(job: Job, folder: Path, model: Any, channels: Channels) -> list[str]:
+    """Show a recording before and after, and say what hum is left. A table has no order to draw."""
+    if not (job.args.remove and isinstance(model, isa.ISA)):
+        return []
+    if not (sampling_rate(job, channels) or model.temporal_):
+        return []
+    from .._models._inspect import hum_left
+    from .._report import removal_page
+
+    excerpt = excerpt_of(job, model, channels)
+    page = removal_page(title(job), excerpt, job.args.remove)
+    with writing(folder / "removal.html"):
+        page.write(folder, job.warnings, job.notes, "removal.html")
+    return hum_left(excerpt, job.args.remove)
 
 
 def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
-    recording = job.read(paths)
+    recording = with_projectors(job, job.read(paths), model._projectors)
     channels = _matching_channels(job, recording, model)
     if recording._mne is not None:
         warn_of_bad_channels(recording._mne.info, channels.names)

@@ -1,19 +1,16 @@
 """The channels that `separate` and `apply` take from a recording."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from .._data import _raw
 from .._io import Recording
 from .._io._columns import quoted, subtable
 from .._io._kinds import doubt, kind
 from ._job import Job
-
-if TYPE_CHECKING:
-    from .._models._base import Model
 
 _CHUNK_VALUES = 2**21
 _CHUNK_REACHES = 32  # so that a filter's margins add little work
@@ -41,26 +38,42 @@ class Channels:
         for start in range(0, len(table), step):
             yield table.iloc[start : start + step].to_numpy(float)
 
-    def mapped(
-        self, model: "Model", function: Callable[..., np.ndarray], width: int
-    ) -> Iterator[np.ndarray]:
-        """Apply a model's method by chunks, each with the rows around it that a filter needs.
+    def runs(self) -> list[np.ndarray]:
+        """The rows of each run or epoch. What is annotated as bad is a gap."""
+        rows = subtable(self.recording, self.names).to_numpy()
+        if rows.dtype == object or len(_raw.annotated_bad(self.recording._mne)):
+            rows = subtable(self.recording, self.names).to_numpy(float, na_value=np.nan, copy=True)
+            rows[_raw.annotated_bad(self.recording._mne)] = np.nan
+        return [rows[run] for run in _raw.runs_in(self.recording._mne, len(rows)).slices()]
+
+    def mapped(self, function: Callable[..., np.ndarray], reach: int) -> Iterator[np.ndarray]:
+        """Map each run by chunks, with the `reach` rows around them that a filter needs.
 
         Rows with a gap stay in their places, empty.
         """
-        table, reach = subtable(self.recording, self.names), model._reach
-        known = getattr(model, "feature_names_in_", None)
+        table = subtable(self.recording, self.names)
         step = max(1, _CHUNK_VALUES // len(self.names), _CHUNK_REACHES * reach)
-        for start in range(0, len(table), step):
-            first = max(start - reach, 0)
-            chunk = table.iloc[first : start + step + reach].to_numpy(float)
-            values = np.full((len(chunk), width), np.nan)
-            if (complete := ~np.isnan(chunk).any(axis=1)).any():
-                rows = chunk[complete]
-                values[complete] = function(
-                    rows if known is None else pd.DataFrame(rows, columns=known)
-                )
-            yield values[start - first :][:step]
+        for run in _raw.runs_in(self.recording._mne, len(table)).slices():
+            for start in range(run.start, run.stop, step):
+                rows = slice(max(start - reach, run.start), min(start + step + reach, run.stop))
+                values = function(table.iloc[rows].to_numpy(float))
+                values[~self.complete[rows]] = np.nan
+                yield values[start - rows.start :][:step]
+
+
+def with_projectors(job: Job, recording: Recording, names: Sequence[str] | None) -> Recording:
+    """Apply MNE's pending projectors with these names, or for None all, as a fit does."""
+    if (before := recording._mne) is None:
+        return recording
+    inst = _raw.projected(before, _raw.projector_names(before) if names is None else names)
+    if inst is before:
+        return recording
+    job.note("Applied the recording's pending projectors, as MNE's epochs do.")
+    values = _raw.samples_of(inst, inst.ch_names).reshape(recording.table.shape)
+    table = pd.DataFrame(values, recording.table.index, recording.table.columns)
+    if recording._raw is None:
+        return replace(recording, table=table, _epochs=inst)
+    return replace(recording, table=table, _raw=inst)
 
 
 def take_channels(job: Job, recording: Recording, names: list[str], *, named: bool) -> Channels:
@@ -70,6 +83,9 @@ def take_channels(job: Job, recording: Recording, names: list[str], *, named: bo
         job.note(*(f"Left out {name!r}: it holds codes of events." for name in codes))
         names = [name for name in names if name not in codes]
     remedy = None if job.args.drop_missing else "Pass --drop-missing to pass over such rows."
+    if len(bad := _raw.annotated_bad(recording._mne)):
+        gaps = np.flatnonzero(subtable(recording, names).isna().any(axis=1))
+        remedy = None if np.isin(gaps, bad).all() else remedy
     if getattr(job.args, "mixing", None) == "room":
         remedy = "A room's filters cannot pass over a gap: fill it in."
     complete = job.complete_rows(recording, names, remedy, None if named else "--columns")

@@ -3,12 +3,14 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .._io._columns import subtable
+from .._io._formats._mne import import_extra
 from .._io._kinds import CLOCK, doubt, kind, with_times
 from .._io._recording import Options
 from ._channels import Channels
@@ -40,7 +42,7 @@ def title(job: Job) -> str:
 
 def sampling_rate(job: Job, channels: Channels) -> float | None:
     """Take the rate from --rate, from the file's header, or from a time column."""
-    from .._models._inspect._excerpt import rate_of
+    from .._data._runs import rate_of_times
 
     recording = channels.recording
     if job.args.rate is not None and not 0 < job.args.rate < np.inf:
@@ -54,7 +56,7 @@ def sampling_rate(job: Job, channels: Channels) -> float | None:
         rate = (
             _rate_of_numbers(column.to_numpy(float), name)
             if kind(column) == "number"
-            else rate_of(column)
+            else rate_of_times(column)
         )
         if rate:
             note = f"By {name!r}, there are {rate:.6g} samples a second. --rate overrides that."
@@ -62,6 +64,19 @@ def sampling_rate(job: Job, channels: Channels) -> float | None:
                 job.note(note)
             return rate
     return None
+
+
+def check_hum(job: Job, channels: Channels) -> None:
+    """Refuse a part such as 60Hz that the recording's rate cannot show."""
+    from .._models._hum import split_hum
+
+    asked = [*(job.args.remove or []), *(job.args.project or [])]
+    if lines := [part for part in asked if str(part).endswith("Hz")]:
+        if not (rate := sampling_rate(job, channels)):
+            raise ValueError(
+                f"{lines[0]} needs a sampling rate, and the input has none. Pass --rate."
+            )
+        split_hum(lines, rate)
 
 
 def _rate_of_numbers(times: np.ndarray, name: str) -> float | None:
@@ -77,27 +92,63 @@ def _rate_of_numbers(times: np.ndarray, name: str) -> float | None:
     return float(1 / step) if in_seconds else None
 
 
-def excerpt_of(model: "ISA", channels: Channels, rate: float | None) -> "Excerpt":
+def excerpt_of(job: Job, model: "ISA", channels: Channels) -> "Excerpt":
     """Describe MNE's own object if it has the model's channels, and otherwise the table."""
-    from .._io._columns import subtable
     from .._models._inspect import Excerpt
 
     recording, known = channels.recording, list(getattr(model, "feature_names_in_", []))
-    if recording._mne is not None and known == channels.names:
-        return Excerpt.of(model, recording._mne)
-    table = subtable(recording, channels.names)
-    others = recording.table.columns.difference(channels.names, sort=False)
-    numbers = recording.table[others].select_dtypes("number")
-    samples = table.set_axis(known, axis=1) if known else table.to_numpy()
-    return Excerpt.of(model, samples, rate, numbers)
+    labels, montage = channel_labels(job, channels)
+    if recording._mne is not None and known == channels.names and not labels:
+        excerpt = Excerpt.of(model, recording._mne)
+    else:
+        table = subtable(recording, channels.names)
+        others = recording.table.columns.difference(channels.names, sort=False)
+        numbers = recording.table[others].select_dtypes("number")
+        samples = table.set_axis(known, axis=1) if known else table.to_numpy()
+        own = zip(map(str, model._names), channels.names, strict=True)
+        labels |= {theirs: labels[ours] for theirs, ours in own if ours in labels}
+        excerpt = Excerpt.of(model, samples, sampling_rate(job, channels), numbers, labels)
+    return excerpt if montage is None else replace(excerpt, montage=montage)
 
 
-def removal_command(job: Job, model_path: Path) -> Callable[[Sequence[int | str]], str]:
+def channel_labels(job: Job, channels: Channels) -> tuple[dict[str, str], Any]:
+    """Read --names and --positions: new names for the columns, and MNE's montage."""
+    args, columns, montage = job.args, list(channels.recording.table), None
+    names: list[str] = []
+    if args.positions:
+        try:
+            montage = import_extra("mne").channels.read_custom_montage(args.positions)
+        except (ValueError, IndexError, KeyError, TypeError) as error:
+            raise ValueError(f"Cannot read positions from {args.positions}: {error}") from error
+        names = [] if channels.recording._named else montage.ch_names
+    if args.names:
+        text = args.names if "," in args.names else Path(args.names).read_text("utf-8-sig")
+        names = [name.strip() for name in re.split(r"[,\t\n]", text) if name.strip()]
+    if not names:
+        return {}, montage
+    if len(set(names)) < len(names) or len(names) not in (len(columns), len(channels.names)):
+        raise ValueError(
+            f"{args.names or args.positions} gives {len(set(names))} different names, for "
+            f"{len(channels.names)} channels. Give one for each, or for each of the file's columns."
+        )
+    return dict(
+        zip(columns if len(names) == len(columns) else channels.names, names, strict=True)
+    ), montage
+
+
+def apply_command(job: Job, model_path: Path) -> Callable[[str, Sequence[int | str]], str]:
     """Spell the `isa apply` that reads the same files in the same way."""
     args = job.args
     files = args.files[:1] if getattr(args, "runs", False) else args.files
     flags = []
-    for name in ["columns", "drop", "rate", *(f.name for f in fields(Options))]:
+    for name in [
+        "columns",
+        "drop",
+        "rate",
+        "names",
+        "positions",
+        *(f.name for f in fields(Options)),
+    ]:
         value, flag = getattr(args, name), f"--{name.replace('_', '-')}"
         if value is True:
             flags.append(flag)
@@ -106,8 +157,9 @@ def removal_command(job: Job, model_path: Path) -> Callable[[Sequence[int | str]
         elif value not in (None, False):
             flags += [f"{flag}={item}" for item in np.ravel(value)]
 
-    def command(parts: Sequence[int | str]) -> str:
-        removal = ["--remove", ",".join(map(str, parts)), "--only-cleaned"]
-        return shlex.join(["isa", "apply", *map(str, [model_path, *files]), *flags, *removal])
+    def command(method: str, parts: Sequence[int | str]) -> str:
+        listed = ",".join(str(part).partition("@")[0] for part in parts)  # The files give the rate.
+        asked = [f"--{method}", listed] + ["--only-cleaned"] * (method == "remove")
+        return shlex.join(["isa", "apply", *map(str, [model_path, *files]), *flags, *asked])
 
     return command

@@ -5,15 +5,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import isa
 
 from .._data._raw import annotated_bad
 from .._io._columns import subtable
 from ._channels import Channels
-from ._describe import Description, excerpt_of, removal_command, sampling_rate, title
-from ._job import Job, printable
+from ._describe import Description, apply_command, channel_labels, excerpt_of, sampling_rate, title
+from ._job import Job
 from ._signals import write_loadings
 
 if TYPE_CHECKING:
@@ -26,6 +24,7 @@ _SOLVER = ("optimizer", "max_iter", "tol", "backend", "random_state", "n_jobs", 
 
 def check(job: Job, runs: list[Channels]) -> None:
     sampling_rate(job, runs[0])
+    channel_labels(job, runs[0])
 
 
 def fit(job: Job, runs: list[Channels]) -> "ISA":
@@ -33,7 +32,7 @@ def fit(job: Job, runs: list[Channels]) -> "ISA":
     options["missing"] = "drop" if args.drop_missing else "raise"
     options["rate"] = None if args.highpass is None else sampling_rate(job, runs[0])
     data, picks = _to_fit(runs)
-    if n_bad := sum(np.sum(bad) for run in data if (bad := annotated_bad(run)) is not None):
+    if n_bad := sum(len(annotated_bad(run)) for run in data):
         job.note(f"The fit skips {n_bad:,} samples that are annotated as bad.")
     model = isa.ISA(**options, **job.estimator()).fit(data, picks=picks)
     if args.temporal is None and model.temporal_:
@@ -44,7 +43,7 @@ def fit(job: Job, runs: list[Channels]) -> "ISA":
 
 
 def describe(job: Job, folder: Path, model: "ISA", runs: list[Channels]) -> Description:
-    from .._models._inspect import suggestions
+    from .._models._inspect import advised, hum_left, suggestions
     from .._report import as_facts, separation_page
 
     args, rate = job.args, sampling_rate(job, runs[0])
@@ -56,15 +55,19 @@ def describe(job: Job, folder: Path, model: "ISA", runs: list[Channels]) -> Desc
     if stability is not None:
         advice.append(f"Stability: {', '.join(f'{value:.2f}' for value in stability)}")
         facts["stability"] = stability.tolist()
-    excerpt = excerpt_of(model, runs[0], rate)
-    suggested, command = suggestions(excerpt), removal_command(job, args.out / "model.npz")
+    excerpt = excerpt_of(job, model, runs[0])
+    suggested, command = suggestions(excerpt), apply_command(job, args.out / "model.npz")
     facts["suggestions"] = list(map(asdict, suggested))
     for found in suggested:
-        evidence = printable(found.evidence)
-        advice.append(f"Subspace {found.subspace} looks like {found.kind} ({evidence}).")
-    if suggested and args.remove is None:
-        parts = [part for found in suggested for part in found.parts]
-        advice.append(f"If the report bears that out: {printable(command(parts))}")
+        advice.append(f"Subspace {found.subspace} looks like {found.kind} ({found.evidence}).")
+    parts, rhythms = advised(suggested)
+    if args.remove:
+        advice += hum_left(excerpt, args.remove)
+    elif args.remove is None:
+        advice += [f"If the report bears that out: {command('remove', parts)}"] * bool(parts)
+        for rhythm in rhythms:
+            which = " and ".join(map(str, rhythm))
+            advice.append(f"If heartbeat {which} is your signal: {command('project', rhythm)}")
     page = separation_page(
         *(title(job), model, excerpt, rate, audible, stability),
         remove=args.remove or [],

@@ -109,6 +109,13 @@ def _saved_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--n-subspaces", type=_count, metavar="N", help="cut the model into N subspaces"
     )
+    parser.add_argument(
+        "--no-check",
+        action="store_false",
+        dest="check",
+        help="use the model even on data that are mixed otherwise than its own",
+    )
+    parser.add_argument("--n-jobs", type=_count, metavar="N", help="threads (default: one a core)")
 
 
 def _model(parser: argparse.ArgumentParser) -> None:
@@ -176,6 +183,15 @@ def _channels(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rate", type=float, metavar="HZ", help="rows a second, if the file does not say"
     )
+    parser.add_argument(
+        "--names", metavar="NAMES", help="the channels' names for the report: A,B,C or a text file"
+    )
+    parser.add_argument(
+        "--positions",
+        type=Path,
+        metavar="FILE",
+        help="the electrodes' places, such as a .locs file",
+    )
 
 
 def _signals(parser: argparse.ArgumentParser) -> None:
@@ -184,7 +200,7 @@ def _signals(parser: argparse.ArgumentParser) -> None:
         "--remove",
         type=_subspaces,
         metavar="LIST",
-        help="write the recording without these: 0,2, or 3.1 for one component",
+        help="write the recording without these: 0,2, 3.1 for one component, 60Hz for hum",
     )
     add("--only-cleaned", action="store_true", help="with --remove, write no other signals")
     add(
@@ -359,8 +375,10 @@ def _dims(text: str) -> str | int | tuple[int, ...]:
 
 def _subspaces(text: str) -> list[int | str]:
     parts = [] if text in ("", "none") else text.split(",")
+    hum = [p for p in parts if re.fullmatch(r"(?i) *\d+(\.\d+)?hz *", p)]
+    parts, lines = [p for p in parts if p not in hum], {p.strip()[:-2] + "Hz" for p in hum}
     named = (p.strip() if re.fullmatch(r" *\d+\.\d+ *", p) else _whole(p) for p in parts)
-    return sorted(set(named), key=float)
+    return [*sorted(set(named), key=float), *sorted(lines)]
 
 
 def _lags(text: str) -> list[int]:

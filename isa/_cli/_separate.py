@@ -1,5 +1,6 @@
 """`isa separate`: fit a model to a recording, and write its sources, the model and a report."""
 
+import shlex
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,9 +9,10 @@ import isa
 from .._io import writing
 from .._io._columns import quoted
 from . import _instant, _joint, _room
-from ._channels import Channels, take_channels
+from ._channels import Channels, take_channels, with_projectors
+from ._describe import check_hum
 from ._folder import results
-from ._job import Job, Outcome
+from ._job import Job, Outcome, printable
 from ._mixing import check_flags, is_room
 from ._signals import try_writing, unknown_subspace, write_signals
 
@@ -30,6 +32,7 @@ def run(job: Job) -> Outcome:
     mixing = _MIXINGS[name]
     inputs = inputs if name == "joint" else _as_runs(job, inputs)
     mixing.check(job, inputs)
+    check_hum(job, inputs[0])
     with results(args) as folder:
         n_sources = args.n_subspaces if name == "room" else args.n_components
         for channels in inputs:
@@ -44,12 +47,13 @@ def run(job: Job) -> Outcome:
             page.write(folder, job.warnings, job.notes)
         files = sorted(file.name for file in folder.iterdir())
     if problem:
-        raise ValueError(f"{problem} The fit is kept: use 'isa apply {args.out / 'model.npz'}'.")
+        kept = shlex.join(["isa", "apply", str(args.out / "model.npz")])
+        raise ValueError(f"{problem} The fit is kept, for: {kept}")
     text, result = summary(model, headline)
     ending = f"The results are in {args.out}. Start with {args.out / 'report.html'}"
     names = [each.names for each in inputs] if name == "joint" else inputs[0].names
     result |= facts | {"mixing": name, "channels": names, "files": files, "out": str(args.out)}
-    return "\n".join([text, *advice, ending]), result
+    return "\n".join([text, *map(printable, advice), ending]), result
 
 
 def summary(model: "Model", headline: str) -> Outcome:
@@ -69,7 +73,9 @@ def _read_inputs(job: Job) -> list[Channels]:
     args, inputs = job.args, []
     apart = args.runs or args.mixing == "joint"
     for paths in [[path] for path in args.files] if apart else [args.files]:
-        recording = job.read(paths)
+        recording = with_projectors(
+            job, job.read(paths), () if args.mixing in ("room", "joint") else None
+        )
         names = job.columns(recording, args.columns, wide=args.n_components is not None)
         inputs.append(take_channels(job, recording, names, named=bool(args.columns)))
     return inputs

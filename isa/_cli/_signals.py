@@ -13,11 +13,13 @@ import numpy as np
 import isa
 
 from .._core._names import chosen_components, source_names
+from .._data._raw import keeping_baseline
 from .._io._atomic import STAGING
 from .._io._kinds import labels_rows
 from .._io._result import Result
 from .._io._write import TABLES, write, write_rows
 from ._channels import Channels
+from ._describe import sampling_rate
 from ._job import Job
 
 if TYPE_CHECKING:
@@ -33,7 +35,7 @@ def unknown_subspace(job: Job, model: "Model") -> str | None:
     """Describe a subspace or component that --remove or --project names and the model lacks."""
     for part in [*(job.args.remove or []), *(job.args.project or [])]:
         try:
-            chosen_components(model.labels_, part)
+            chosen_components(model.labels_, [] if str(part).endswith("Hz") else part)
         except ValueError:
             if isinstance(part, str):
                 return f"There is no component {part}: the report lists each subspace's size."
@@ -66,16 +68,25 @@ def _write_sources(job: Job, start: str, model: "Model", channels: Channels) -> 
     if job.args.only_cleaned:
         return
     names = source_names(model.labels_)
-    sources = partial(channels.mapped, model, model.transform, len(names))
+    sources = partial(channels.mapped, model._demix, model._reach)
     _write(job, Path(f"{start}sources"), "sources", channels, sources, names)
+    if model._reach and channels.recording._subtype:  # A room's sources, each to listen to.
+        for n, name in enumerate(names):
+            alone = partial(channels.mapped, lambda x, n=n: model._demix(x)[:, [n]], model._reach)
+            _write(job, Path(f"{start}source-{n}"), "sources", channels, alone, [name])
 
 
 def _write_at_sensors(job: Job, start: str, model: "Model", channels: Channels) -> None:
     """Write subspaces as the sensors saw them, and the recording without those in --remove."""
 
-    def mapped(method: Callable[..., np.ndarray], subspaces: list[int | str]) -> Chunks:
-        function = partial(method, subspaces=subspaces)
-        return partial(channels.mapped, model, function, len(channels.names))
+    def mapped(parts: list[int | str], kept: bool) -> Chunks:
+        has_hum = any(str(part).endswith("Hz") for part in parts)
+        runs, rate = (channels.runs(), sampling_rate(job, channels)) if has_hum else ([], None)
+        part = model._part(runs, parts, rate)
+        function = part.of if kept else lambda rows: rows - part.of(rows)
+        return partial(
+            channels.mapped, keeping_baseline(channels.recording._mne, function), part.reach
+        )
 
     subspaces = [] if job.args.only_cleaned else job.args.project
     if subspaces is None:
@@ -86,10 +97,10 @@ def _write_at_sensors(job: Job, start: str, model: "Model", channels: Channels) 
             )
             subspaces = []
     for n in subspaces:
-        _write(job, Path(f"{start}subspace-{n}"), "subspace", channels, mapped(model.project, [n]))
+        _write(job, Path(f"{start}subspace-{n}"), "subspace", channels, mapped([n], kept=True))
     if job.args.remove is not None:
         _write(
-            job, Path(f"{start}cleaned"), "cleaned", channels, mapped(model.remove, job.args.remove)
+            job, Path(f"{start}cleaned"), "cleaned", channels, mapped(job.args.remove, kept=False)
         )
 
 
@@ -145,7 +156,7 @@ def _carried(kind: Kind, channels: Channels, *, is_table: bool) -> list[str]:
     unused = [name for name in recording._original.headings if name not in used]
     if kind == "cleaned":
         return [name for name in unused if is_table or name in recording.table]
-    if kind == "sources" and is_table and recording.rate is None:
+    if is_table and recording.rate is None:
         return [name for name in unused if labels_rows(recording, name)]
     return []
 

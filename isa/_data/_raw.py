@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_NOTABLE_SHIFT = 0.05  # of the data's root mean square
+from ._spans import Spans
+
+# How MNE, EEGLAB and BrainVision mark the place where two runs were joined.
+_EDGES = ("edge", "boundary", "new segment")
 
 
 def mne_kind(X: Any) -> str | None:
@@ -59,12 +62,46 @@ def samples_of(inst: Any, names: Sequence[str]) -> np.ndarray:
     return np.array(inst.get_data(picks)).swapaxes(-1, -2)
 
 
-def annotated_bad(inst: Any) -> np.ndarray | None:
-    """Mark a Raw's samples under an annotation that starts with "bad", as MNE itself does."""
+def annotated_bad(inst: Any) -> np.ndarray:
+    """Number a Raw's samples under an annotation that starts with "bad", as MNE itself does."""
+    ranges = [np.arange(start, stop) for start, stop in _annotated(inst, ("bad",))]
+    return np.unique(np.hstack([np.zeros(0, int), *ranges]))
+
+
+def runs_in(inst: Any, n_rows: int) -> Spans:
+    """Divide the stacked rows into epochs, or at the edges between a Raw's runs."""
+    starts = _annotated(inst, _EDGES)[:, 0]
+    if mne_kind(inst) == "BaseEpochs":
+        starts = np.arange(0, n_rows, len(inst.times))
+    edges = np.unique([0, *starts[starts < n_rows], n_rows])
+    return Spans(edges[:-1], edges[1:])
+
+
+def _annotated(inst: Any, beginnings: tuple[str, ...]) -> np.ndarray:
+    """The start and stop of each of a Raw's annotations whose text begins so."""
     if mne_kind(inst) != "BaseRaw":
-        return None
-    marked = np.isnan(inst.get_data([0], reject_by_annotation="NaN", verbose="error")[0])
-    return marked & ~np.isnan(inst.get_data([0])[0]) if marked.any() else None
+        return np.zeros((0, 2), int)
+    marks = inst.annotations
+    chosen = np.array([text.lower().startswith(beginnings) for text in marks.description], bool)
+    seconds = np.column_stack([marks.onset, marks.onset + marks.duration]) - inst.first_time
+    return np.rint(seconds[chosen] * inst.info["sfreq"]).astype(int).clip(0, inst.n_times)
+
+
+def projector_names(inst: Any) -> tuple[str, ...]:
+    return () if inst is None else tuple(projector["desc"] for projector in inst.info["projs"])
+
+
+def projected(inst: Any, names: Sequence[str]) -> Any:
+    """Apply those of these projectors that are pending, to a copy. Others stay pending."""
+    pending = {i: each for i, each in enumerate(inst.info["projs"]) if not each["active"]}
+    others = {i: each for i, each in pending.items() if each["desc"] not in names}
+    if len(others) == len(pending):
+        return inst
+    result = inst.copy() if mne_kind(inst) == "Evoked" else inst.copy().load_data()
+    if others:
+        result.del_proj(list(others))
+    result.apply_proj(verbose="error")
+    return result.add_proj(list(others.values()), verbose="error") if others else result
 
 
 def with_samples(inst: Any, names: Sequence[str], function: Callable[..., np.ndarray]) -> Any:
@@ -87,17 +124,11 @@ def with_samples(inst: Any, names: Sequence[str], function: Callable[..., np.nda
     return result
 
 
-def warn_of_baseline(inst: Any, names: Sequence[str], shift: np.ndarray) -> None:
-    """Warn if a constant `shift` of each channel spoils a baseline correction."""
+def keeping_baseline(inst: Any, function: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """Drop an affine map's constant for data that were corrected to a baseline, which so stay."""
     if getattr(inst, "baseline", None) is None:
-        return
-    sizes = np.sqrt(np.mean(samples_of(inst, names).reshape(-1, len(names)) ** 2, axis=0))
-    if np.any(np.abs(shift) > _NOTABLE_SHIFT * sizes):
-        warnings.warn(
-            "These data were corrected to a baseline, which the mean of the fitted data now "
-            "shifts. Call apply_baseline on the result.",
-            stacklevel=3,
-        )
+        return function
+    return lambda rows: function(rows) - function(np.zeros(rows.shape))
 
 
 def channel_types(info: Any, names: Iterable[str]) -> np.ndarray:

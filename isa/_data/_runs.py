@@ -1,6 +1,7 @@
 """Read whatever a user passes as runs of rows, and return results in the same form."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,26 @@ def is_list(X: Any) -> bool:
     return isinstance(X, list | tuple) and (_raw.first_mne(X) is not None or is_list_of_runs(X))
 
 
+def rate_of(X: Any) -> float | None:
+    """Samples a second, from MNE's objects, or from the usual step of an index of times."""
+    if (inst := _raw.first_mne(X)) is not None:
+        return float(inst.info["sfreq"])
+    return rate_of_times(getattr(X[0] if is_list(X) else X, "index", None))
+
+
+def rate_of_times(times: Any) -> float | None:
+    if getattr(getattr(times, "dtype", None), "kind", "") not in ("m", "M") or len(times) < 2:
+        return None
+    step = pd.Series(times).diff().dropna().median() / pd.Timedelta(seconds=1)
+    return 1 / step if step > 0 else None
+
+
 class Reader(BaseEstimator):
     """An estimator that finds its columns in arrays, data frames and MNE's objects."""
 
     feature_names_in_: np.ndarray  # only if the columns had names
     n_features_in_: int
+    _projectors: tuple[str, ...] = ()  # the names of MNE's projectors that the fit followed
 
     @property
     def _names(self) -> pd.Index:
@@ -46,9 +62,11 @@ class Reader(BaseEstimator):
         return self._finite(read_samples(self, X, reset=reset), name)
 
     def _read_runs(self, X: Any, reset: bool, picks: Any = None) -> list[np.ndarray]:
-        """Each epoch is a run, and samples that are annotated as bad are gaps."""
+        """Each epoch, or stretch between edges, is a run. Samples annotated as bad are gaps."""
         items = list(X) if is_list(X) else [X]
         names = [f"Run {i}" if is_list(X) else "X" for i in range(len(items))]
+        if reset:
+            self._projectors = _raw.projector_names(_raw.first_mne(X))
         if _raw.first_mne(X) is None:
             if picks is not None:
                 raise ValueError(
@@ -60,16 +78,13 @@ class Reader(BaseEstimator):
             self.n_features_in_ = len(self.feature_names_in_)
         runs = []
         for inst, name in zip(items, names, strict=True):
-            samples = _raw.samples_of(inst, self._channels_in(inst.info))
+            samples = _raw.samples_of(self._projected(inst), self._channels_in(inst.info))
             if not samples.size:
                 raise ValueError(f"{name} has no epochs or no good channels left.")
-            bad = _raw.annotated_bad(inst)
-            if bad is not None:
-                samples[bad] = 0  # What is annotated may hold gaps of its own.
-            self._finite(samples.reshape(-1, samples.shape[-1]), name)
-            if bad is not None:
-                samples[bad] = np.nan
-            runs += list(samples) if samples.ndim == 3 else [samples]
+            rows, bad = samples.reshape(-1, samples.shape[-1]), _raw.annotated_bad(inst)
+            rows[bad] = 0  # What is annotated may hold gaps of its own.
+            self._finite(rows, name)[bad] = np.nan
+            runs += [rows[run] for run in _raw.runs_in(inst, len(rows)).slices()]
         return runs
 
     def _to_sources(self, X: Any, function: Map) -> Any:
@@ -80,8 +95,8 @@ class Reader(BaseEstimator):
             return results if is_array else np.vstack(results)
         if not _raw.mne_kind(X):
             return function(self._read(X))
-        samples = _raw.samples_of(X, self._usable_channels(X.info))
-        sources = function(self._finite(samples.reshape(-1, samples.shape[-1]), "X", annotated=X))
+        samples = _raw.samples_of(self._projected(X), self._usable_channels(X.info))
+        sources = self._by_run(X, samples.reshape(-1, samples.shape[-1]), function)
         return sources.reshape(*samples.shape[:-1], -1) if is_array else sources
 
     def _to_channels(self, X: Any, function: Map) -> Any:
@@ -91,8 +106,16 @@ class Reader(BaseEstimator):
         if not _raw.mne_kind(X):
             return like_input(self, X, function(self._read(X)))
         names = self._usable_channels(X.info)
-        _raw.warn_of_baseline(X, names, function(np.zeros((1, len(names))))[0])
-        return _raw.with_samples(X, names, lambda rows: function(self._finite(rows, "X", X)))
+        mapped = partial(self._by_run, X, function=_raw.keeping_baseline(X, function))
+        return _raw.with_samples(self._projected(X), names, mapped)
+
+    def _by_run(self, inst: Any, rows: np.ndarray, function: Map) -> np.ndarray:
+        runs = _raw.runs_in(inst, len(self._finite(rows, "X", inst))).slices()
+        results = [function(rows[run]) for run in runs]
+        return results[0] if len(results) == 1 else np.vstack(results)
+
+    def _projected(self, inst: Any) -> Any:
+        return _raw.projected(inst, self._projectors)
 
     def _channels_in(self, info: Any) -> list[str]:
         """Find the columns among MNE's channels. Without names, they are the good data channels."""
@@ -114,7 +137,6 @@ class Reader(BaseEstimator):
 
     def _finite(self, rows: np.ndarray, name: str, annotated: Any = None) -> np.ndarray:
         """Refuse infinities, and gaps unless the model drops them or a Raw marks some as bad."""
-        marks = annotated.annotations.description if _raw.mne_kind(annotated) == "BaseRaw" else []
-        allowed = any(mark.lower().startswith("bad") for mark in marks) or self._gaps_allowed
+        allowed = len(_raw.annotated_bad(annotated)) > 0 or self._gaps_allowed
         check_finite(rows, name, self._names.tolist(), gaps_allowed=allowed)
         return rows

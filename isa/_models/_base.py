@@ -1,8 +1,9 @@
 """What every mixing model does once it can demix rows, and mix some of their sources back."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -11,18 +12,37 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core._judgement import Judgement
 from .._core._names import Parts, chosen_components
-from .._data._runs import Reader
+from .._data import _raw
+from .._data._runs import Map, Reader, is_list, rate_of
+from ._check import Check
+from ._hum import Hum, split_hum
+from ._profile import Profile, View
+
+_MOST_APART = 16  # runs in a list that are judged one by one; more are epochs, and are pooled
+
+
+class Part(NamedTuple):
+    """A map from an unbroken run to a part of it, which looks `reach` rows to each side."""
+
+    of: Map
+    reach: int
 
 
 class Model(TransformerMixin, Reader):
     """The base of `ISA`, `ConvolutiveISA` and `JointISA`.
 
-    A model gives `fit`, `_demix`, `_mix`, and in `_saved` the names of what a fit learns.
+    A model gives `fit`, `_demix`, `_mix`, and in `_saved` the names of what a fit learns. Its
+    `fit` ends with `_describe`.
     """
 
-    _saved: ClassVar[tuple[str, ...]]
+    _saved: ClassVar[tuple[str, ...]] = (
+        *("feature_names_in_", "n_features_in_", "subspace_dims_", "verdict_"),
+        *("_profile", "_projectors"),
+    )
     subspace_dims_: tuple[int, ...]
     verdict_: Judgement
+    rate: float | None = None
+    _profile: Profile | None = None  # Formats 1 and 2 have none.
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
         """Return the sources of one unbroken run."""
@@ -36,6 +56,11 @@ class Model(TransformerMixin, Reader):
     def _reach(self) -> int:
         """How many rows on each side of a row its sources depend on."""
         return 0
+
+    @property
+    def _view(self) -> View:
+        """How `check` is to see rows."""
+        raise NotImplementedError
 
     @property
     def _sets(self) -> list["Model"]:
@@ -66,34 +91,97 @@ class Model(TransformerMixin, Reader):
         """
         return self._by_set(X, lambda model, x: model._to_sources(x, model._demix))
 
-    def project(self, X: Any, subspaces: Parts) -> Any:
+    def project(self, X: Any, subspaces: Parts, *, check: bool = True) -> Any:
         """Return what the numbered subspaces contribute to each column of `X`.
 
         Unlike the sources, this does not depend on the arbitrary basis inside a subspace. The
         arguments and the result's type are as in `remove`.
         """
-        return self._at_sensors(X, subspaces, lambda rows, part: part)
+        return self._at_sensors(X, subspaces, check, lambda rows, part: part)
 
-    def remove(self, X: Any, subspaces: Parts) -> Any:
+    def remove(self, X: Any, subspaces: Parts, *, check: bool = True) -> Any:
         """Return `X` less what the numbered subspaces contribute. Removing none changes nothing.
 
-        A string names a single component: ``remove(X, [0, "3.1"])``. An MNE ``Raw``, ``Epochs`` or
-        ``Evoked`` comes back as a copy, with its other channels untouched. Anything else comes back
-        as an array, or as the data frame that `set_output` asks for.
+        An MNE ``Raw``, ``Epochs`` or ``Evoked`` comes back as a copy, with its other channels
+        untouched. Anything else comes back as an array, or as the frame that `set_output` asks for.
+
+        Parameters
+        ----------
+        X : array, data frame, one of MNE's objects, or a list of them
+        subspaces : int, str or sequence of them
+            "3.1" is the second component of subspace 3. "60Hz" is the hum at that frequency and
+            its harmonics, and "60Hz@250" also gives the sampling rate, if `X` does not.
+        check : bool
+            Refuse rows in which `check` finds a mismatch, as they would be cleaned wrongly.
         """
-        return self._at_sensors(X, subspaces, lambda rows, part: np.subtract(rows, part, out=part))
+        return self._at_sensors(X, subspaces, check, lambda x, part: np.subtract(x, part, out=part))
+
+    def check(self, X: Any) -> Check:
+        """Judge the model on other rows, with no refit.
+
+        It notices another unit, reference or order of the columns, a code for gaps, and a sensor or
+        source that has moved. Offsets, filters and the loudness of each source may differ.
+        """
+        check_is_fitted(self)
+        if any(model._profile is None for model in self._sets):
+            raise ValueError("This model's file does not describe its data. Fit it again.")
+        found: list[str] = []
+
+        def judge(model: Model, x: Any) -> None:
+            for each in x if _are_apart(x) else [x]:
+                found.append(model._mismatch(model._read_runs(each, reset=False), each))
+
+        self._by_set(X, judge)
+        return Check(next(filter(None, found), ""), self.verdict_)
+
+    def _describe(self, runs: Sequence[np.ndarray], slowest: float | None) -> None:
+        """Keep what `check` needs. The arguments are those of `Profile.of`."""
+        self._profile = Profile.of(self._view, runs, self.labels_, slowest)
+
+    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str:
+        if self._profile is None:
+            return ""
+        averaged = _raw.mne_kind(_raw.first_mne(X)) == "Evoked"
+        return self._profile.mismatch(self._view, runs, averaged)
 
     def _chosen(self, subspaces: Parts) -> np.ndarray:
         return chosen_components(self.labels_, subspaces)
 
+    def _part(self, runs: Sequence[np.ndarray], parts: Parts, rate: float | None) -> Part:
+        """Return the map to these subspaces, and to any hum that they leave in `runs`."""
+        subspaces, lines = split_hum(parts, rate or self.rate)
+        chosen, hums = self._chosen(subspaces), list[Hum]()
+
+        def part_of(rows: np.ndarray) -> np.ndarray:
+            part = self._mix(rows, chosen)
+            for hum in hums:
+                part += hum(rows - part)
+            return part
+
+        for mains, known_rate in lines:
+            sample = Hum.sample(runs, known_rate)
+            left = replace(sample, rows=sample.rows - part_of(sample.rows))
+            hums.append(Hum.of(left, mains, known_rate))
+        return Part(part_of, self._reach + sum(hum.reach for hum in hums))
+
     def _at_sensors(
-        self, X: Any, subspaces: Parts, combine: Callable[[np.ndarray, np.ndarray], np.ndarray]
+        self, X: Any, parts: Parts, check: bool, combine: Callable[..., np.ndarray]
     ) -> Any:
         def of_set(model: Model, x: Any) -> Any:
-            chosen = model._chosen(subspaces)
-            return model._to_channels(x, lambda rows: combine(rows, model._mix(rows, chosen)))
+            if _are_apart(x):
+                return [of_set(model, run) for run in x]
+            runs = model._read_runs(x, reset=False)
+            part = model._part(runs, parts, rate := rate_of(x) or self.rate)
+            if check and split_hum(parts, rate)[0] and (mismatch := model._mismatch(runs, x)):
+                raise ValueError(f"{mismatch} To use the model all the same, pass check=False.")
+            del runs
+            return model._to_channels(x, lambda rows: combine(rows, part.of(rows)))
 
         return self._by_set(X, of_set)
+
+
+def _are_apart(X: Any) -> bool:
+    return is_list(X) and len(X) <= _MOST_APART
 
 
 def warn_of_max_iter(max_iter: int) -> None:
@@ -103,4 +191,4 @@ def warn_of_max_iter(max_iter: int) -> None:
 
 def optimizer_name(params: dict[str, Any]) -> str:
     """An Optax optimiser has no name, and cannot be saved."""
-    return name if isinstance(name := params.get("optimizer", "lbfgs"), str) else "custom"
+    return name if isinstance(name := params["optimizer"], str) else "custom"

@@ -6,6 +6,7 @@ import pandas as pd
 from .._core._names import component_names, source_names
 from .._data._rows import chunks
 from ._base import Model
+from ._profile import View
 
 
 class MatrixModel(Model):
@@ -15,7 +16,6 @@ class MatrixModel(Model):
     mixing_: np.ndarray
     mean_: np.ndarray
     scale_: np.ndarray
-    rate: float | None = None
     _cutoff: float | None = None  # of the fit's high-pass, in cycles a row
 
     @property
@@ -26,6 +26,16 @@ class MatrixModel(Model):
     def loadings_(self) -> pd.DataFrame:
         loadings = self.mixing_ / np.where(self.scale_ > 0, self.scale_, 1)[:, None]
         return pd.DataFrame(loadings, self._names, source_names(self.labels_))
+
+    @property
+    def _variance_shares(self) -> np.ndarray:
+        """Each component's share of each column's variance. Correlated ones could exceed it."""
+        squares = self.loadings_.to_numpy() ** 2
+        return squares / np.maximum(squares.sum(axis=1, keepdims=True), 1)
+
+    @property
+    def _view(self) -> View:
+        return View(self._demix, self._names.tolist(), self.components_)
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
         return self._apply(rows, self.components_)

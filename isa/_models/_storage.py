@@ -21,6 +21,7 @@ from ._base import Model
 from ._isa._model import ISA
 from ._joint._model import JointISA
 from ._old_formats import upgraded
+from ._profile import Profile
 from ._rooms._clocks import Clocks
 from ._rooms._crowd import Crowd
 from ._rooms._model import ConvolutiveISA
@@ -37,6 +38,7 @@ _RECORDS = {
         est.GMM,
         est.Blend,
         Diagnosis,
+        Profile,
         Verdict,
         RoomVerdict,
         Clocks,
@@ -49,7 +51,7 @@ _MOST_UNPACKED = 2**28  # bytes beyond the file's own size; `save` itself compre
 def save(model: ISA | ConvolutiveISA | JointISA, path: str | PathLike[str]) -> None:
     """Write a fitted model to `path`, usually ``model.npz``, replacing any file there atomically.
 
-    The file holds no pickle and none of the data. An estimator of your own is recorded only by its
+    The file holds no pickle and none of the rows. An estimator of your own is recorded only by its
     ``repr``, with a warning: the loaded model transforms as before, but needs it to fit again. An
     Optax optimiser is not recorded, and the loaded model has the default one.
     """
@@ -107,7 +109,7 @@ def _restore(arrays: Mapping[str, np.ndarray], version: int) -> Model:
 
 
 def _saved_by(model: Model) -> tuple[str, ...]:
-    return ("feature_names_in_", "n_features_in_", "subspace_dims_", "verdict_", *model._saved)
+    return (*Model._saved, *model._saved)
 
 
 def _is_record(value: Any) -> bool:

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import plot
-from .._core._names import Parts, chosen_components
-from .._models._inspect import Excerpt, Suggestion
+from .._core._names import Parts
+from .._models._inspect import Excerpt, Suggestion, advised, hum_left
 from ._page import Page, Section
 
-Command = Callable[[Sequence[int | str]], str]  # how the reader would remove these parts
+Command = Callable[[str, Sequence[int | str]], str]  # how to "remove" or "project" these parts
 
 _MOST_CARDS = 64
 
@@ -21,32 +21,44 @@ def add_suggestions(page: Page, suggested: list[Suggestion], command: Command) -
     if not suggested:
         return
     rows: list[dict[str, object]] = [
-        {"Remove": ", ".join(map(str, s.parts)), "Looks like": s.kind, "Evidence": s.evidence}
+        {
+            "Subspace": s.subspace,
+            "Looks like": s.kind,
+            "Evidence": s.evidence,
+            "Remove": ", ".join(map(str, s.parts)) or "nothing",
+        }
         for s in suggested
     ]
     caption = (
         "These are suggestions: look at their cards, and keep any that is your signal. Nothing is "
-        "removed unless you ask, as below."
+        "removed unless you ask, as below. A subspace that holds much else is left in."
     )
-    code = command([part for suggestion in suggested for part in suggestion.parts])
+    parts, rhythms = advised(suggested)
+    code = command("remove", parts) if parts else ""
     page.sections.append(Section("Likely artefacts", caption, rows, code=code))
+    for rhythm in rhythms:
+        caption = f"This keeps the heartbeat of subspace {' and '.join(map(str, rhythm))} alone."
+        page.sections.append(
+            Section("If it is your signal", caption, code=command("project", rhythm))
+        )
 
 
 def add_removal(page: Page, excerpt: Excerpt, parts: Parts, done: bool = True) -> None:
     """Show the recording with and without these parts, whose removal may be only proposed."""
-    model = excerpt.model
-    chosen = chosen_components(model.labels_, parts)
-    if not chosen.any():
+    if not np.size(parts):
         return
-    share = np.mean(np.sum(model.loadings_.to_numpy()[:, chosen] ** 2, axis=1))
+    before = excerpt.samples[excerpt.usable]
+    after = before - excerpt.part(parts)[excerpt.usable]
+    varies = before.var(axis=0) > 0
+    share = 1 - np.mean(after.var(axis=0)[varies] / before.var(axis=0)[varies])
     caption = (
         f"Without {', '.join(map(str, np.array(parts, object).ravel()))}, a channel loses "
-        f"{share:.1%} of its variance on average. "
+        f"{share:.1%} of its variance on average. {' '.join(hum_left(excerpt, parts))} "
         "Red is before and black is after: on the left the channels "
         "that change most, where they change most, and on the right all the channels' spectrum."
     )
     figure = Figure(figsize=(11, 3.8), layout="constrained")
-    plot.before_after(model, excerpt, parts, ax=figure.subplots(1, 2, width_ratios=[2, 1]))
+    plot.before_after(excerpt.model, excerpt, parts, ax=figure.subplots(1, 2, width_ratios=[2, 1]))
     page.add_figure("Before and after" if done else "What that would do", caption, figure)
 
 

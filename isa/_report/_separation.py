@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._core._names import Parts
-from .._models._inspect import Excerpt, Suggestion, suggestions, summarise
+from .._models._inspect import Excerpt, Suggestion, advised, suggestions, summarise
 from ..plot._tables import loadings_size
 from ._cards import Command, add_cards, add_removal, add_suggestions
 from ._objective import in_words
@@ -38,8 +38,8 @@ _COLUMNS = {
 }
 
 
-def _in_python(parts: Sequence[int | str]) -> str:
-    return f"cleaned = model.remove(X, {list(parts)})"
+def _in_python(method: str, parts: Sequence[int | str]) -> str:
+    return f"{'cleaned' if method == 'remove' else 'kept'} = model.{method}(X, {list(parts)})"
 
 
 def separation_page(
@@ -64,9 +64,9 @@ def separation_page(
     if in_time and np.size(remove):
         add_removal(page, excerpt, remove)
     elif suggested:
-        add_removal(page, excerpt, [part for s in suggested for part in s.parts], done=False)
+        add_removal(page, excerpt, advised(suggested)[0], done=False)
     rated = table if stability is None else table.assign(stability=stability)
-    page.sections.append(_overview(excerpt, rated, "" if suggested else command([0])))
+    page.sections.append(_overview(excerpt, rated, "" if suggested else command("remove", [0])))
     if audible and excerpt.rate:
         page.sections.append(_players(excerpt, excerpt.rate))
     if not excerpt.rate:

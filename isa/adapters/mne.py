@@ -1,5 +1,7 @@
 """A fitted `ISA` as one of MNE's own ICA objects."""
 
+import warnings
+
 import mne
 import numpy as np
 from mne.preprocessing import ICA
@@ -8,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core._names import Parts, chosen_components
 from .._data._raw import channel_types
+from .._models._hum import split_hum
 from .._models._isa._model import ISA
 from .._stages._prepare._whiten import RANK_TOLERANCE, pooled_scale
 
@@ -35,6 +38,10 @@ def to_ica(model: ISA, info: mne.Info, exclude: Parts = ()) -> ICA:
     array) gets further components after its own, which hold some of what it left out.
     """
     check_is_fitted(model)
+    exclude, lines = split_hum(exclude, info["sfreq"])
+    for mains, _ in lines:
+        message = f"MNE's ICA cannot remove a band. Also call model.remove(raw, '{mains:g}Hz')."
+        warnings.warn(message, stacklevel=2)
     names = model._usable_channels(info)
     # MNE takes the channels in the recording's order, whatever the order of `ica.ch_names`.
     picks = np.array([info.ch_names.index(name) for name in names])

@@ -8,14 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from .._core._names import Parts, chosen_components
+from .._data._raw import channel_types
 from .._models._inspect import Excerpt
 from .._models._inspect._positions import sensors
 from .._models._matrix import MatrixModel
-from ._style import axes_or_new, colour, label_ticks
+from ._style import axes_or_new, colour, label_heights, label_ticks, quantity
 
 Panels = Sequence[Axes] | np.ndarray | None
 
 _MOST_MAPS, _MOST_TRACES, _MOST_BARS = 3, 6, 8
+_UNITS = {"mag": "T", "grad": "T/m", "csd": "V/m²", "hbo": "M", "hbr": "M"}  # MNE's, by type
+_UNITS |= dict.fromkeys(["eeg", "eog", "ecg", "emg", "seeg", "ecog", "dbs"], "V")
 _STRETCH_SECONDS = 10
 _STRETCH_ROWS = (1000, 5000)  # without a rate, and at most
 # Of power on a spectrum's axis: a flat one should look flat, and a stop band should squash nothing.
@@ -25,6 +28,7 @@ _DECADES = (2, 6)
 def scalp_map(model: MatrixModel, info: Any, subspace: int, *, ax: Axes | None = None) -> Axes:
     """Draw the pattern on the head of each of a subspace's first three components.
 
+    Under each map is what its deepest red stands for, when the component is one standard deviation.
     `info` is the recording or its ``mne.Info``. EEG channels with no positions are placed by their
     names in the 10-05 system. Of several types, the map shows EEG, or else magnetometers.
     """
@@ -71,7 +75,7 @@ def card(
     excerpt, components = Excerpt.of(model, X, rate), _components(model, subspace)
     where, frequency, time = axes = _panels(ax, [3, 3, 6], 2.2)
     if excerpt.sensors:
-        _draw_maps(model, excerpt.sensors, components, where)
+        _draw_maps(model, excerpt.sensors, components, where, excerpt.info is not None)
     else:
         _draw_bars(excerpt, components, where)
     spectrum(model, excerpt, subspace, ax=frequency)
@@ -79,7 +83,7 @@ def card(
     rows = _stretch(excerpt, excerpt.filtered[:, components])
     names = [model.component_names_[i] for i in shown]
     shade = colour(model.labels_[components[0]])
-    _draw_lanes(time, excerpt, rows, names, {shade: excerpt.filtered[:, shown]})
+    _draw_lanes(time, excerpt, rows, names, {shade: excerpt.filtered[:, shown]}, [""] * len(shown))
     return axes
 
 
@@ -91,18 +95,19 @@ def before_after(
     Red is before and black is after. The arguments are those of `ISA.remove` and of `card`, with
     two axes.
     """
-    excerpt, chosen = Excerpt.of(model, X, rate), chosen_components(model.labels_, subspaces)
+    excerpt = Excerpt.of(model, X, rate)
     time, frequency = axes = _panels(ax, [8, 4], 3.6)
-    units = np.where(model.scale_ > 0, model.scale_, 1)
-    removed = excerpt.sources[:, chosen] @ model.mixing_[:, chosen].T / units
-    before = np.where(np.isnan(removed), np.nan, excerpt.samples / units)
+    scale, removed = np.where(model.scale_ > 0, model.scale_, 1), excerpt.part(subspaces)
+    before = np.where(np.isnan(removed), np.nan, excerpt.samples)
     versions = {"C3": before, "black": before - removed}
-    changed = np.argsort(-removed[excerpt.usable].var(axis=0), kind="stable")[:_MOST_TRACES]
+    changes = removed[excerpt.usable].std(axis=0) / scale
+    changed = np.argsort(-changes, kind="stable")[:_MOST_TRACES]
     names = [excerpt.names[j] for j in changed]
     traces = {shade: values[:, changed] for shade, values in versions.items()}
-    _draw_lanes(time, excerpt, _stretch(excerpt, removed), names, traces)
+    rows = _stretch(excerpt, removed / scale)
+    _draw_lanes(time, excerpt, rows, names, traces, _units(excerpt.info, names))
     for label, (shade, values) in zip(("before", "after"), versions.items(), strict=True):
-        frequencies, power = excerpt.spectrum(values)
+        frequencies, power = excerpt.spectrum(values / scale)
         frequency.plot(frequencies[1:], power[1:].mean(axis=1), color=shade, lw=1, label=label)
     _as_spectrum(frequency, excerpt).legend(frameon=False)
     return axes
@@ -110,6 +115,11 @@ def before_after(
 
 def _components(model: MatrixModel, subspace: int) -> np.ndarray:
     return np.flatnonzero(chosen_components(model.labels_, subspace))
+
+
+def _units(info: Any, names: list[str]) -> list[str]:
+    types = [""] * len(names) if info is None else channel_types(info, names)
+    return [_UNITS.get(kind, "") for kind in types]
 
 
 def _panels(ax: Panels, widths: list[int], height: float) -> np.ndarray:
@@ -127,7 +137,11 @@ def _panels(ax: Panels, widths: list[int], height: float) -> np.ndarray:
 
 
 def _draw_maps(
-    model: MatrixModel, found: tuple[Any, np.ndarray], components: np.ndarray, ax: Axes
+    model: MatrixModel,
+    found: tuple[Any, np.ndarray],
+    components: np.ndarray,
+    ax: Axes,
+    in_si: bool = True,
 ) -> Axes:
     from mne.viz import plot_topomap
 
@@ -135,7 +149,12 @@ def _draw_maps(
     ax.set_axis_off()
     for i, component in enumerate(shown):
         head = ax.inset_axes((i / len(shown), 0, 1 / len(shown), 1))
-        plot_topomap(model.mixing_[places, component], info, axes=head, contours=0, show=False)
+        pattern = model.mixing_[places, component]
+        limit = abs(pattern).max()
+        low = 0 if "grad" in info else -limit  # MNE draws the strength of a pair of gradiometers.
+        plot_topomap(pattern, info, axes=head, contours=0, vlim=(low, limit), show=False)
+        scale = f"red is {quantity(limit, _units(info if in_si else None, info.ch_names[:1])[0])}"
+        head.text(0.5, 0, scale, transform=head.transAxes, ha="center", va="top", fontsize=7)
         if len(components) > 1:
             head.set_title(model.component_names_[component], fontsize=9)
     return ax
@@ -143,7 +162,7 @@ def _draw_maps(
 
 def _draw_bars(excerpt: Excerpt, components: np.ndarray, ax: Axes) -> None:
     model = excerpt.model
-    shares = np.sum(model.loadings_.to_numpy()[:, components] ** 2, axis=1)
+    shares = model._variance_shares[:, components].sum(axis=1)
     clearest = np.argsort(-shares, kind="stable")[:_MOST_BARS]
     ax.barh(range(len(clearest)), shares[clearest], color=colour(model.labels_[components[0]]))
     label_ticks(ax.yaxis, [excerpt.names[j] for j in clearest])
@@ -173,7 +192,12 @@ def _stretch(excerpt: Excerpt, values: np.ndarray) -> slice:
 
 
 def _draw_lanes(
-    ax: Axes, excerpt: Excerpt, rows: slice, names: list[str], versions: dict[str, np.ndarray]
+    ax: Axes,
+    excerpt: Excerpt,
+    rows: slice,
+    names: list[str],
+    versions: dict[str, np.ndarray],
+    units: list[str],
 ) -> None:
     """Draw columns one below another. Each colour's version is on the scale of the first."""
     time = np.arange(rows.start, rows.stop) / (excerpt.rate or 1)
@@ -183,6 +207,7 @@ def _draw_lanes(
         lanes = (values[rows] - (low + high) / 2) / np.where(high > low, high - low, 1)
         ax.plot(time, np.arange(len(names)) - 0.95 * lanes, color=shade, linewidth=0.6)
     label_ticks(ax.yaxis, names)
+    label_heights(ax, high - low, units)
     ax.set(xlabel="time (s)" if excerpt.rate else "sample", xmargin=0)
     ax.set_ylim(len(names) - 0.45, -0.55)
     ax.spines[["top", "right", "left"]].set_visible(False)

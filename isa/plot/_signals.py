@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from .._core._names import component_names
-from ._style import Dims, axes_or_new, block_labels, colour, label_ticks
+from ._style import Dims, axes_or_new, block_labels, colour, label_heights, label_ticks
 
 if TYPE_CHECKING:
     from .._models._isa._model import ISA
@@ -66,8 +66,8 @@ def time_courses(
 ) -> Axes:
     """Draw each column against time, one below another, coloured by subspace.
 
-    Each trace is scaled to its own lane. A long one is drawn as its range in short windows, so
-    that no spike is lost.
+    Each trace fills its own lane, whose height is given on the right. A long one is drawn as its
+    range in short windows, so that no spike is lost.
 
     Parameters
     ----------
@@ -94,6 +94,7 @@ def time_courses(
     for column, label in enumerate(labels):
         ax.plot(time, column - 0.95 * lanes[:, column], color=colour(label), linewidth=0.6)
     label_ticks(ax.yaxis, component_names(labels) if names is None else names)
+    label_heights(ax, span, [""] * n_columns)
     ax.set(xlabel="time (s)" if rate else "sample", ylim=(n_columns - 0.4, -0.6), xmargin=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
     return ax

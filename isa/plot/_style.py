@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.ticker import EngFormatter
 
 Dims = int | Sequence[int]
 
@@ -43,3 +44,16 @@ def label_ticks(axis: Axis, names: Iterable[object], rotation: float = 0) -> Non
     size = 9 if len(texts) <= 40 else 6
     axis.set_ticks(range(len(texts)), texts, parse_math=False, fontsize=size, rotation=rotation)
     axis.set_tick_params(length=0)
+
+
+def quantity(value: float, unit: str) -> str:
+    """Two digits, with a prefix if there is a unit: 120 µV."""
+    rounded = float(f"{value:.2g}")
+    return EngFormatter(unit)(rounded) if unit else f"{rounded:g}"
+
+
+def label_heights(ax: Axes, heights: np.ndarray, units: Sequence[str]) -> None:
+    """Give the scale of traces that each fill a lane: on the right, the height of each."""
+    right = ax.secondary_yaxis("right")
+    label_ticks(right.yaxis, [f"↕ {quantity(*pair)}" for pair in zip(heights, units, strict=True)])
+    right.spines["right"].set_visible(False)

@@ -45,7 +45,7 @@ def apply(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def command(*arguments):
-        flags = ["--remove", "0", "--out", "out", "--overwrite", "--quiet", "--json"]
+        flags = ["--remove", "0", "--out", "out", "--overwrite", "--no-check", "--quiet", "--json"]
         status = main(["apply", str(model), *flags, *arguments])
         out, err = capsys.readouterr()
         return err.splitlines()[-1] if status else json.loads(out)
@@ -54,7 +54,7 @@ def apply(model, tmp_path, monkeypatch, capsys):
 
 
 def removed(model, samples):
-    return isa.load(model).remove(pd.DataFrame(samples, columns=CHANNELS), [0])
+    return isa.load(model).remove(pd.DataFrame(samples, columns=CHANNELS), [0], check=False)
 
 
 def random_table(rng, pools):

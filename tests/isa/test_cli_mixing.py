@@ -39,6 +39,7 @@ def test_a_room_is_noticed_separated_and_applied_in_pieces(command, monkeypatch)
     assert "delays" in result["notes"][0]
     sources = soundfile.read("fit/sources.wav")[0]
     assert np.corrcoef(sources.T, ROOM.images[:, :, 0])[:2, 2:].max(axis=0).min() > 0.9
+    np.testing.assert_allclose(soundfile.read("fit/source-1.wav")[0], sources[:, 1], atol=1e-4)
     page = Path("fit/report.html").read_text("utf-8")
     assert page.count("<audio") == 3
     assert "Spectrograms" in page

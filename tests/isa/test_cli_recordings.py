@@ -135,7 +135,7 @@ def test_results_come_in_the_inputs_format_too(apply, fitted, suffix):
 @pytest.mark.parametrize("suffix", ["wav", "flac"])
 def test_sound_keeps_its_rate_and_does_not_clip(apply, fitted, suffix):
     soundfile.write(f"in.{suffix}", PCM, 11025)
-    assert apply(f"in.{suffix}", "--remove", "none") is None
+    assert apply(f"in.{suffix}", "--no-check", "--remove", "none") is None
     sources, rate = soundfile.read(f"out/sources.{suffix}")
     exact = isa.load(fitted / "model.npz").transform(pd.DataFrame(PCM / 2**15, columns=NAMES))
     assert rate == 11025
@@ -202,7 +202,7 @@ def test_an_interruption_leaves_the_earlier_results_as_they_were(apply, fitted, 
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(isa.ISA, "project", interrupt)
+    monkeypatch.setattr(isa.ISA, "_mix", interrupt)
     assert "interrupted" in apply("short.csv", "--overwrite")
     assert {file: file.read_bytes() for file in Path("out").iterdir()} == before
 

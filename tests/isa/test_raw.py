@@ -94,9 +94,6 @@ def test_each_of_mnes_types_comes_back_as_itself(named, raw, epochs):
     assert not epochs.preload
     with pytest.warns(UserWarning, match=r"uses \['c'\], marked as bad"):
         model.transform(mne.EvokedArray(evoked.data, _with_bad(evoked.info, "c")))
-    offset = mne.EvokedArray(evoked.data / 1000, evoked.info, baseline=(0, 0.5))
-    with pytest.warns(UserWarning, match="apply_baseline"):
-        model.remove(offset, [0, 1, 2])
 
 
 def _with_bad(info, name):

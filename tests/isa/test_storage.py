@@ -1,6 +1,8 @@
+import json
 from pathlib import Path
 
 import numpy as np
+import optax
 import pandas as pd
 import pytest
 
@@ -57,7 +59,7 @@ def test_a_round_trip_changes_nothing(tmp_path):
     loaded = isa.load(tmp_path / "model.npz")
     assert vars(loaded).keys() == vars(model).keys()
     for name, value in vars(model).items():
-        unpack = vars if name in ("_diagnosis", "verdict_") else lambda value: value
+        unpack = vars if name in ("_diagnosis", "_profile", "verdict_") else lambda value: value
         np.testing.assert_equal(unpack(getattr(loaded, name)), unpack(value))
     assert np.array_equal(loaded.transform(X), model.transform(X))
 
@@ -87,3 +89,48 @@ def test_a_truncated_file_is_refused(tmp_path):
     (tmp_path / "model.npz").write_bytes((FIXTURES / "model-v1.npz").read_bytes()[:999])
     with pytest.raises(ValueError, match="not a saved ISA model"):
         isa.load(tmp_path / "model.npz")
+
+
+def test_a_flipped_bit_is_refused_or_changes_nothing(model, tmp_path):
+    isa.save(model, path := tmp_path / "model.npz")
+    whole, rng, n_refused = path.read_bytes(), np.random.default_rng(0), 0
+    for place in rng.integers(len(whole), size=150):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.integers(8)
+        path.write_bytes(damaged)
+        try:
+            loaded = isa.load(path)
+        except ValueError as error:
+            n_refused += "damaged" in str(error)
+        else:  # The bit was in a date, or the like.
+            np.testing.assert_array_equal(loaded.components_, model.components_)
+            np.testing.assert_array_equal(loaded.mixing_, model.mixing_)
+    assert n_refused > 100
+
+
+def test_a_file_that_unpacks_to_far_more_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr("isa._models._storage._MOST_UNPACKED", 10**6)
+    with np.load(FIXTURES / "model-v1.npz") as archive:
+        np.savez_compressed(tmp_path / "model.npz", **dict(archive) | {"mean_": np.zeros(10**6)})
+    with pytest.raises(ValueError, match="would unpack to 8,0"):
+        isa.load(tmp_path / "model.npz")
+
+
+def test_a_start_is_saved_and_an_optimiser_is_not_needed(model, tmp_path):
+    model.set_params(init=model.components_, optimizer=optax.adam(0.1))
+    isa.save(model, tmp_path / "model.npz")
+    loaded = isa.load(tmp_path / "model.npz")
+    np.testing.assert_array_equal(loaded.init, model.components_)
+    assert loaded.optimizer == "lbfgs"
+
+
+@pytest.mark.parametrize(
+    ("estimator", "objective"), [("knn", est.KNN().blended()), ("gmm", est.GMM())]
+)
+def test_old_settings_refit_as_they_did(estimator, objective, tmp_path):
+    with np.load(FIXTURES / "model-v1.npz") as archive:
+        facts = json.loads(archive["facts"].item())
+        facts["params"] |= {"estimator": estimator, "subspace_dims": 1}
+        np.savez(tmp_path / "model.npz", **dict(archive) | {"facts": json.dumps(facts)})
+    X = np.random.default_rng(0).laplace(size=(1000, 2))
+    assert isa.load(tmp_path / "model.npz").fit(X).objective_ == objective

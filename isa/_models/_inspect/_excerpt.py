@@ -1,6 +1,7 @@
 """The part of a recording that is described, with its sources and whatever else is known of it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +11,10 @@ import pandas as pd
 from scipy.signal import welch
 from sklearn.utils.validation import check_is_fitted
 
+from ..._core._names import Parts
 from ..._data import _raw, _runs
 from ..._data._input import read_samples
+from ..._data._segments import Segments
 from ..._data._spans import Spans
 from ..._stages._prepare._filters import highpassed
 from .._matrix import MatrixModel
@@ -35,6 +38,7 @@ class Excerpt:
     rate: float | None
     info: Any  # MNE's, if there is one
     references: dict[str, pd.DataFrame]  # "eog" or "ecg" -> those channels, in the same rows
+    montage: Any = None  # MNE's positions by name, which take the place of any in `info`
 
     @classmethod
     def of(
@@ -43,8 +47,12 @@ class Excerpt:
         X: Any,
         rate: float | None = None,
         others: pd.DataFrame | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> "Excerpt":
-        """Read `X`, or the first of several runs. `others` are further columns of a table."""
+        """Read `X`, or the first of several runs.
+
+        `others` are further columns of a table, and `labels` give its columns other names.
+        """
         check_is_fitted(model)
         if isinstance(X, Excerpt):
             return X
@@ -59,9 +67,11 @@ class Excerpt:
         columns = pd.DataFrame(samples, columns=names)
         if others is not None:
             columns = pd.concat([columns, others[:most].reset_index(drop=True)], axis=1)
+        columns = columns.rename(columns=labels or {})
+        names = list(columns.columns[: len(names)])
         references = {kind: columns.filter(regex=name) for kind, name in _REFERENCES.items()}
         spans = Spans.where(np.isfinite(samples).all(axis=1))
-        rate = rate or model.rate or rate_of(getattr(head, "index", None))
+        rate = rate or model.rate or _runs.rate_of(head)
         return cls(model, samples, spans, names, len(X), rate, None, references)
 
     @classmethod
@@ -77,15 +87,15 @@ class Excerpt:
             for kind, pattern in _REFERENCES.items()
         }
         columns = list(dict.fromkeys([*names, *wanted["eog"], *wanted["ecg"]]))
-        values = _raw.samples_of(inst, columns)
+        values = _raw.samples_of(model._projected(inst), columns)
         epochs = values.reshape(-1, *values.shape[-2:])
         head = epochs[: max(most // epochs.shape[1], 1), :most]
         table = pd.DataFrame(head.reshape(-1, len(columns)), columns=columns)
         samples = table[names].to_numpy()
         unusable = ~np.isfinite(samples).all(axis=1)
-        if (bad := _raw.annotated_bad(inst)) is not None:
-            unusable |= bad[:most]
-        spans = Spans.of_lengths([head.shape[1]] * len(head)).without(unusable)
+        bad = _raw.annotated_bad(inst)
+        unusable[bad[bad < len(unusable)]] = True
+        spans = _raw.runs_in(inst, len(samples)).without(unusable)
         references = {kind: table[chosen] for kind, chosen in wanted.items()}
         n_samples = epochs.shape[0] * epochs.shape[1]
         return cls(
@@ -104,7 +114,7 @@ class Excerpt:
     @cached_property
     def sensors(self) -> tuple[Any, np.ndarray] | None:
         """The Info of the channels that a scalp map can show, and their places in `names`."""
-        return sensors(self.info, self.names)
+        return sensors(self.info, self.names, self.montage)
 
     @cached_property
     def sources(self) -> np.ndarray:
@@ -122,6 +132,18 @@ class Excerpt:
             return self.sources
         passed = highpassed(self.sources, self.spans, self.model._cutoff)
         return np.where(np.isnan(self.sources), np.nan, passed)
+
+    def part(self, parts: Parts) -> np.ndarray:
+        """What `remove` would take from `samples`, and NaN outside `spans`."""
+        runs = [self.samples[span] for span in self.spans.slices()]
+        part_of = self.model._part(runs, parts, self.rate).of
+        values = np.full(self.samples.shape, np.nan)
+        values[self.usable] = np.vstack(list(map(part_of, runs)))
+        return values
+
+    def segments(self, values: np.ndarray) -> Segments:
+        """The usable rows of `values`."""
+        return Segments(values[self.usable], Spans.of_lengths(list(self.spans.lengths)))
 
     def band(self, values: np.ndarray, low: float, high: float) -> np.ndarray:
         """Keep the frequencies between these, in hertz. Unusable rows become zeros."""
@@ -143,11 +165,3 @@ class Excerpt:
     @cached_property
     def source_spectra(self) -> tuple[np.ndarray, np.ndarray]:
         return self.spectrum(self.filtered)
-
-
-def rate_of(times: Any) -> float | None:
-    """Samples a second, from the usual step of dates or durations."""
-    if getattr(getattr(times, "dtype", None), "kind", "") not in ("m", "M") or len(times) < 2:
-        return None
-    step = pd.Series(times).diff().dropna().median() / pd.Timedelta(seconds=1)
-    return 1 / step if step > 0 else None

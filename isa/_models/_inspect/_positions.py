@@ -7,21 +7,24 @@ import numpy as np
 
 from ..._data._raw import channel_types
 
-_MAPPED_TYPES = ("eeg", "mag", "grad")  # in order of preference
+_MAPPED_TYPES = ("eeg", "csd", "mag", "grad", "hbo")  # in order of preference
 _FEWEST_SENSORS = 4
 _FRONTAL_NAME = re.compile(r"(?i)\b(fp[z\d]|af[z\d]|[hv]?eog)")
 _FRONT = 0.2  # of the sensors' extent from back to front
 
 
-def sensors(info: Any, names: list[str]) -> tuple[Any, np.ndarray] | None:
+def sensors(info: Any, names: list[str], montage: Any = None) -> tuple[Any, np.ndarray] | None:
     """Return the Info of one type of sensors that can be mapped, and their places in `names`.
 
     EEG channels with no positions get those of the 10-05 system, if they have its names.
     """
-    if info is None:
+    if info is None and montage is None:
         return None
     import mne
 
+    if montage is not None:
+        info = mne.create_info(names, 1, "eeg") if info is None else info.copy()
+        info.set_montage(montage, match_case=False, on_missing="ignore", verbose="error")
     types = channel_types(info, names)
     for kind in _MAPPED_TYPES:
         places = np.flatnonzero(types == kind)

@@ -5,7 +5,8 @@ import pandas as pd
 
 from ..._stages._judge._verdict import Verdict
 from .._matrix import MatrixModel
-from ._artefacts import BANDS, Suggestion, reference_correlations
+from ._advice import Suggestion
+from ._artefacts import BANDS, reference_correlations
 from ._excerpt import Excerpt
 
 _N_CLEAREST = 3
@@ -18,7 +19,8 @@ def summarise(
     suggested: list[Suggestion] | None = None,
 ) -> pd.DataFrame:
     """One row a subspace. `ISA.summary` describes the columns."""
-    shares = (model.loadings_**2).T.groupby(model.labels_).sum()
+    names = model._names if excerpt is None else excerpt.names
+    shares = pd.DataFrame(model._variance_shares, names).T.groupby(model.labels_).sum()
     table = pd.DataFrame(
         {
             "size": model.subspace_dims_,

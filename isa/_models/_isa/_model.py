@@ -242,6 +242,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         self._cutoff = options.choose_cutoff(params) if self.highpass else None
         self._diagnosis = diagnosis
         self.verdict_ = self._diagnosis.verdict(self.labels_)
+        self._describe(runs, (self._cutoff or 0) if self.temporal_ or self._cutoff else None)
 
         self._warn_of_rank()
         if not self.converged_:
@@ -318,6 +319,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         model.components_, model.rotation_ = self.components_[order], self.rotation_[order]
         model.mixing_, model._diagnosis = self.mixing_[:, order], self._diagnosis.reordered(order)
         model._shares = {name: shares[order] for name, shares in self._shares.items()}
+        model._profile = self._profile and self._profile.reordered(order)
         model.verdict_ = model._diagnosis.verdict(model.labels_)
         return model
 
@@ -378,6 +380,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         if constant := list(map(repr, self._names[self.scale_ == 0].tolist())):
             message = f"Constant columns take no part in the fit: {', '.join(constant)}."
             warnings.warn(message, RankWarning, stacklevel=3)
-        if self.n_components is None and self.rank_ < (varying := np.count_nonzero(self.scale_)):
+        varying = np.count_nonzero(self.scale_)
+        if self.n_components is None and self.rank_ + len(self._projectors) < varying:
             message = f"The {varying} columns that vary have rank {self.rank_}, which is kept."
             warnings.warn(message, RankWarning, stacklevel=3)

@@ -27,6 +27,7 @@ from ..._stages._prepare._outliers import find_outliers
 from .. import _options as options
 from .._base import Model, optimizer_name, warn_of_max_iter
 from .._matrix import MatrixModel
+from .._profile import Profile
 from ._sets import Sets, Solution, whitening_of
 from ._solve import solve
 from ._structure import any_link, judge, links, strongest_first
@@ -89,10 +90,11 @@ class JointISA(Model):
     """
 
     _saved = (
-        *("components_", "mixing_", "mean_", "columns_", "links_"),
+        *("components_", "mixing_", "mean_", "columns_", "links_", "_profiles"),
         *("objective_", "optimizer_", "n_iter_", "converged_"),
     )
     verdict_: Verdict
+    _profiles: Sequence[Profile] = ()
 
     def __init__(
         self,
@@ -134,9 +136,8 @@ class JointISA(Model):
             )
         whole = Spans.of_lengths([len(data[0])])
         bursts = np.any([find_outliers(real_columns(x), whole, every=False) for x in data], axis=0)
-        data = [x[~bursts] for x in data]
-        means = [x.mean(axis=0) for x in data]
-        centred = [x - mean for x, mean in zip(data, means, strict=True)]
+        means = [x[~bursts].mean(axis=0) for x in data]
+        centred = [x[~bursts] - mean for x, mean in zip(data, means, strict=True)]
         whitenings = self._whiten(centred)
         sets = Sets.of([x @ w.T for x, w in zip(centred, whitenings, strict=True)], rng)
         with serial_blas(), tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
@@ -149,6 +150,10 @@ class JointISA(Model):
         self.verdict_ = judge(sets, solution, Spans.where(bursts))
         self.objective_ = method.objective
         self.optimizer_ = optimizer_name(self.get_params())
+        self._profiles = [
+            Profile.of(one._view, [x], one.labels_, None)
+            for one, x in zip(self._sets, data, strict=True)
+        ]
         self.n_iter_, self.converged_ = len(descent.path), descent.converged
         if not self.converged_:
             warn_of_max_iter(self.max_iter)
@@ -226,11 +231,20 @@ class _OneSet(MatrixModel):
         self.components_, self.mixing_ = joint.components_[number], joint.mixing_[number]
         self.mean_, self.n_features_in_ = joint.mean_[number], len(self.mixing_)
         self.subspace_dims_ = tuple(np.bincount(joint.labels_[: len(self.components_)]).tolist())
+        self._profile = dict(enumerate(joint._profiles)).get(number)
         if joint.columns_[number]:
             self.feature_names_in_ = np.array(joint.columns_[number], object)
 
     def inverse_transform(self, sources: Any) -> np.ndarray:
         return _read_set(sources, self.number, len(self.components_)) @ self.mixing_.T + self.mean_
+
+    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str:
+        if not (mismatch := super()._mismatch(runs, X)):
+            return ""
+        others = [one for one in self.joint._sets if one.n_features_in_ == self.n_features_in_]
+        if any(not Model._mismatch(one, runs) for one in others):
+            return "These rows belong to another of the model's data sets. Give those in order."
+        return mismatch
 
     def _chosen(self, subspaces: Parts) -> np.ndarray:
         """A smaller set lacks the last sources."""

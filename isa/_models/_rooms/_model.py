@@ -19,6 +19,7 @@ from ..._core._checks import check_positive
 from ..._core._names import Parts
 from ..._core._warnings import RankWarning
 from .._base import Model
+from .._profile import View
 from ._clocks import Clocks, InStep
 from ._crowd import Crowd, rough_sources
 from ._excerpt import Excerpt
@@ -96,6 +97,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
     _clocks: Clocks
     _mean: np.ndarray | None = None  # where the channels rest; formats 1 and 2 take X's own
     verdict_: RoomVerdict
+    rate: float
 
     def __init__(
         self,
@@ -138,6 +140,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         self.verdict_ = replace(
             verdict, crowded=verdict.crowded or more, changes=changes, rate=self.rate
         )
+        self._describe([data], 0)
         self.verdict_.warn()
         return self
 
@@ -209,6 +212,10 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
     @property
     def _reach(self) -> int:
         return self.stream().latency + int(abs(self.offsets_).max())
+
+    @property
+    def _view(self) -> View:
+        return View(self._demix, self._names.tolist(), None, self.frame_length_ // 2, self._reach)
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
         return self._aligned_to(rows).stream().whole(rows)

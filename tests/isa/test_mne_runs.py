@@ -1,0 +1,89 @@
+"""Edges, projectors, baselines and kinds of channel, in the library and on the command line."""
+
+import numpy as np
+import pytest
+
+import isa
+from isa._cli import main
+
+mne = pytest.importorskip("mne")
+
+RNG = np.random.default_rng(0)
+SOURCES = np.column_stack([RNG.laplace(size=(3000, 2)), RNG.uniform(-1, 1, (3000, 2))])
+MIXING = RNG.normal(size=(4, 4))
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with mne.use_log_level("error"):
+        yield
+
+
+def as_raw(rows, types="eeg", first_samp=0):
+    info = mne.create_info(list("abcde")[: rows.shape[1]], 100, types)
+    return mne.io.RawArray(1e-5 * rows.T, info, first_samp)
+
+
+def error(model):
+    return isa.metrics.amari_index(model.components_ @ MIXING, 1)
+
+
+def cleaned_by_command(model, inst):
+    name = "epo.fif" if isinstance(inst, mne.BaseEpochs) else "raw.fif"
+    inst.save(f"in-{name}", fmt="double", overwrite=True)
+    isa.save(model, "model.npz")
+    flags = ["--remove", "0", "--only-cleaned", "--out", "out", "--overwrite"]
+    assert main(["apply", "model.npz", f"in-{name}", *flags]) == 0
+    if name == "epo.fif":
+        return mne.read_epochs("out/cleaned-epo.fif").get_data()
+    return mne.io.read_raw("out/cleaned.fif").get_data()
+
+
+def test_concatenated_runs_are_fitted_as_a_list_of_them_is():
+    offsets = 5 * RNG.normal(size=(3, 1, 4))
+    runs = (SOURCES @ MIXING.T).reshape(3, -1, 4) + offsets
+    joined = mne.concatenate_raws([as_raw(run, first_samp=77) for run in runs])
+    model = isa.ISA(1).fit(joined)
+    assert error(model) < 0.03
+    np.testing.assert_allclose(model.components_, isa.ISA(1).fit(list(1e-5 * runs)).components_)
+
+
+def test_a_pending_reference_is_followed():
+    raw = as_raw(SOURCES @ RNG.normal(size=(4, 5)) + RNG.normal(size=(3000, 1)))
+    unreferenced = raw.copy()
+    model = isa.ISA(1).fit(raw.set_eeg_reference(projection=True))
+    cleaned = model.remove(raw, 0).get_data()
+    assert not raw.proj
+    np.testing.assert_allclose(cleaned.sum(axis=0), 0, atol=1e-17)
+    epochs = model.remove(mne.make_fixed_length_epochs(raw, 2), 0)
+    np.testing.assert_allclose(np.hstack(epochs.get_data()), cleaned, atol=1e-17)
+    np.testing.assert_allclose(cleaned_by_command(model, raw), cleaned, atol=1e-12)
+    with pytest.raises(ValueError, match="average reference"):
+        model.remove(unreferenced, 0)
+
+
+def test_a_baseline_survives_a_removal():
+    raw = as_raw(SOURCES @ MIXING.T + 30)
+    model, events = isa.ISA(1).fit(raw), mne.make_fixed_length_events(raw, start=1)
+    epochs, expected = (
+        mne.Epochs(each, events, tmax=0.7, preload=True) for each in (raw, model.remove(raw, 0))
+    )
+    np.testing.assert_allclose(model.remove(epochs, 0).get_data(), expected.get_data(), atol=1e-17)
+    np.testing.assert_allclose(cleaned_by_command(model, epochs), expected.get_data(), atol=1e-17)
+    average = model.remove(epochs.average(), 0)
+    np.testing.assert_allclose(average.data, expected.average().data, atol=1e-17)
+
+
+@pytest.mark.parametrize("kind", ["eeg", "csd", "hbo"])
+def test_any_data_channels_are_fitted_around_annotated_gaps(kind):
+    rows = np.column_stack([SOURCES @ MIXING.T, RNG.normal(size=3000)])
+    rows[500:600, 0] = np.nan
+    raw = as_raw(rows, [kind] * 4 + ["misc"]).set_annotations(mne.Annotations(5, 1, "BAD_lost"))
+    model = isa.ISA(1).fit(raw)
+    assert error(model) < 0.03
+    expected = model.remove(raw, 0).get_data()
+    assert np.isnan(expected).any(axis=0).sum() == 100
+    np.testing.assert_allclose(cleaned_by_command(model, raw), expected, atol=1e-17)
+    assert main(["separate", "in-raw.fif", "--dims", "1", "--project", "none", "--out", "fit"]) == 0
+    np.testing.assert_allclose(isa.load("fit/model.npz").components_, model.components_)
