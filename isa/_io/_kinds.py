@@ -19,8 +19,8 @@ _NAMELESS = re.compile(r"column \d+|Unnamed: \d+")
 _SOURCE = re.compile(r"source \d+(\.\d+)?")
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
-    r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|(?:\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d{{2,4}}"
+    r"\d{4}[-/]\d\d?[-/]\d\d?|\d{4}-(?:0\d|1[012])|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|(?:\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d{{2,4}}|{_MONTH}[- ]\d{{4}}"
 )
 _TIME = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)? ?(?:[AaPp][Mm]|Z|UTC|[-+]\d\d:?\d\d)?"
 _DATE_OR_TIME = rf"\[?(?:(?:{_DATE})(?:[T ]{_TIME})?|{_TIME}(?: (?:{_DATE}))?)\]?"
@@ -49,7 +49,7 @@ def doubt(column: pd.Series) -> str | None:
 
 
 def with_times(table: pd.DataFrame) -> pd.DataFrame:
-    """Read text that spells ISO dates or times of day, which can only be read in one way."""
+    """Read text that spells dates, in any one way, or times of day."""
     return pd.DataFrame({name: _as_times(column) for name, column in table.items()})
 
 
@@ -57,13 +57,16 @@ def _as_times(column: pd.Series) -> pd.Series:
     if kind(column) != "category" or not _spells_times(column.dropna()):
         return column
     text = column.dropna().astype(str)
-    if text.str.match(r"\d{4}-").all():
-        times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-    elif text.str.fullmatch(r"\d+:\d\d:\d\d(?:\.\d+)?").all():
-        times = pd.to_timedelta(text, errors="coerce")
+    if text.str.fullmatch(r"\d+:\d\d(?::\d\d(?:\.\d+)?)?").all():
+        readings = [pd.to_timedelta(text.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True))]
+    elif text.str.match(r"\d{4}[-/]").all():
+        readings = [pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")]
     else:
-        return column
-    return times.reindex(column.index) if times.notna().all() else column
+        with warnings.catch_warnings(action="ignore"):  # that the spelling has to be found
+            readings = [pd.to_datetime(text, "coerce", first, utc=True) for first in (False, True)]
+    # Where both the day and the month could come first, the dates that lie closer together win.
+    whole = [times for times in readings if times.notna().all()]
+    return min(whole, key=pd.Series.std).reindex(column.index) if whole else column
 
 
 def labels_rows(recording: Recording, name: str) -> bool:

@@ -19,6 +19,8 @@ CLOCKS = {
     "american": DAYS.strftime("%m/%d/%Y"),
     "named": DAYS.strftime("%d %b %Y"),
     "month": pd.date_range("2000", periods=N, freq="MS").strftime("%Y-%m"),
+    "slashes": DAYS.strftime("%Y/%m/%d"),
+    "period": pd.date_range("2000", periods=N, freq="MS").strftime("%b %Y"),
     "time_s": np.arange(N) / 50,
     "year": 1800 + np.arange(N),
 }
@@ -48,6 +50,12 @@ def test_rows_out_of_order_give_the_same_transfer(transfer, clock, order):
 def test_a_measurement_does_not_order_the_rows(transfer, name):
     values = -np.arange(N) if name == "depth" else np.random.default_rng(2).gamma(3, size=N)
     assert transfer(TABLE.assign(**{name: values})) == transfer(TABLE)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_time_of_day_runs_on_past_midnight(transfer, step):
+    clock = pd.date_range("2024-01-01 23:00", periods=N, freq="min").strftime("%H:%M")
+    assert transfer(TABLE.assign(time=clock)[::step]) == transfer(TABLE)
 
 
 def test_dates_that_repeat_are_ordered_within_their_trials(transfer):
