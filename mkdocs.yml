@@ -21,6 +21,8 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
+            extensions: ["docs/hooks.py:PlainTypes"]
+            inherited_members: true
             filters: ["!^_"]
             merge_init_into_class: true
             separate_signature: true

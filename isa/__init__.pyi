@@ -11,6 +11,7 @@ from ._features import FeatureGrouper as FeatureGrouper
 from ._features import FeatureSelector as FeatureSelector
 from ._io import Recording as Recording
 from ._io import read as read
+from ._models._check import Check as Check
 from ._models._isa._model import ISA as ISA
 from ._models._joint._model import JointISA as JointISA
 from ._models._rooms._model import ConvolutiveISA as ConvolutiveISA

@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 
 import isa
 
-from .._data._raw import warn_of_bad_channels
 from .._io import Recording, writing
 from .._io._columns import listed, named_column, quoted
 from .._io._kinds import doubt
@@ -34,6 +33,8 @@ def run(job: Job) -> Outcome:
         raise ValueError(problem)
     joint = isinstance(model, isa.JointISA)
     sets = _read_sets(job, model) if joint else [_read_channels(job, args.files, model)]
+    if isinstance(model, isa.ISA) and (inst := sets[0].recording._mne) is not None:
+        model = model._without(np.isin(sets[0].names, inst.info["bads"]))
     check_hum(job, sets[0])
     for one, channels in zip(model._sets, sets, strict=True) if args.check else []:
         _refuse_mismatch(one, channels)
@@ -82,8 +83,6 @@ def _write_removal(job: Job, folder: Path, model: Any, channels: Channels) -> li
 def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
     recording = with_projectors(job, job.read(paths), model._projectors)
     channels = _matching_channels(job, recording, model)
-    if recording._mne is not None:
-        warn_of_bad_channels(recording._mne.info, channels.names)
     if not isinstance(model, isa.ConvolutiveISA):
         return channels
     if (rate := job.args.rate or recording.rate) not in (None, model.rate):

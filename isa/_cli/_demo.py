@@ -10,7 +10,7 @@ from .._io import writing
 from .._report import separation_page
 from ..datasets import Mixture
 from ._folder import results
-from ._instant import sizes_in_words
+from ._instant import facts_of, sizes_in_words
 from ._job import Job, Outcome
 from ._separate import summary
 
@@ -41,7 +41,7 @@ def run(job: Job) -> Outcome:
         f"Amari index: {error:.4f} (0 is perfect; under 0.05 the sources are plain to see)\n"
         f"The picture is {args.out / 'demo.png'} and the report is {args.out / 'report.html'}"
     )
-    return text, result | {"amari_index": float(error), "out": str(args.out)}
+    return text, result | facts_of(model) | {"amari_index": float(error), "out": str(args.out)}
 
 
 def _picture(mixture: Mixture, found: np.ndarray, product: np.ndarray, error: float) -> Figure:

@@ -44,13 +44,13 @@ def fit(job: Job, runs: list[Channels]) -> "ISA":
 
 def describe(job: Job, folder: Path, model: "ISA", runs: list[Channels]) -> Description:
     from .._models._inspect import advised, hum_left, suggestions
-    from .._report import as_facts, separation_page
+    from .._report import separation_page
 
     args, rate = job.args, sampling_rate(job, runs[0])
     audible = bool(runs[0].recording._subtype)
     if not (audible or args.only_cleaned):
         write_loadings(folder, model)
-    facts = {"temporal": bool(model.temporal_), "bursts": model.verdict_.bursts.tolist()}
+    facts = facts_of(model)
     advice, stability = [], model.stability(_to_fit(runs)[0]) if args.stability else None
     if stability is not None:
         advice.append(f"Stability: {', '.join(f'{value:.2f}' for value in stability)}")
@@ -74,7 +74,14 @@ def describe(job: Job, folder: Path, model: "ISA", runs: list[Channels]) -> Desc
         command=command,
         suggested=suggested,
     )
-    return Description(page, sizes_in_words(model), advice, facts | as_facts(model))
+    return Description(page, sizes_in_words(model), advice, facts)
+
+
+def facts_of(model: "ISA") -> dict[str, Any]:
+    from .._report import as_facts
+
+    bursts = model.verdict_.bursts.tolist()
+    return as_facts(model) | {"temporal": bool(model.temporal_), "bursts": bursts}
 
 
 def sizes_in_words(model: "ISA") -> str:

@@ -1,6 +1,5 @@
 """MNE's Raw, Epochs and Evoked as runs of rows, and back."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -40,16 +39,6 @@ def channels_to_fit(recordings: Sequence[Any], picks: Any) -> list[str]:
 
 def good_data_channels(info: Any) -> list[str]:
     return [name for name in _picked(info, None) if name not in info["bads"]]
-
-
-def warn_of_bad_channels(info: Any, names: Sequence[str]) -> None:
-    """Warn if some of the channels that a model is about to use are marked as bad."""
-    if bad := [name for name in names if name in info["bads"]]:
-        warnings.warn(
-            f"The model uses {bad}, marked as bad here, so their noise spreads to the other "
-            "channels. Interpolate them first, or fit again without them.",
-            stacklevel=3,
-        )
 
 
 def samples_of(inst: Any, names: Sequence[str]) -> np.ndarray:

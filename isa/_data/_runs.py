@@ -95,7 +95,7 @@ class Reader(BaseEstimator):
             return results if is_array else np.vstack(results)
         if not _raw.mne_kind(X):
             return function(self._read(X))
-        samples = _raw.samples_of(self._projected(X), self._usable_channels(X.info))
+        samples = _raw.samples_of(self._projected(X), self._channels_in(X.info))
         sources = self._by_run(X, samples.reshape(-1, samples.shape[-1]), function)
         return sources.reshape(*samples.shape[:-1], -1) if is_array else sources
 
@@ -105,7 +105,7 @@ class Reader(BaseEstimator):
             return [self._to_channels(run, function) for run in X]
         if not _raw.mne_kind(X):
             return like_input(self, X, function(self._read(X)))
-        names = self._usable_channels(X.info)
+        names = self._channels_in(X.info)
         mapped = partial(self._by_run, X, function=_raw.keeping_baseline(X, function))
         return _raw.with_samples(self._projected(X), names, mapped)
 
@@ -130,10 +130,6 @@ class Reader(BaseEstimator):
         if absent := [name for name in self.feature_names_in_ if name not in info.ch_names]:
             raise ValueError(f"The recording lacks the model's channels {absent}.")
         return list(self.feature_names_in_)
-
-    def _usable_channels(self, info: Any) -> list[str]:
-        _raw.warn_of_bad_channels(info, names := self._channels_in(info))
-        return names
 
     def _finite(self, rows: np.ndarray, name: str, annotated: Any = None) -> np.ndarray:
         """Refuse infinities, and gaps unless the model drops them or a Raw marks some as bad."""

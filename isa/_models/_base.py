@@ -70,7 +70,11 @@ class Model(TransformerMixin, Reader):
     def _by_set(self, X: Any, function: Callable[["Model", Any], Any]) -> Any:
         """Call `function` with each data set's model and its part of `X`."""
         check_is_fitted(self)
-        return function(self, X)
+        return function(self._for(X), X)
+
+    def _for(self, X: Any) -> "Model":
+        """The model to use on `X`, which may lack the use of some channels."""
+        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "verdict_")

@@ -1,10 +1,17 @@
 """A mixture without delays, which one matrix undoes: an `ISA`, or one data set of a `JointISA`."""
 
+import warnings
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
+
 import numpy as np
 import pandas as pd
 
 from .._core._names import component_names, source_names
+from .._data._raw import first_mne
 from .._data._rows import chunks
+from .._data._runs import is_list
 from ._base import Model
 from ._profile import View
 
@@ -36,6 +43,31 @@ class MatrixModel(Model):
     @property
     def _view(self) -> View:
         return View(self._demix, self._names.tolist(), self.components_)
+
+    def _for(self, X: Any) -> Self:
+        if (inst := first_mne(X)) is None:
+            return self
+        bads = [name for each in (X if is_list(X) else [X]) for name in each.info["bads"]]
+        return self._without(np.isin(self._channels_in(inst.info), bads))
+
+    def _without(self, bad: np.ndarray) -> Self:
+        """Predict the `bad` columns from the others, so that their noise spreads to none."""
+        if not bad.any():
+            return self
+        message = (
+            f"The model uses {self._names[bad].tolist()}, marked as bad here. They are estimated "
+            "from the other channels, and not cleaned. For the best result, fit without them."
+        )
+        warnings.warn(message, stacklevel=4)
+        units = np.linalg.norm(self.mixing_, axis=1, keepdims=True)
+        weights = np.divide(~bad[:, None], units, out=np.zeros_like(units), where=units > 0)
+        filling = np.diag(~bad * 1.0)
+        filling[bad] = self.mixing_[bad] @ np.linalg.pinv(weights * self.mixing_) * weights.T
+        model = copy(self)
+        model.components_, model.mixing_ = self.components_ @ filling, self.mixing_ * ~bad[:, None]
+        # Sources that are estimated from too few channels correlate, whatever the mixing.
+        model._profile = self._profile and replace(self._profile, variation=np.inf)
+        return model
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
         return self._apply(rows, self.components_)

@@ -42,7 +42,11 @@ def to_ica(model: ISA, info: mne.Info, exclude: Parts = ()) -> ICA:
     for mains, _ in lines:
         message = f"MNE's ICA cannot remove a band. Also call model.remove(raw, '{mains:g}Hz')."
         warnings.warn(message, stacklevel=2)
-    names = model._usable_channels(info)
+    names = model._channels_in(info)
+    if bad := [name for name in names if name in info["bads"]]:
+        raise ValueError(
+            f"The model uses {bad}, marked as bad here. Interpolate them, or fit again."
+        )
     # MNE takes the channels in the recording's order, whatever the order of `ica.ch_names`.
     picks = np.array([info.ch_names.index(name) for name in names])
     order = picks.argsort()

@@ -57,6 +57,8 @@ def test_the_manuals_first_run_works_from_the_demo_onwards(tmp_path, monkeypatch
     assert results["demo"]["amari_index"] < 0.03
     assert Path("demo/demo.png").read_bytes().startswith(b"\x89PNG")
     assert results["separate"]["separated"]
+    assert results["separate"]["optimizer"] == "lbfgs"
+    assert "a Gaussian mixture" in results["separate"]["minimised"]
     assert np.linalg.matrix_rank(np.cov(values("clean/cleaned.csv").T), tol=1e-9) == 4
     assert results["estimate"]["value"] > 0.2
     assert [len(group) for group in results["groups"]["groups"]] == [2, 2, 2]

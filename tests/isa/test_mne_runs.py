@@ -75,6 +75,20 @@ def test_a_baseline_survives_a_removal():
     np.testing.assert_allclose(average.data, expected.average().data, atol=1e-17)
 
 
+def test_a_channel_that_goes_bad_after_the_fit_spoils_no_other():
+    raw = as_raw(RNG.normal(SOURCES @ np.r_[MIXING, [[1, -1, 1, 1]]].T, 0.01))
+    model, spoilt = isa.ISA(1, n_components=4).fit(raw), raw.copy()
+    spoilt[4, :] = RNG.normal(0, 1e-3, 3000)
+    with pytest.raises(ValueError, match="column 'e'"):
+        model.remove(spoilt, 0)
+    spoilt.info["bads"] = ["e"]
+    with pytest.warns(UserWarning, match="marked as bad"):
+        cleaned = model.remove(spoilt, 0).get_data()
+    np.testing.assert_allclose(cleaned[:4], model.remove(raw, 0).get_data()[:4], atol=2e-6)
+    np.testing.assert_array_equal(cleaned[4], spoilt.get_data()[4])
+    np.testing.assert_allclose(cleaned_by_command(model, spoilt), cleaned, atol=1e-17)
+
+
 @pytest.mark.parametrize("kind", ["eeg", "csd", "hbo"])
 def test_any_data_channels_are_fitted_around_annotated_gaps(kind):
     rows = np.column_stack([SOURCES @ MIXING.T, RNG.normal(size=3000)])

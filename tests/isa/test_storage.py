@@ -52,6 +52,17 @@ def test_version_2_files_of_the_other_mixing_models_open_and_are_saved_again(mix
     assert again.get_params() == model.get_params()
 
 
+@pytest.mark.parametrize("mixing", ["instant", "room", "joint"])
+def test_version_3_files_open_whole(mixing):
+    model = isa.load(FIXTURES / f"model-v3-{mixing}.npz")
+    with np.load(FIXTURES / f"model-v3-{mixing}-sources.npz") as known:
+        X, sources = known["X"].astype(float), known["sources"]
+    X, other = (list(x) if mixing == "joint" else x for x in (X, X * [1, 5]))
+    np.testing.assert_allclose(np.array(model.transform(X))[..., :50, :], sources, atol=1e-6)
+    assert model.check(X).separated
+    assert "mixed otherwise" in model.check(other).mismatch
+
+
 def test_a_round_trip_changes_nothing(tmp_path):
     X = isa.datasets.letters().X
     model = isa.ISA(np.array([2, 2, 2]), random_state=np.int64(1)).fit(X).cut(2)
