@@ -24,9 +24,17 @@ class Shift:
     block: int  # the first after it
     before: np.ndarray
     after: np.ndarray
-    gain: float  # the sum of squares that the split explains
-    ratio: float  # that, over what chance would explain: Fisher's F
-    size: float  # the mean squared difference of the means, less chance
+    gains: np.ndarray  # the sum of squares that the split explains, for each statistic
+    chances: np.ndarray  # and what it would explain by chance
+    weights: np.ndarray
+
+    def ratio(self, axis: int | None = None) -> np.ndarray:
+        """Fisher's F, of all the statistics or of those along an axis."""
+        return self.gains.sum(axis) / (self.chances.sum(axis) + np.finfo(np.float32).eps)
+
+    def size(self, axis: int | None = None) -> np.ndarray:
+        """The mean squared shift, less chance. What has no weight on one side counts as none."""
+        return (self.gains - self.chances).sum(axis) / self.weights.sum(axis)
 
 
 def find_changes(
@@ -44,7 +52,7 @@ def find_changes(
 
     def search(start: int, stop: int) -> list[int]:
         shifts = (_best_shift(sums, weights, *each) for each in _intervals(start, stop))
-        if best := max(filter(is_real, shifts), key=lambda shift: shift.gain, default=None):
+        if best := max(filter(is_real, shifts), key=_gain, default=None):
             return [*search(start, best.block), best.block, *search(best.block, stop)]
         return []
 
@@ -55,9 +63,13 @@ def find_changes(
         shifts = [_shift(sums, weights, *each) for each in threes]
         if not (doubtful := [shift for shift in shifts if not is_real(shift)]):
             break
-        splits.remove(min(doubtful, key=lambda shift: shift.gain).block)
+        splits.remove(min(doubtful, key=_gain).block)
     near = [(edges[shift.block - 1], edges[shift.block + 1], shift) for shift in shifts]
     return {_place(measure, *each, block): each[2] for each in near}
+
+
+def _gain(shift: Shift) -> float:
+    return float(shift.gains.sum())
 
 
 def _by_block(measure: Measure, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,33 +86,28 @@ def _intervals(start: int, stop: int) -> Iterator[tuple[int, int]]:
 
 
 def _best_shift(sums: np.ndarray, weights: np.ndarray, start: int, stop: int) -> Shift:
-    first, weight = sums[start:stop].cumsum(axis=0), weights[start:stop].cumsum(axis=0)
-    total, whole = first[-1], weight[-1]
-    splits = range(start + _FEWEST_BLOCKS, stop - _FEWEST_BLOCKS + 1)
-
-    def explained(split: int) -> float:
-        s, w = first[split - start - 1], weight[split - start - 1]
-        return np.sum(
-            (s - w * total / whole) ** 2 * whole / (w * np.maximum(whole - w, whole / 1e6))
-        )
-
-    return _shift(sums, weights, start, max(splits, key=explained), stop)
+    sum_before, before = (each[start:stop].cumsum(axis=0) for each in (sums, weights))
+    after = weights[start:stop][::-1].cumsum(axis=0)[::-1]
+    excess = (sum_before - before * sum_before[-1] / before[-1])[:-1]
+    gains = (excess**2 * (1 / before[:-1] + 1 / after[1:])).reshape(len(excess), -1).sum(axis=1)
+    split = _FEWEST_BLOCKS + gains[_FEWEST_BLOCKS - 1 : 1 - _FEWEST_BLOCKS].argmax()
+    return _shift(sums, weights, start, start + int(split), stop)
 
 
 def _shift(sums: np.ndarray, weights: np.ndarray, start: int, split: int, stop: int) -> Shift:
     sides = slice(start, split), slice(split, stop)
     w1, w2 = (weights[side].sum(axis=0) for side in sides)
     means = sums[sides[0]].sum(axis=0) / w1, sums[sides[1]].sum(axis=0) / w2
-    within = sum(
-        np.sum((sums[side] - weights[side] * mean) ** 2 / weights[side])
+    left, right = (
+        np.sum((sums[side] - weights[side] * mean) ** 2 / weights[side], axis=0)
         for side, mean in zip(sides, means, strict=True)
     )
-    gain = float(np.sum(w1 * w2 / (w1 + w2) * (means[0] - means[1]) ** 2))
-    chance = float(within) / (stop - start - 2) + 1e-30
-    # A statistic that has no weight on one side shows no shift, and lowers the size.
-    share = (split - start) / (stop - start)
-    weight = share * (1 - share) * float(np.broadcast_to(w1 + w2, means[0].shape).sum())
-    return Shift(split, *means, gain, gain / chance, (gain - chance) / weight)
+    gains, share = (
+        w1 * w2 / (w1 + w2) * (means[0] - means[1]) ** 2,
+        (split - start) / (stop - start),
+    )
+    even = np.broadcast_to(share * (1 - share) * (w1 + w2), gains.shape)
+    return Shift(split, *means, gains, (left + right) / (stop - start - 2), even)
 
 
 def _place(measure: Measure, start: int, stop: int, shift: Shift, block: int) -> int:

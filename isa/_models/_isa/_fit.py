@@ -15,6 +15,7 @@ from ..._engine._descent import Descent, Report
 from ..._engine._mixing._demixing import Demixing
 from ..._stages._judge._diagnosis import Diagnosis, diagnose
 from ..._stages._judge._precision import too_few_rows
+from ..._stages._judge._slips import find_slips
 from ..._stages._order import canonical
 from ..._stages._prepare._filters import autoregression_residuals
 from ..._stages._prepare._prepare import Prepared, prepare
@@ -47,6 +48,9 @@ class Separation:
             variances = self.descent.preconditioner(self.batches[0].blurred()).variances
         dims = demixing_of(self.descent).dims
         few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
+        if not found.drift:  # Sorted rows drift too, and their covariances then differ.
+            sources = self.prepared.white.rows.mapped(matrix := self.demixing.matrix, 0 * matrix[0])
+            found = replace(found, slips=find_slips(sources, self.demixing.labels))
         return replace(found, few_rows=np.array(few_rows), bursts=bursts)
 
     def shares(self) -> dict[str, np.ndarray]:

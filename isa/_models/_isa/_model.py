@@ -241,7 +241,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         self.optimizer_ = optimizer_name(params)
         self._cutoff = options.choose_cutoff(params) if self.highpass else None
         self._diagnosis = diagnosis
-        self.verdict_ = self._diagnosis.verdict(self.labels_)
+        self.verdict_ = self._diagnosis.verdict(self.labels_, self._names.tolist())
         self._describe(runs, (self._cutoff or 0) if self.temporal_ or self._cutoff else None)
 
         self._warn_of_rank()
@@ -320,7 +320,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         model.mixing_, model._diagnosis = self.mixing_[:, order], self._diagnosis.reordered(order)
         model._shares = {name: shares[order] for name, shares in self._shares.items()}
         model._profile = self._profile and self._profile.reordered(order)
-        model.verdict_ = model._diagnosis.verdict(model.labels_)
+        model.verdict_ = model._diagnosis.verdict(model.labels_, self._names.tolist())
         return model
 
     def stability(self, X: Any, n_resamples: int = 10) -> np.ndarray:

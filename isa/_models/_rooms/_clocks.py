@@ -125,7 +125,9 @@ def _resampled(
         return _padded(x, start + int(offset), stop + int(offset), rest)
     rows = np.arange(start, stop) * (1 + drift) + offset
     first, last = int(rows[0]) - _SPLINE_REACH, int(rows[-1]) + _SPLINE_REACH
-    return map_coordinates(_padded(x, first, last, rest), [rows - first], order=_SPLINE)
+    near, rows = _padded(x, first, last, rest), rows - first
+    sounds = (near[rows.astype(int)] != 0) | (near[rows.astype(int) + 1] != 0)  # Silence stays so.
+    return map_coordinates(near, [rows], order=_SPLINE) * sounds
 
 
 def _padded(x: np.ndarray, start: int, stop: int, rest: float) -> np.ndarray:

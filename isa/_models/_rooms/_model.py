@@ -238,7 +238,8 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
             separate, step = lambda x: heard(x - self._mean), 2 * crowd.hop
         else:
             separate, step = Filters(self._differences(weights, microphones)), length // 2
-        route = Route(separate, length, step, self._clocks, microphones, shares)
+        live = (crowd.whitening if crowd else self._responses[:, 0]).any(axis=(0, 1))
+        route = Route(separate, length, step, self._clocks, live, microphones, shares)
         return RoomStream(route, partial(self._read, name="The block"), self._mean)
 
     def _differences(self, weights: np.ndarray, microphones: np.ndarray) -> np.ndarray:

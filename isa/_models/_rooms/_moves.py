@@ -46,7 +46,7 @@ def find_moves(rows: InStep, excerpt: Excerpt, sources: np.ndarray, rate: float)
         return (weights / powers) @ products.mT, weights.sum(axis=2, keepdims=True)
 
     def is_real(shift: Shift) -> bool:
-        return shift.ratio > _RATIO and shift.size > _SIZE
+        return bool(shift.ratio() > _RATIO and shift.size() > _SIZE)
 
     changes = find_changes(measure, len(rows), max(round(_BLOCK * rate), 2 * hop), is_real)
     return tuple(rows.start + row for row in changes)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
 from ._clocks import Clocks
 
+_SILENCE = 64  # zeros in a row, which a running recorder's noise does not give
 _PIECE_REACHES = 16  # of rows are separated at once, so that the margins add little work
 
 
@@ -23,6 +25,7 @@ class Route:
     reach: int  # how many rows it needs on each side
     step: int  # it commutes with shifts by multiples of this
     clocks: Clocks
+    live: np.ndarray  # which channels sounded during the fit
     microphones: np.ndarray
     shares: np.ndarray
 
@@ -44,13 +47,17 @@ class Route:
         # What only one recorder heard would come out of the filters far too loud.
         begin, end = self.clocks.overlap(origin + len(X))
         rows[: max(begin - first, 0)] = rows[max(end - first, 0) :] = rest
+        if not self.clocks.in_step:  # The shorter of two files is padded with zeros.
+            is_off = binary_opening(rows == 0, np.ones((_SILENCE, 1), bool))
+            rows[is_off[:, self.live].any(axis=1)] = rest
         differences = self.separate(rows)
         own = X[start - origin : stop - origin, self.microphones] * self.shares
         return own + self._back.read(differences, start, stop, 0 * self.shares, first)
 
     def _in_step(self, start: int, stop: int) -> tuple[int, int]:
         first, last = self._back.extent(start, stop)
-        return (first - self.reach) // self.step * self.step, last + self.reach
+        reach = self.reach + (0 if self.clocks.in_step else _SILENCE)
+        return (first - reach) // self.step * self.step, last + reach
 
 
 class RoomStream:

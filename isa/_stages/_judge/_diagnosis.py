@@ -1,5 +1,6 @@
 """Measure the dependence inside and between the subspaces of a result, and look for its causes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -36,12 +37,13 @@ class Diagnosis:
     drift: np.ndarray = field(default_factory=lambda: np.array(False))
     delays: np.ndarray = field(default_factory=lambda: np.array(False))
     bursts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
+    slips: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))  # row and channel
 
     @property
     def hierarchy(self) -> Hierarchy:
         return Hierarchy(self.merges, self.strengths)
 
-    def verdict(self, labels: np.ndarray) -> Verdict:
+    def verdict(self, labels: np.ndarray, names: Sequence[str | int] = ()) -> Verdict:
         member = labels == np.arange(labels.max() + 1)[:, None]
         between = ~np.eye(len(member), dtype=bool)
         return Verdict(
@@ -52,6 +54,8 @@ class Diagnosis:
             bool(self.drift),
             bool(self.delays),
             self.bursts,
+            tuple(self.slips[:, 0].tolist()),
+            tuple(None if channel < 0 else names[channel] for channel in self.slips[:, 1]),
         )
 
     def reordered(self, order: np.ndarray) -> Self:

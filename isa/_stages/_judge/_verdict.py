@@ -36,6 +36,10 @@ class Verdict(Judgement):
     bursts : ndarray of int, shape (n_bursts, 2)
         The start and stop of each range of rows that was left out of the fit. The rows of several
         runs are numbered through.
+    changes : tuple of int
+        The first row after each change of the mixing.
+    changed_channels : tuple
+        For each change, the name or position of the one channel that explains it, or None.
     """
 
     dependence: np.ndarray
@@ -45,6 +49,8 @@ class Verdict(Judgement):
     drift: bool = False
     delays: bool = False
     bursts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
+    changes: tuple[int, ...] = ()
+    changed_channels: tuple[str | int | None, ...] = ()
 
     def __str__(self) -> str:
         lines = [super().__str__()]
@@ -72,6 +78,8 @@ class Verdict(Judgement):
                 "Set highpass to fit on the faster changes alone."
             )
             return [(SeparationWarning, text)]
+        if self.changes:
+            return [(SeparationWarning, self._describe_changes())]
         if self.delays:
             text = (
                 "The components are largely filtered copies of each other. The sources probably "
@@ -102,6 +110,17 @@ class Verdict(Judgement):
             )
             doubts.append((SeparationWarning, text))
         return doubts
+
+    def _describe_changes(self) -> str:
+        places = ", ".join(
+            f"row {row}" + ("" if channel is None else f" (in channel {channel!r})")
+            for row, channel in zip(self.changes, self.changed_channels, strict=True)
+        )
+        remedy = "" if None in self.changed_channels else ", or leave out what changed"
+        return (
+            f"The mixing changes at {places}, and no one matrix fits both sides. "
+            f"Fit each stretch on its own{remedy}."
+        )
 
     def _describe_dependence(self) -> str:
         worst = np.where(self.dependent, self.dependence, -np.inf)
