@@ -1,6 +1,6 @@
 """Measure `ConvolutiveISA` in simulated rooms, beside pyroomacoustics, in Markdown.
 
-Usage: python benchmarks/rooms.py gains|verdicts CLIPS, or python benchmarks/rooms.py long.
+Usage: python benchmarks/rooms.py gains|crowds|counts|clocks|moves CLIPS, or rooms.py long.
 CLIPS is a folder of at least three speech_*.wav and three music_*.wav, of 10 s at 16 kHz.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 import pyroomacoustics as pra
 import soundfile
 from fast_bss_eval import sdr
-from scipy.signal import ShortTimeFFT, butter, get_window, lfilter, sosfilt
+from scipy.signal import ShortTimeFFT, butter, get_window, lfilter, resample, sosfilt
 from tables import table
 
 from isa import ConvolutiveISA, datasets
@@ -83,6 +83,22 @@ ROOMS = {  # the sources, the number of microphones, and what is unusual
     "Clarinet and drums": ("clarinet drums", 2, {}),
     "Violin, clarinet and bells": ("violin clarinet bells", 3, {}),
 }
+CROWDS = {
+    "3 talkers, microphones 5 cm apart": ("speech speech speech", 2, {"radius": 0.025}),
+    "3 talkers, 1 m apart, hard walls": (
+        "speech speech speech",
+        2,
+        {"radius": 0.5, "absorption": 0.25},
+    ),
+    "3 talkers who sway, noise at -26 dB": (
+        "speech speech speech",
+        2,
+        {"sway": 0.03, "noise": 0.05},
+    ),
+    "Talker, music and clarinet": ("speech music clarinet", 2, {}),
+    "3 talkers and drums": ("speech speech speech drums", 2, {"radius": 0.15}),
+    "3 talkers and music, 3 microphones": ("speech speech speech music", 3, {}),
+}
 
 
 def record(kinds, n_microphones, rng, clips, absorption=0.4, radius=0.07, sway=0, noise=0.003):
@@ -142,10 +158,22 @@ def gains(clips):
         "ILRMA, 0.5 s": lambda x, n: peer(pra.bss.ilrma, x, 8192),
         "FastMNMF2": lambda x, n: peer(pra.bss.fastmnmf2, x, 4096, n_src=n),
     }
+    compare(tools, ROOMS, clips)
+
+
+def crowds(clips):
+    tools = {
+        "ConvolutiveISA": lambda x, n: ConvolutiveISA(n, rate=RATE).fit_transform(x),
+        "FastMNMF2": lambda x, n: peer(pra.bss.fastmnmf2, x, 4096, n_src=n),
+    }
+    compare(tools, CROWDS, clips)
+
+
+def compare(tools, rooms, clips):
     seconds = dict.fromkeys(tools, 0.0)
 
     def rows():
-        for seed, (name, (kinds, n_microphones, unusual)) in enumerate(ROOMS.items()):
+        for seed, (name, (kinds, n_microphones, unusual)) in enumerate(rooms.items()):
             rng, row = np.random.default_rng(seed), []
             x, truth = record(kinds.split(), n_microphones, rng, clips, **unusual)
             for label, tool in tools.items():
@@ -163,7 +191,7 @@ def gains(clips):
     table(["Room", *tools], rows())
 
 
-def verdicts(clips):
+def counts(clips):
     """Count sources that are not given, with microphones too few, just enough and to spare."""
 
     def row(seed, kinds, n_microphones):
@@ -183,6 +211,45 @@ def verdicts(clips):
     table(heading, (row(seed, *case) for seed, case in enumerate(cases)))
 
 
+def clocks(clips):
+    """Two talkers, of whom a second recorder takes the second channel."""
+
+    def row(seed, offset, extra):
+        x, truth = record(["speech"] * 2, 2, np.random.default_rng(300 + seed), clips, radius=0.2)
+        other = np.pad(resample(x[:, 1], N + extra), N)[N - round(offset * RATE) :][:N]
+        both = slice(max(-round(offset * RATE), 0), N - max(round(offset * RATE), 0))
+        model = ConvolutiveISA(2, rate=RATE).fit(late := np.c_[x[:, 0], other])
+        ys = model.transform(late)[both], ConvolutiveISA(2, rate=RATE).fit_transform(x[both])
+        found = f"{model.offsets_[1] / RATE:.3f}", f"{1e6 * model.drifts_[1]:.1f}"
+        return (
+            f"{offset}",
+            f"{1e6 * extra / N:.1f}",
+            *found,
+            *(f"{gain(truth[:, both], y):.1f}" for y in ys),
+        )
+
+    cases = [(0.3, 0), (0, 2), (-2.5, -16), (1.0, 9)]
+    heading = ["Offset, s", "Drift, ppm", "Offset found", "Drift found", "Gain, dB", "In step"]
+    table(heading, (row(seed, *case) for seed, case in enumerate(cases)))
+
+
+def moves(clips):
+    """Join two recordings at 6 s: the same one, or one with other seats."""
+
+    def row(seed, kinds, n_microphones, unusual):
+        rngs = map(np.random.default_rng, (400 + seed, 500 + seed))
+        x, y = (record(kinds.split(), n_microphones, rng, clips, **unusual)[0] for rng in rngs)
+        model = ConvolutiveISA(len(kinds.split()), rate=RATE, frame_length=4096)
+        found = (
+            model.fit(each).verdict_.changes for each in (x, np.r_[x[: 6 * RATE], y[6 * RATE :]])
+        )
+        return [", ".join(f"{at / RATE:.1f}" for at in rows) or "none" for rows in found]
+
+    cases = [*ROOMS.items()][::2] + [*CROWDS.items()][2:4]
+    rows = ((name, *row(seed, *case)) for seed, (name, case) in enumerate(cases))
+    table(["Room", "Changes if still, s", "If moved at 6 s"], rows)
+
+
 def long():
     """Ten minutes of 4 channels at 48 kHz, in single precision."""
     room = datasets.room(3, 4, seconds=30, rate=48_000)
@@ -197,4 +264,5 @@ def long():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"gains": gains, "verdicts": verdicts, "long": long}[sys.argv[1]](*map(Path, sys.argv[2:]))
+    sections = {each.__name__: each for each in (gains, crowds, counts, clocks, moves, long)}
+    sections[sys.argv[1]](*map(Path, sys.argv[2:]))

@@ -16,7 +16,7 @@ from ._channels import Channels, take_channels, with_projectors
 from ._describe import check_hum, excerpt_of, sampling_rate, title
 from ._folder import results
 from ._job import Job, Outcome
-from ._room import check_no_gaps
+from ._room import check_lengths, check_no_gaps
 from ._signals import unknown_subspace, write_signals
 
 
@@ -83,7 +83,8 @@ def _write_removal(job: Job, folder: Path, model: Any, channels: Channels) -> li
 def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
     recording = with_projectors(job, job.read(paths), model._projectors)
     channels = _matching_channels(job, recording, model)
-    if not isinstance(model, isa.ConvolutiveISA):
+    check_lengths(job, channels, is_room := isinstance(model, isa.ConvolutiveISA))
+    if not is_room:
         return channels
     if (rate := job.args.rate or recording.rate) not in (None, model.rate):
         raise ValueError(

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+import isa
 
 from .._data import _raw
 from .._io import Recording
@@ -59,6 +62,19 @@ class Channels:
                 values = function(table.iloc[rows].to_numpy(float))
                 values[~self.complete[rows]] = np.nan
                 yield values[start - rows.start :][:step]
+
+    def streamed(self, model: "isa.ConvolutiveISA", **parts: Any) -> Iterator[np.ndarray]:
+        """Pass each run through a room's stream, whose results depend on each row's place."""
+        rows = subtable(self.recording, self.names).to_numpy()
+        step = max(1, _CHUNK_VALUES // len(self.names))
+        for run in _raw.runs_in(self.recording._mne, len(rows)).slices():
+            stream = model._aligned_to(rows[run]).stream(**parts)
+            for start in range(run.start, run.stop, step):
+                if len(
+                    ready := stream._push(rows[start : min(start + step, run.stop)].astype(float))
+                ):
+                    yield ready
+            yield stream.close()
 
 
 def with_projectors(job: Job, recording: Recording, names: Sequence[str] | None) -> Recording:

@@ -147,7 +147,7 @@ def apply_command(job: Job, model_path: Path) -> Callable[[str, Sequence[int | s
         "rate",
         "names",
         "positions",
-        *(f.name for f in fields(Options)),
+        *(f.name for f in fields(Options) if f.name != "pad"),
     ]:
         value, flag = getattr(args, name), f"--{name.replace('_', '-')}"
         if value is True:

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -23,7 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     Given `argv`, it is a guest in another program, whose settings and process it leaves alone.
     """
     parser = build_parser()
-    args = parser.parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    args = parser.parse_args(words, Namespace(words=words))
     if args.command is None:
         parser.print_help()
         return 0

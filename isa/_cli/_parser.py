@@ -181,6 +181,10 @@ def _channels(parser: argparse.ArgumentParser) -> None:
     _columns(parser)
     parser.add_argument("--drop-missing", action="store_true", help="pass over rows with a gap")
     parser.add_argument(
+        "--rows", type=_rows, metavar="A:B", help="use only rows A to B - 1, counted from 0"
+    )
+    parser.set_defaults(pad=True)
+    parser.add_argument(
         "--rate", type=float, metavar="HZ", help="rows a second, if the file does not say"
     )
     parser.add_argument(
@@ -379,6 +383,12 @@ def _subspaces(text: str) -> list[int | str]:
     parts, lines = [p for p in parts if p not in hum], {p.strip()[:-2] + "Hz" for p in hum}
     named = (p.strip() if re.fullmatch(r" *\d+\.\d+ *", p) else _whole(p) for p in parts)
     return [*sorted(set(named), key=float), *sorted(lines)]
+
+
+def _rows(text: str) -> str:
+    if not re.fullmatch(r"\d*:\d*", text):
+        raise argparse.ArgumentTypeError(f"expected rows such as 0:5000 or 5000:, got {text!r}")
+    return text
 
 
 def _lags(text: str) -> list[int]:

@@ -18,6 +18,14 @@ def check(job: Job, inputs: list[Channels]) -> None:
         )
 
 
+def check_lengths(job: Job, channels: Channels, is_room: bool) -> None:
+    """Only a room's recorders can be brought into step."""
+    if uneven := channels.recording._uneven:
+        if not is_room:
+            raise ValueError(uneven)
+        job.note("The files differ in length, so the shorter ones end in silence.")
+
+
 def check_no_gaps(channels: Channels) -> None:
     if not channels.complete.all():
         raise ValueError("The filters of a room cannot pass over gaps. Fill them with zeros.")
@@ -27,7 +35,16 @@ def fit(job: Job, inputs: list[Channels]) -> "isa.ConvolutiveISA":
     recording, options = inputs[0].recording, job.given("random_state", "verbose")
     rate = job.args.rate or recording.rate or 0
     model = isa.ConvolutiveISA(job.args.n_subspaces, rate=rate, **options)
-    return model.fit(subtable(recording, inputs[0].names)).set_params(verbose=False)
+    model.fit(subtable(recording, names := inputs[0].names))
+    for name, offset, drift in zip(names, model.offsets_ / rate, model.drifts_, strict=True):
+        if offset or drift:
+            job.note(
+                f"{name!r} is from another recorder, which started {abs(offset):.3f} s "
+                f"{'earlier' if offset > 0 else 'later'} than {names[model.reference_]!r} and runs "
+                f"{1e6 * abs(drift):.1f} ppm {'slower' if drift < 0 else 'faster'}. The results "
+                "keep each channel's own time, and are separated only where all recorders ran."
+            )
+    return model.set_params(verbose=False)
 
 
 def describe(
@@ -36,5 +53,9 @@ def describe(
     from .._report import room_page
 
     page = room_page(title(job), model, subtable(inputs[0].recording, inputs[0].names))
-    facts = {"frame_length": model.frame_length_}
+    facts = {
+        "frame_length": model.frame_length_,
+        "offsets": model.offsets_.tolist(),
+        "drifts": model.drifts_.tolist(),
+    }
     return Description(page, f"Sources in the room: {model.n_sources_}", [], facts)

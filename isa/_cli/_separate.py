@@ -15,6 +15,7 @@ from ._folder import results
 from ._job import Job, Outcome, printable
 from ._mixing import check_flags, is_room
 from ._signals import try_writing, unknown_subspace, write_signals
+from ._stretches import with_stretches
 
 if TYPE_CHECKING:
     from .._models._base import Model
@@ -30,6 +31,7 @@ def run(job: Job) -> Outcome:
     inputs = _read_inputs(job)
     name = args.mixing or ("room" if is_room(job, inputs[0]) else "instant")
     mixing = _MIXINGS[name]
+    _room.check_lengths(job, inputs[0], is_room=name == "room")
     inputs = inputs if name == "joint" else _as_runs(job, inputs)
     mixing.check(job, inputs)
     check_hum(job, inputs[0])
@@ -42,7 +44,8 @@ def run(job: Job) -> Outcome:
         if problem := unknown_subspace(job, model):
             args.remove = None
         write_signals(job, folder, model, inputs, at_sensors=not problem)
-        page, headline, advice, facts = mixing.describe(job, folder, model, inputs)
+        found = mixing.describe(job, folder, model, inputs)
+        page, headline, advice, facts = with_stretches(job, found, model.verdict_, inputs)
         with writing(folder / "report.html"):
             page.write(folder, job.warnings, job.notes)
         files = sorted(file.name for file in folder.iterdir())

@@ -68,11 +68,17 @@ def _write_sources(job: Job, start: str, model: "Model", channels: Channels) -> 
     if job.args.only_cleaned:
         return
     names = source_names(model.labels_)
-    sources = partial(channels.mapped, model._demix, model._reach)
+    is_room = isinstance(model, isa.ConvolutiveISA)
+
+    def sources(columns: slice = slice(None)) -> Iterator[np.ndarray]:
+        if isinstance(model, isa.ConvolutiveISA):
+            return (chunk[:, columns] for chunk in channels.streamed(model))
+        return channels.mapped(model._demix, model._reach)
+
     _write(job, Path(f"{start}sources"), "sources", channels, sources, names)
-    if model._reach and channels.recording._subtype:  # A room's sources, each to listen to.
+    if is_room and channels.recording._subtype:  # Each to listen to.
         for n, name in enumerate(names):
-            alone = partial(channels.mapped, lambda x, n=n: model._demix(x)[:, [n]], model._reach)
+            alone = partial(sources, slice(n, n + 1))
             _write(job, Path(f"{start}source-{n}"), "sources", channels, alone, [name])
 
 
@@ -81,6 +87,8 @@ def _write_at_sensors(job: Job, start: str, model: "Model", channels: Channels) 
 
     def mapped(parts: list[int | str], kept: bool) -> Chunks:
         has_hum = any(str(part).endswith("Hz") for part in parts)
+        if isinstance(model, isa.ConvolutiveISA) and not has_hum:
+            return partial(channels.streamed, model, **{"project" if kept else "remove": parts})
         runs, rate = (channels.runs(), sampling_rate(job, channels)) if has_hum else ([], None)
         part = model._part(runs, parts, rate)
         function = part.of if kept else lambda rows: rows - part.of(rows)

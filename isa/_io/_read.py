@@ -108,7 +108,27 @@ def read_files(paths: list[Path], options: Options) -> Recording:
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"The decimal mark is '.' or ',', not {options.decimal!r}.")
     parts = [_read_file(path, options) for path in paths]
-    return parts[0] if len(parts) == 1 else _join(parts)
+    recording = parts[0] if len(parts) == 1 else _join(parts, options.pad)
+    return _some_rows(recording, options.rows) if options.rows else recording
+
+
+def _some_rows(recording: Recording, wanted: str) -> Recording:
+    n_rows, stored, raw = len(recording.table), recording._original, recording._raw
+    start, stop, _ = slice(*(int(end) if end else None for end in wanted.split(":"))).indices(
+        n_rows
+    )
+    if recording._epochs is not None:
+        raise ValueError(f"{recording._origin} holds epochs, which --rows cannot cut.")
+    if start >= stop:
+        raise ValueError(f"{recording._origin} has {n_rows:,} rows, and none in --rows {wanted}.")
+    return replace(
+        recording,
+        table=recording.table.iloc[start:stop],
+        _stored=replace(stored, load=lambda: stored.cells.iloc[start:stop]),
+        _raw=None if raw is None else raw.copy().crop(raw.times[start], raw.times[stop - 1]),
+        _arrow=None if recording._arrow is None else recording._arrow[start:stop],
+        _first_row=start,
+    )
 
 
 def _read_file(path: Path, options: Options) -> Recording:
@@ -156,12 +176,17 @@ def _dispatch(path: Path, options: Options) -> Recording:
     return resolve_name(f"{__package__}._formats.{_READERS[extension]}")(path, options)
 
 
-def _join(parts: list[Recording]) -> Recording:
-    first = parts[0]
+def _join(parts: list[Recording], pad: bool) -> Recording:
+    uneven = ""
     if len({(len(part.table), part.rate) for part in parts}) > 1:
         rate = {p: f" at {p.rate:g} Hz" if p.rate else "" for p in parts}
         sizes = listed(f"{p._origin} has {len(p.table):,} samples{rate[p]}" for p in parts)
-        raise ValueError(f"{sizes}. To be joined as channels, they need the same length and rate.")
+        uneven = f"{sizes}. To be joined as channels, they need the same length and rate."
+        if not (pad and all(p._subtype and p.rate == parts[0].rate for p in parts)):
+            raise ValueError(uneven)
+        rows = max((part.table.index for part in parts), key=len)
+        parts = [replace(p, table=p.table.reindex(rows, fill_value=0)) for p in parts]
+    first = parts[0]
     columns = [(part, name) for part in parts for name in part._original.headings]
     names = unique_names([_joined_name(part, name) for part, name in columns])
     pairs = list(zip(names, columns, strict=True))
@@ -184,6 +209,7 @@ def _join(parts: list[Recording]) -> Recording:
         _aside=renamed(lambda part: part._aside),
         _stored=Stored(headings, lambda: side_by_side(lambda part: part._original.cells), index),
         _format=first._format,
+        _uneven=uneven,
     )
     if all(part._raw is not None for part in parts):
         from ._formats._mne import joined_raw

@@ -1,6 +1,7 @@
 """`isa separate --mixing`, the choice that it makes unasked, and `isa apply` on its models."""
 
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -45,12 +46,42 @@ def test_a_room_is_noticed_separated_and_applied_in_pieces(command, monkeypatch)
     assert "Spectrograms" in page
 
     monkeypatch.setattr(_channels, "_CHUNK_VALUES", 10_000)
-    monkeypatch.setattr(_channels, "_CHUNK_REACHES", 1)
     command("apply fit room.wav --remove 0 --out clean")
-    edge = result["frame_length"]  # where each piece's own mean stands in for what is beyond
     for again, first in (("sources", "sources"), ("cleaned", "subspace-1")):
         sounds = soundfile.read(f"clean/{again}.wav")[0], soundfile.read(f"fit/{first}.wav")[0]
-        np.testing.assert_allclose(*(sound[edge:-edge] for sound in sounds), atol=1e-3)
+        np.testing.assert_allclose(*sounds, atol=1e-3)
+
+
+def test_three_sources_on_two_recorders_of_unequal_length_are_separated_and_removed(command):
+    crowd = isa.datasets.room(3, 2, seconds=8, rate=4000)
+    soundfile.write("a.wav", crowd.X[:30_000, 0], 4000)
+    soundfile.write("b.wav", crowd.X[1000:, 1], 4000)
+    result = command("separate a.wav b.wav --n-subspaces 3 --out fit")
+    assert result["offsets"] == pytest.approx([0, -1000], abs=4)
+    assert any("started 0.25" in note for note in result["notes"])
+    sources, both = soundfile.read("fit/sources.wav")[0], slice(1000, 30_000)
+    assert np.corrcoef(sources[both].T, crowd.images[:, both, 0])[:3, 3:].max(axis=0).min() > 0.8
+
+    soundfile.write("c.wav", crowd.X[2500:, 1], 4000)  # The second recorder starts later now.
+    command("apply fit a.wav c.wav --remove 1,2 --out clean")
+    cleaned = soundfile.read("clean/cleaned.wav")[0][4000:28_000, 0]
+    assert np.corrcoef(cleaned, sources[4000:28_000, 0])[0, 1] > 0.97
+    assert "same length" in command("separate a.wav b.wav --mixing instant")
+
+
+def test_a_slipped_channel_is_named_and_each_stretch_gets_a_command(command):
+    rng = np.random.default_rng(0)
+    s = rng.uniform(-1, 1, (3000, 3))
+    x = s @ (np.eye(3) + 0.5)
+    x[1200:, 1] = x[1200:] @ [0.6, 0.4, 0]
+    pd.DataFrame(x, columns=["a", "b", "c"]).to_csv("x.csv", index=False)
+    result = command("separate x.csv --dims 1 --rows=100: --out fit")
+    assert result["changes"] == pytest.approx([1200], abs=30)
+    assert result["changed_channels"] == ["b"]
+    assert result["commands"][1] in Path("fit/report.html").read_text("utf-8")
+    assert command("", *shlex.split(result["commands"][1])[1:])["separated"]
+    sources = pd.read_csv("fit/stretch-2/sources.csv")
+    assert abs(np.corrcoef(sources.T, s[result["changes"][0] :].T)[:3, 3:]).max(axis=0).min() > 0.97
 
 
 def test_filters_are_refused_at_another_rate_and_cannot_be_cut(command):
@@ -64,7 +95,8 @@ def test_filters_are_refused_at_another_rate_and_cannot_be_cut(command):
     ("line", "words"),
     [
         ("room.wav --mixing room --dims 1", "--dims does not apply"),
-        ("room.wav --mixing room --n-subspaces 3", "Lower --n-subspaces"),
+        ("room.wav --mixing room --n-subspaces 13", "at most 12"),
+        ("room.wav --rows 30000:", "none in --rows"),
         ("room.wav --mixing joint --no-temporal", "--temporal does not apply"),
         ("room.wav --mixing joint", "a file for each"),
         ("room.wav short.npy --mixing joint", "same rows"),

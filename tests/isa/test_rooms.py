@@ -131,7 +131,7 @@ def test_dead_and_duplicated_channels_change_nothing_else(model):
 
 
 def test_a_long_quiet_recording_is_fitted_on_its_loud_stretches(monkeypatch):
-    monkeypatch.setattr(_excerpt, "_MOST_SECONDS", 10)
+    monkeypatch.setattr(_excerpt, "MOST_SECONDS", 10)
     X = np.vstack([np.zeros((30 * RATE, 2)), ROOM.X, np.zeros((20 * RATE, 2))]) * 1e-12
     model = fit(X.astype(np.float32), frame_length=1000)
     assert model.frame_length_ == 1000

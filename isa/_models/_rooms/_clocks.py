@@ -67,6 +67,8 @@ class Clocks:
         self, X: np.ndarray, start: int, stop: int, rest: np.ndarray, origin: int = 0
     ) -> np.ndarray:
         """Return rows in step. `X` begins at row `origin`, and beyond its ends is at `rest`."""
+        if stop <= start:
+            return np.empty((0, X.shape[1]))
         columns = zip(X.T, self.offsets - origin, self.drifts, rest, strict=True)
         return np.column_stack([_resampled(x, start, stop, *clock) for x, *clock in columns])
 

@@ -11,7 +11,7 @@ from ..._stages._prepare._whiten import RANK_TOLERANCE
 from ._clocks import InStep
 from ._information import echo_shares
 
-_MOST_SECONDS = 60  # by which the filters have stopped improving
+MOST_SECONDS = 60  # by which the filters have stopped improving
 _MOST_PRODUCTS = 2**26  # of two channels' samples, which the fit holds: a few hundred megabytes
 _STRETCH = 5  # seconds, several of the longest frames
 _FADE = 0.05  # seconds at each end of a stretch: a cut would be a click that no source made
@@ -59,7 +59,7 @@ class Excerpt:
 
 def _stretches(X: np.ndarray | InStep, rate: float) -> list[slice]:
     """Take the loudest stretch from each of several equal parts, unless the whole is short."""
-    most = int(min(_MOST_SECONDS * rate, _MOST_PRODUCTS / X.shape[1] ** 2))
+    most = int(min(MOST_SECONDS * rate, _MOST_PRODUCTS / X.shape[1] ** 2))
     if len(X) <= most:
         return [slice(None)]
     length = max(min(int(_STRETCH * rate), most // 2), 1)

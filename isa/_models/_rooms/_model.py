@@ -1,7 +1,7 @@
 """The scikit-learn transformer for microphones in a room."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -22,7 +22,7 @@ from .._base import Model
 from .._profile import View
 from ._clocks import Clocks, InStep
 from ._crowd import Crowd, rough_sources
-from ._excerpt import Excerpt
+from ._excerpt import MOST_SECONDS, Excerpt
 from ._filters import Filters, impulse_responses
 from ._moves import find_moves
 from ._search import FEWEST_FRAMES, SHORTEST, Candidate, Search
@@ -140,7 +140,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         self.verdict_ = replace(
             verdict, crowded=verdict.crowded or more, changes=changes, rate=self.rate
         )
-        self._describe([data], 0)
+        self._describe([self._stretch(data)], 0)
         self.verdict_.warn()
         return self
 
@@ -215,13 +215,24 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
 
     @property
     def _view(self) -> View:
-        return View(self._demix, self._names.tolist(), None, self.frame_length_ // 2, self._reach)
+        model, length = copy(self), self.frame_length_
+        model._clocks = Clocks.shared(self.n_features_in_)
+        return View(model._demix, self._names.tolist(), None, length // 2, model._reach)
+
+    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str:
+        return super()._mismatch([self._aligned_to(run)._stretch(run) for run in runs], X)
+
+    def _stretch(self, rows: np.ndarray) -> np.ndarray:
+        """Return rows in step for `check`, which needs no more than a minute."""
+        if self._clocks.in_step:
+            return rows
+        return InStep(rows, self._clocks)[: round(MOST_SECONDS * self.rate)]
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
-        return self._aligned_to(rows).stream().whole(rows)
+        return self._aligned_to(rows).stream()._whole(rows)
 
     def _mix(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return self._aligned_to(rows)._stream(*self._to_all(chosen)).whole(rows)
+        return self._aligned_to(rows)._stream(*self._to_all(chosen))._whole(rows)
 
     def _to_reference(self) -> tuple[np.ndarray, np.ndarray]:
         return np.eye(self.n_sources_), np.full(self.n_sources_, self.reference_)

@@ -90,19 +90,20 @@ class RoomStream:
         """
         if self._closed:
             raise ValueError("The stream is closed. Call stream() for a new one.")
-        if len(block):
-            self._take(self._read(block))
-        step, waiting = self._route.step, self._origin + len(self._rows) - self._done
-        end = self._done + waiting
-        ahead = max(self.latency - step, self._route.extent(end, end)[1] - end)
-        return self._give(self._done + max(waiting - ahead, 0) // step * step)
+        return self._push(self._read(block)) if len(block) else self._give(self._done)
 
     def close(self) -> np.ndarray:
         """Return the remaining rows."""
         self._closed = True
         return self._give(self._origin + len(self._rows))
 
-    def whole(self, rows: np.ndarray) -> np.ndarray:
+    def _push(self, rows: np.ndarray) -> np.ndarray:
+        self._take(rows)
+        step, end = self._route.step, self._origin + len(self._rows)
+        ahead = max(self.latency - step, self._route.extent(end, end)[1] - end)
+        return self._give(self._done + max(end - ahead - self._done, 0) // step * step)
+
+    def _whole(self, rows: np.ndarray) -> np.ndarray:
         self._take(rows)
         return self.close()
 
