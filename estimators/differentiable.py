@@ -55,7 +55,9 @@ def entropy(
         raise ValueError(f"A conditional entropy has a gradient at alpha=1 only, got {alpha=}.")
     values, z = _read(k, x, given=given)
     whole = -chosen.of(_neighbours(k, whiten, len(values)).log_density(values, chosen))
-    return whole if given is None else whole - _information([values, z], z[:, :0], chosen, k, whiten)
+    return (
+        whole if given is None else whole - _information([values, z], z[:, :0], chosen, k, whiten)
+    )
 
 
 def mutual_information(

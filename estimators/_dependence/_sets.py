@@ -32,7 +32,7 @@ class RankedColumns:
 
     grades: np.ndarray  # ranks in (0, 1), with ties broken at random and noise in the gaps
     scores: np.ndarray  # normal scores, with ties kept and zero in the gaps
-    memory: float = 1.0  # how many rows count as one
+    memory: np.ndarray  # (p,) how many rows count as one in a set: the least of its columns'
 
     @classmethod
     def of(cls, values: np.ndarray, rng: np.random.Generator) -> Self:
@@ -41,16 +41,21 @@ class RankedColumns:
             present = ~np.isnan(column)
             grade[present] = (ranks(column[present, None], rng)[:, 0] + 0.5) / present.sum()
             score[present] = midrank_scores(column[present]).clip(-SCORE_LIMIT, SCORE_LIMIT)
-        return cls(grades, scores)
+        return cls(grades, scores, np.ones(len(grades)))
 
-    def serial(self) -> Self:
-        """Make tests allow for autocorrelation."""
-        angles = 2 * np.pi * self.grades
-        factors = np.vstack([self.scores, np.cos(angles), np.sin(angles)])
-        return replace(self, memory=product_memory(factors.T))
+    def serial(self, slow: np.ndarray | slice = slice(None)) -> Self:
+        """Make tests allow for autocorrelation in the `slow` columns."""
+        angles, memory = 2 * np.pi * self.grades[slow], self.memory.copy()
+        if len(angles):
+            factors = np.vstack([self.scores[slow], np.cos(angles), np.sin(angles)])
+            memory[slow] = product_memory(factors.T)
+        return replace(self, memory=memory)
+
+    def reordered(self, rows: np.ndarray) -> Self:
+        return replace(self, grades=self.grades[:, rows], scores=self.scores[:, rows])
 
     def take(self, columns: np.ndarray) -> Self:
-        return replace(self, grades=self.grades[columns], scores=self.scores[columns])
+        return type(self)(self.grades[columns], self.scores[columns], self.memory[columns])
 
 
 def hidden_sets(y: np.ndarray) -> list[tuple[int, ...]]:
@@ -93,11 +98,12 @@ def dependent_sets(
         if len(set(groups)) == 1:
             continue
         signs, waves = 1 - 2.0 * bits[members, which], _strongest_waves(columns.grades[members])
+        memory = columns.memory[members].min()
         # Each p-value pays for the choices that led to its factors.
         pvalues = [
-            search.n_bits**search.order * _product_pvalue(signs, groups, columns.memory),
-            _product_pvalue(columns.scores[members], groups, columns.memory),
-            2 ** (search.order - 1) * _product_pvalue(waves, groups, columns.memory),
+            search.n_bits**search.order * _product_pvalue(signs, groups, memory),
+            _product_pvalue(columns.scores[members], groups, memory),
+            2 ** (search.order - 1) * _product_pvalue(waves, groups, memory),
         ]
         if len(pvalues) * min(pvalues) <= threshold:
             labels[np.isin(labels, groups)] = groups[0]

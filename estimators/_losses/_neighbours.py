@@ -8,7 +8,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import gammaln
+from jax.scipy.special import digamma, gammaln
 
 from .._core import formulas
 from .._core.measures import Measure, check_k
@@ -41,11 +41,13 @@ class Neighbours:
         if self.first == self.k:
             return pointwise
         live = whiten(x).live
-        draws = np.random.default_rng(0).normal(size=x.shape)
+        draws = np.random.default_rng(x.shape).normal(size=x.shape)
         reference = whiten(jnp.asarray(draws, x.dtype) * live).points
         found = formulas.log_density(self._within(reference), self.k, measure.order)
         excess = math.log(measure.alpha) / measure.order if measure.order else 1
-        entropy = live.sum() * (math.log(2 * math.pi) + excess) / 2
+        # A sample's covariance has too small a determinant, by Wishart's law.
+        shortfall = digamma((len(x) - jnp.cumsum(live)) / 2) + math.log(2 / len(x))
+        entropy = jnp.sum(math.log(2 * math.pi) + excess + shortfall, where=live) / 2
         return pointwise - formulas.average(found, measure.order) - entropy
 
     @partial(jax.jit, static_argnums=(0, 3))

@@ -8,7 +8,8 @@ from .._io._columns import quoted
 from .._io._kinds import CLOCK, doubt
 from ._job import Job
 
-MAX_COLUMNS = 2000
+# Grouping compares every two columns, and selection each column with the target.
+MOST_TO_GROUP, MOST_TO_SELECT = 2000, 100_000
 
 
 def feature_names(job: Job, recording: Recording, target: str | None = None) -> list[str]:
@@ -18,10 +19,12 @@ def feature_names(job: Job, recording: Recording, target: str | None = None) -> 
         for name in [name for name in names if doubt(recording.table[name]) == CLOCK]:
             job.note(f"Left out {name!r}, which is {CLOCK}. --columns can bring it in.")
             names.remove(name)
-    work, fewest = ("grouping", 2) if target is None else ("selection", 1)
-    if not fewest <= len(names) <= MAX_COLUMNS:
+    work, fewest, most = (
+        ("grouping", 2, MOST_TO_GROUP) if target is None else ("selection", 1, MOST_TO_SELECT)
+    )
+    if not fewest <= len(names) <= most:
         raise ValueError(
-            f"{recording._origin}: {work} takes {fewest} to {MAX_COLUMNS:,} columns, not "
+            f"{recording._origin}: {work} takes {fewest} to {most:,} columns, not "
             f"{len(names):,}. Choose them with --columns."
         )
     used = names if target is None else [*names, target]

@@ -1,41 +1,43 @@
 """The scikit-learn estimator that groups a table's columns."""
 
-import warnings
 from copy import copy
 from dataclasses import replace
-from itertools import count
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+import pandas as pd
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from estimators import AutocorrelationWarning, EstimationWarning
+from estimators import EstimationWarning
 from estimators._core.checks import check_count, check_share
 from estimators._core.data import Repeats, read
 from estimators._core.seeds import Seed, private_rng
 from estimators._core.warnings import warn
 
 from .._core._frames import take_columns
+from ._display import ShownAsTable
+from ._information import balance, sample_of_ranks
 from ._links import link_columns, weakest_correlation
 from ._merges import rank_merges
 from ._scores import Scorer
-from ._table import checked, read_table
+from ._table import CONSTANT, checked, read_table
 
 Cut = int | Literal["auto"] | None
 Summary = Literal["representative", "score"]
 
 _LARGE_CORRELATION = 0.5  # by Cohen's convention
+_PARTED = "its rows have memory, which explains its likeness to columns of other groups"
 
 
-class FeatureGrouper(TransformerMixin, BaseEstimator):
+class FeatureGrouper(TransformerMixin, ShownAsTable):
     """Partition a table's columns into independent groups or into clusters, and summarise each.
 
     Columns are joined only on significant evidence: from pairs, from sets of up to six whose
     dependence no pair shows (parities, products, sums modulo 1), or from whole groups. In real
     tables everything depends a little on everything, so the merges are also ranked, and
-    `n_groups` cuts that hierarchy. Rows must be independent of each other.
+    `n_groups` cuts that hierarchy. Rows may have memory, as in a time series or a sorted table.
 
     Parameters
     ----------
@@ -71,7 +73,7 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
     notes_ : dict
         What was done with each column that is not plain, complete numbers, and why.
     columns_ : list
-        The columns that were not left out, in the order that the next three attributes use.
+        The columns that vary and were not left out, in the order of the next three attributes.
     dependence_ : ndarray of shape (n_columns, n_columns)
         The information between every two columns, in nats, with a zero diagonal.
     hierarchy_ : Hierarchy
@@ -126,16 +128,18 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
             )
         variable = read(checked(self, X, reset=True), "X")
         rng = private_rng(self.random_state)
-        table = read_table(variable, self.repeats, self.n_groups is None, rng)
-        self.columns_, self.notes_, self._used = table.columns, table.notes, table.used
-        self.n_samples_ = len(table.rows)
-        self._check_enough_columns(len(self.columns_))
+        table = read_table(variable, self.repeats, rng)
+        self.columns_, self.notes_, self.n_samples_ = table.columns, table.notes, len(table.rows)
+        self._names, self._used = table.names, np.flatnonzero(table.used)
+        self._constants = np.flatnonzero([table.notes.get(n) == CONSTANT for n in table.names])
+        self._check_enough_columns()
 
         links = link_columns(table, self.level, rng, self.n_jobs, self.verbose)
-        self.n_independent_groups_ = len(set(links.labels))
-        if len(links.autocorrelated):
-            _warn_of_memory([self.columns_[j] for j in links.autocorrelated])
-        if self.n_independent_groups_ > 1:
+        self._n_linked = len(set(links.labels))
+        self.n_independent_groups_ = self._n_linked + len(self._constants)
+        for name in (self.columns_[j] for j in links.parted):
+            self.notes_[name] = "; ".join(filter(None, [self.notes_.get(name), _PARTED]))
+        if self._n_linked > 1:
             _warn_if_few_rows(*table.values.shape, level=self.level)
         self.dependence_, hierarchy, self._clusters = rank_merges(
             table.values, links, rng, self.n_jobs, self.verbose
@@ -145,7 +149,7 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
         self.max_order_ = max((s.order for s in links.searches if s.n_bits > 1), default=2)
         self.max_parity_order_ = max((s.order for s in links.searches), default=2)
         self._completeness = np.mean(~np.isnan(table.values), axis=0)
-        self._varying = np.nanmin(table.values, axis=0) < np.nanmax(table.values, axis=0)
+        self._sample = sample_of_ranks(table.values, rng)
         self._scorer = Scorer(variable, table)
         return self._apply_cut()
 
@@ -154,7 +158,7 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         _check_n_groups(n_groups)
         other = copy(self).set_params(n_groups=n_groups)
-        other._check_enough_columns(int(self._varying.sum()))
+        other._check_enough_columns()
         return other._apply_cut()
 
     def transform(self, X: Any) -> Any:
@@ -162,65 +166,77 @@ class FeatureGrouper(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = checked(self, X, reset=False)
         if self.summary == "score":
-            return self._scorer.scores(X, self.labels_[self._used], self._representatives)
-        return take_columns(self, X, np.flatnonzero(self._used)[self._representatives])
+            return self._scorer.scores(X, self.labels_, self._representatives)
+        return take_columns(self, X, self._representatives)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name each group's column after its representative: ``age``, or ``age_score``."""
         check_is_fitted(self)
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        names = names[self._used][self._representatives]
+        names = names[self._representatives]
         return names + "_score" if self.summary == "score" else names
 
+    def to_frame(self) -> pd.DataFrame:
+        """Describe each group in a row, and estimate whether its columns overlap or cooperate.
+
+        Returns
+        -------
+        DataFrame
+            With `size`, `representative`, `stability`, `o_information`, `kind` and `columns`. The
+            O-information is a quick form of `estimators.o_information`, in nats, and NaN for fewer
+            than three columns. The kind is "redundant" if it is above 0 by more than its noise,
+            "synergistic" if below, and else "balanced".
+        """
+        check_is_fitted(self)
+        labels, n_groups = self.labels_[self._used], len(self.groups_)
+        values, kinds = zip(
+            *(balance(self._sample[:, labels == g]) for g in range(n_groups)), strict=True
+        )
+        fields = {
+            "size": list(map(len, self.groups_)),
+            "representative": self.representatives_,
+            "stability": self.stability_,
+            "o_information": values,
+            "kind": kinds,
+            "columns": [", ".join(map(str, group)) for group in self.groups_],
+        }
+        return pd.DataFrame(fields).rename_axis("group")
+
     def _apply_cut(self) -> Self:
-        labels = self._labels_of_cut()
+        if self.n_groups == "auto":
+            labels = self._clusters.labels
+        else:
+            labels = self.hierarchy_.cut(self.n_groups or self._n_linked)
         stability = np.full(labels.max() + 1, np.nan)
-        if self.n_groups == "auto" or len(stability) > self.n_independent_groups_:
+        if self.n_groups == "auto" or len(stability) > self._n_linked:
             stability = self._clusters.stability(labels, automatic=self.n_groups == "auto")
-        # A constant must not use up one of a given number of groups.
-        counted = self._varying | (self.n_groups in (None, "auto"))
-        kept = np.unique(labels[counted])
-        labels, self.stability_ = np.where(counted, kept.searchsorted(labels), -1), stability[kept]
-        members = [np.flatnonzero(labels == group) for group in range(len(kept))]
-        self.labels_ = np.full(len(self._used), -1)
-        self.labels_[self._used] = labels
-        self.groups_ = [[self.columns_[j] for j in group] for group in members]
         explained = np.sum(self._clusters.similarity**2 * (labels[:, None] == labels), axis=1)
-        merit = explained * self._completeness
+        merit = np.zeros(len(self._names))
+        merit[self._used] = explained * self._completeness
+
+        groups = [(self._used[labels == g], rating) for g, rating in enumerate(stability)]
+        if self.n_groups is None:
+            groups += [(np.array([j]), np.nan) for j in self._constants]
+        members, ratings = zip(*sorted(groups, key=lambda group: group[0][0]), strict=True)
+        self.labels_, self.stability_ = np.full(len(self._names), -1), np.array(ratings)
+        for number, group in enumerate(members):
+            self.labels_[group] = number
+        self.groups_ = [[self._names[j] for j in group] for group in members]
         self._representatives = np.array([group[merit[group].argmax()] for group in members])
-        self.representatives_ = [self.columns_[j] for j in self._representatives]
+        self.representatives_ = [self._names[j] for j in self._representatives]
         return self
 
-    def _labels_of_cut(self) -> np.ndarray:
-        if self.n_groups == "auto":
-            return self._clusters.labels
-        if self.n_groups is None:
-            return self.hierarchy_.cut(self.n_independent_groups_)
-        cuts = map(self.hierarchy_.cut, count(self.n_groups))
-        return next(cut for cut in cuts if len(set(cut[self._varying])) == self.n_groups)
-
-    def _check_enough_columns(self, n_usable: int) -> None:
-        if self.n_groups != "auto" and (self.n_groups or 0) > n_usable:
+    def _check_enough_columns(self) -> None:
+        if self.n_groups != "auto" and (self.n_groups or 0) > len(self._used):
             raise ValueError(
-                f"n_groups={self.n_groups} is more than the {n_usable} usable columns "
-                f"of the {len(self._used)} feature(s). Lower n_groups."
+                f"n_groups={self.n_groups} is more than the {len(self._used)} usable columns "
+                f"of the {len(self._names)} feature(s). Lower n_groups."
             )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _warn_of_memory(columns: list[Any]) -> None:
-    names = ", ".join(map(repr, columns[:3])) + " and others" * (len(columns) > 3)
-    warnings.warn(
-        f"Neighbouring rows resemble each other in {names}. That is harmless if the table is "
-        "merely sorted. In a time series it could be all that joins these columns: keep only "
-        "rows that are far enough apart.",
-        AutocorrelationWarning,
-        stacklevel=3,
-    )
 
 
 def _check_n_groups(n_groups: Cut) -> None:

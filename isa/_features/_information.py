@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from estimators._core.data import prepare
+from estimators._core.data import midrank_scores, midranks, prepare
 from estimators._core.formulas import gaussian_information_bias
 from estimators._core.tasks import run_tasks
 from estimators._kernels.counts import kraskov_counts
@@ -16,6 +16,9 @@ Pair = tuple[Any, Any]  # two lists of columns
 
 _ENOUGH_COMPLETE_ROWS = 100  # they give an estimate to about 0.05 nats
 _NEIGHBOURS = 10  # twice the usual number: in ranking many pairs, noise matters more than bias
+NOISE = 1.5  # two standard errors of a neighbour estimate, times the root of the rows
+_KEPT_ROWS = 2000  # for the balance of groups, which they give to about 0.05 nats
+_MOST_FOR_NEIGHBOURS = 8  # columns: in more, the Gaussian copula's estimate is the greater anyway
 
 
 def correlation_information(scores: np.ndarray) -> np.ndarray:
@@ -45,6 +48,37 @@ def measure_pairs(
     return np.fromiter(
         run_tasks(_information, tasks, n_jobs=n_jobs, progress=bar, total=len(pairs)), float
     )
+
+
+def sample_of_ranks(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Keep what `balance` needs of a table, which is neither all of its rows nor its values."""
+    sample = values[rng.permutation(len(values))[:_KEPT_ROWS]]
+    for column in sample.T:
+        column[~np.isnan(column)] = midranks(column[~np.isnan(column)])
+    return sample.astype(np.float32)
+
+
+def balance(values: np.ndarray) -> tuple[float, str]:
+    """Return the columns' O-information, and what it says of them."""
+    if (p := values.shape[1]) < 3:
+        return np.nan, ""
+    values = _complete(values.astype(float), np.random.default_rng(0))
+    if p <= _MOST_FOR_NEIGHBOURS:
+        # A sum over the columns, of what those before and those after say twice about each.
+        sides = [
+            (np.r_[j, :j], np.r_[j, j + 1 : p], np.r_[j, :j, j + 1 : p]) for j in range(1, p - 1)
+        ]
+        terms = [[_information((values[:, side], 1, 0)) for side in three] for three in sides]
+        value = float(np.sum(np.dot(terms, [1, 1, -1])))
+    else:
+        scores = np.array([midrank_scores(column) for column in values.T])
+        # The ridge keeps copies finite, at the most that so many rows can show.
+        matrix = (scores @ scores.T + np.eye(p)) / (len(values) + 1)
+        diagonals = matrix.diagonal() / np.linalg.inv(matrix).diagonal()
+        value = float(np.log(diagonals).sum() / 2 - np.linalg.slogdet(matrix)[1])
+    if abs(value) < NOISE * np.sqrt(3 * (p - 2) / len(values)):
+        return value, "balanced"
+    return value, "redundant" if value > 0 else "synergistic"
 
 
 def _complete(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

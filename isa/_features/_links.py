@@ -1,6 +1,6 @@
 """Join columns into groups, holding the chance of any false merge below one level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -16,11 +16,11 @@ from estimators._dependence import (
     compare_all,
     dependent_sets,
     group_expansion,
-    has_memory,
     plan_search,
 )
 
 from .._structure._merge import SmoothMerger
+from ._memory import Series, serial_pvalues
 from ._table import FEWEST_ROWS, Table
 
 # The level's shares. Each further order of interaction gets half of what the one before had.
@@ -41,7 +41,7 @@ class Links:
     pvalues: np.ndarray  # (p, p), each for one pair on its own
     interactions: list[np.ndarray]  # sets of columns that were linked beyond pairs
     searches: list[Search]
-    autocorrelated: np.ndarray  # columns whose links the order of the rows may explain
+    parted: np.ndarray  # columns that only the order of the rows would have linked to others
     scores: np.ndarray  # (p, n) each column's first function
 
 
@@ -53,11 +53,15 @@ def link_columns(
     expansions = list(map(column_expansion, table.values.T, table.categorical))
     pvalues = compare_all(expansions, n_jobs).pvalues
     pvalues = _with_exact_tests(pvalues, table.values, rng)
+    careless = _components(pvalues, _PAIRS * level)
+    series = {j: found for j, found in enumerate(map(Series.of, expansions)) if found}
+    slow = np.array(list(series), int)
+    among = np.ix_(slow, slow)
+    pvalues[among] = np.maximum(pvalues[among], serial_pvalues(list(series.values())))
     labels = _components(pvalues, _PAIRS * level)
-    autocorrelated = _linked_by_memory(expansions, pvalues, labels, _PAIRS * level, n_jobs)
 
     # A search may use only the first rows, so they are shuffled.
-    columns = RankedColumns.of(table.values[rng.permutation(n)], rng)
+    columns = RankedColumns.of(table.values, rng).serial(slow).reordered(rng.permutation(n))
     searches, interactions = plan_searches(n, p), list[np.ndarray]()
     for search in searches:
         if len(set(labels)) == 1:
@@ -68,9 +72,12 @@ def link_columns(
             columns, labels, search, share, patience=_PATIENCE, n_jobs=n_jobs, progress=progress
         )
 
-    labels = _link_groups(expansions, labels, _GROUPS * level, n_jobs)
+    white = [series[j].innovations if j in series else expansions[j] for j in range(p)]
+    white = [replace(expansion, spectra=None) for expansion in white]
+    labels = _link_groups(white, labels, _GROUPS * level, n_jobs)
+    parted = slow[((careless[slow, None] == careless) & (labels[slow, None] != labels)).any(axis=1)]
     scores = np.array([expansion.functions[0] for expansion in expansions])
-    return Links(labels, pvalues, interactions, searches, autocorrelated, scores)
+    return Links(labels, pvalues, interactions, searches, parted, scores)
 
 
 def weakest_correlation(n_rows: int, n_columns: int, level: float) -> float:
@@ -107,24 +114,6 @@ def plan_searches(n_rows: int, n_columns: int) -> list[Search]:
     """For each order, the most thorough search that a table of this shape can afford."""
     budget = min(_BUDGET_PER_PAIR * n_columns**2, _LARGEST_BUDGET)
     return [search for order in ORDERS if (search := plan_search(order, n_rows, n_columns, budget))]
-
-
-def _linked_by_memory(
-    expansions: list[Expansion],
-    pvalues: np.ndarray,
-    labels: np.ndarray,
-    level: float,
-    n_jobs: int | None,
-) -> np.ndarray:
-    """Find the columns that would part from their group if autocorrelation were allowed for."""
-    slow = np.flatnonzero([has_memory(expansion.functions[:1].T) for expansion in expansions])
-    allowing = pvalues.copy()
-    allowing[np.ix_(slow, slow)] = compare_all(
-        [expansions[j].serial() for j in slow], n_jobs
-    ).pvalues
-    careful = _components(allowing, level)
-    parted = (labels[:, None] == labels) & (careful[:, None] != careful)
-    return slow[parted[slow].any(axis=1)]
 
 
 def _link_groups(

@@ -9,14 +9,13 @@ import numpy as np
 from .._structure._hierarchy import Hierarchy
 from .._structure._merge import SimilarityMerger
 from ._clusters import Clusters, find_clusters
-from ._information import Pair, correlation_information, measure_pairs
+from ._information import NOISE, Pair, correlation_information, measure_pairs
 from ._links import Links
 
 Measure = Callable[[Sequence[Pair], str], np.ndarray]
 
 _MOST_ROWS = 5000  # they give a strength to about 0.01 nats
 _SUSPECT = 0.01  # the p-value above which a neighbour estimate would add only noise
-_NOISE = 1.5  # two standard errors of a neighbour estimate, times the root of the rows
 
 
 def rank_merges(
@@ -25,7 +24,7 @@ def rank_merges(
     """Return the information between every two columns, the hierarchy, and its clusters."""
     values = values[rng.permutation(len(values))[:_MOST_ROWS]]
     measure = partial(measure_pairs, values, rng=rng, n_jobs=n_jobs, verbose=verbose)
-    dependence = _pairwise(links, measure, _NOISE / np.sqrt(len(values)))
+    dependence = _pairwise(links, measure, NOISE / np.sqrt(len(values)))
     information = np.maximum(dependence + _hidden(links, measure), 0)
     similarity = np.sqrt(-np.expm1(-2 * information)) + np.eye(len(information))  # Linfoot's scale
     clusters = find_clusters(similarity, links.labels, links.scores, rng.spawn(1)[0])

@@ -68,11 +68,15 @@ class Scorer:
         self._covariance = stacked.T @ stacked / len(stacked)
 
     def scores(self, X: Any, labels: np.ndarray, representatives: np.ndarray) -> np.ndarray:
-        """Score each group so that it rises with its representative. A gap counts as average."""
-        variable = read(X, "X")
+        """Score each group so that it rises with its representative. A gap counts as average.
+
+        `labels` and `representatives` are for all the columns of `X`. A constant scores 0.
+        """
+        variable, labels = read(X, "X"), labels[self._positions]
         features = self._encode(variable, np.arange(len(variable.values)))
-        scores = []
-        for group, representative in enumerate(representatives):
+        scores = np.zeros((len(variable.values), len(representatives)))
+        for group in np.unique(labels):
+            representative = self._positions.index(representatives[group])
             inside = labels[self._owners] == group
             variances, axes = np.linalg.eigh(self._covariance[np.ix_(inside, inside)])
             weights = axes[:, -1]
@@ -82,10 +86,9 @@ class Scorer:
                 variances[-1] = self._covariance[inside, inside][0]
             weights = weights / np.sqrt(max(variances[-1], 1e-12))
             weights *= np.copysign(1, weights[self._owners[inside] == representative][0])
-            scores.append(
-                np.hstack([features[j] for j in np.flatnonzero(labels == group)]) @ weights
-            )
-        return np.column_stack(scores)
+            members = np.flatnonzero(labels == group)
+            scores[:, group] = np.hstack([features[j] for j in members]) @ weights
+        return scores
 
     def _encode(self, variable: Variable, rows: np.ndarray) -> list[np.ndarray]:
         features = []

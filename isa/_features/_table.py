@@ -14,6 +14,7 @@ from estimators._core.data import Repeats, Variable, as_numpy_or_pandas, read_ro
 FEWEST_ROWS = 8
 # With more rows than this, a random sample of them stands for the table.
 MOST_ROWS = 20_000
+CONSTANT = "it is constant, so independent of everything"
 
 _MANY_VALUES = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id|^index|^unnamed: 0)$|[a-z]I[dD]$")
@@ -53,11 +54,10 @@ def checked(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
 def read_table(
     table: Variable,
     repeats: Repeats,
-    keep_constants: bool,
     rng: np.random.Generator,
     target: np.ndarray | None = None,
 ) -> Table:
-    """Leave out identifiers, free text and empty columns, and note whatever is not plain.
+    """Leave out identifiers, free text, constants and empty columns, and note whatever is not plain.
 
     Given a `target`, rows are left out where it has a gap, and repeat only if it repeats too.
     """
@@ -69,8 +69,8 @@ def read_table(
         known = values[~np.isnan(values[:, j]), j]
         if reason := _reason_to_leave_out(str(name), known, levels):
             used[j], notes[name] = False, f"left out: {reason}"
-        elif known.min() == known.max() and not keep_constants:
-            used[j], notes[name] = False, "left out: it is constant"
+        elif known.min() == known.max():
+            used[j], notes[name] = False, CONSTANT
         elif remarks := _remarks(known, levels, len(values)):
             notes[name] = "; ".join(remarks)
     if not used.any():
@@ -114,11 +114,7 @@ def _reason_to_leave_out(name: str, known: np.ndarray, levels: np.ndarray | None
 
 
 def _remarks(known: np.ndarray, levels: np.ndarray | None, n_rows: int) -> list[str]:
-    remarks = []
-    if known.min() == known.max():
-        remarks.append("constant, so independent of everything")
-    elif levels is not None:
-        remarks.append(f"read as {len(np.unique(known))} categories")
+    remarks = [] if levels is None else [f"read as {len(np.unique(known))} categories"]
     if len(known) < n_rows:
         remarks.append(f"{n_rows - len(known)} of {n_rows} values are missing")
     return remarks

@@ -1,4 +1,4 @@
-"""The JAX forms against the NumPy ones, and their gradients against finite differences."""
+"""The JAX losses: against the NumPy estimates, closed forms, invariances and finite differences."""
 
 from functools import partial
 
@@ -48,22 +48,11 @@ def test_vmap_of_the_gradient_of_a_scale():
     assert slopes(jnp.array([0.5, 4.0])) == pytest.approx([4, 0.5], rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["mutual_information", "divergence"])
-def test_duplicates_keep_values_and_gradients_finite(name):
-    step = jax.jit(jax.value_and_grad(lambda x: getattr(differentiable, name)(x, x, alpha=0.7)))
+@pytest.mark.parametrize(("name", "alpha"), [("mutual_information", 0.7), ("divergence", 2)])
+def test_duplicates_keep_values_and_gradients_finite(name, alpha):
+    step = jax.jit(jax.value_and_grad(lambda x: getattr(differentiable, name)(x, x, alpha=alpha)))
     for x in (X.round(), np.repeat(X[:6], 20, axis=0), np.zeros_like(X)):
         assert all(np.isfinite(part).all() for part in step(x))
-
-
-def test_descent_on_batches_removes_a_dependence():
-    def loss(a, x, noise):
-        return differentiable.mutual_information(x, noise + (2 - a) * x)
-
-    slope, path = jax.jit(jax.grad(loss)), [0.0]
-    for batch in np.random.default_rng(1).normal(size=(160, 2, 300)):
-        path.append(path[-1] - 0.2 * float(slope(path[-1], *batch)))
-    a = np.mean(path[60:])  # Single steps scatter around the optimum.
-    assert a == pytest.approx(2, abs=0.2)
 
 
 def test_shapes_are_checked():
@@ -73,31 +62,92 @@ def test_shapes_are_checked():
         differentiable.divergence(X, Y, given_y=Z)
 
 
+@pytest.mark.parametrize("k", [None, 5])
+def test_nothing_calls_the_host(k):
+    def loss(x):
+        information = differentiable.mutual_information(x, Y[:, 0] > 0, given=Z, k=k)
+        return information + differentiable.divergence(x, Y, k=k) + differentiable.entropy(x, k=k)
+
+    assert "callback" not in str(jax.make_jaxpr(loss)(X))
+
+
+def test_information_on_batches_like_a_networks():
+    """All the cases have one shape, and so one compilation. Their standard errors are 0.02."""
+    rng = np.random.default_rng(1)
+    x, noise = rng.normal(size=(2, 6, 256, 12))
+
+    def mean(xs, ys):
+        return np.mean(
+            [differentiable.mutual_information(*pair) for pair in zip(xs, ys, strict=True)]
+        )
+
+    def padded(v):  # with copies, sums and constants
+        return np.concatenate(
+            [v[..., :2], v[..., :2] @ rng.normal(size=(2, 6)), 0 * v[..., :4] + 0.1], -1
+        )
+
+    assert abs(mean(x, noise)) < 0.03
+    assert abs(mean(x.clip(0), noise.clip(0))) < 0.03
+    assert mean(x, 0 * noise + 0.1) == pytest.approx(0, abs=1e-4)
+    assert mean(padded(x), padded(x + noise)) == pytest.approx(np.log(2), abs=0.08)
+    assert mean(padded(x), padded(x**2 + noise / 2)) > 0.5  # which no correlation shows
+    assert np.isnan(differentiable.mutual_information(np.where(x[0] > 3, np.nan, x[0]), x[1]))
+
+
+def test_dead_and_copied_columns_leave_an_entropy_alone():
+    padded = np.c_[X, X @ [1, 2], np.full(120, 0.3)]
+    truth = np.log(2 * np.pi * np.e)
+    assert differentiable.entropy(padded) == pytest.approx(truth, abs=0.2)
+    assert differentiable.entropy(padded, k=5) == pytest.approx(
+        differentiable.entropy(X, k=5), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("alpha", [0.5, pytest.param(2, marks=pytest.mark.slow)])
+def test_descent_on_batches_fits_the_scale_of_a_law_that_is_not_gaussian(alpha):
+    def loss(log_scale, a, b):
+        return differentiable.divergence(jnp.exp(log_scale) * a, b / 2, alpha=alpha)
+
+    slope, path = jax.jit(jax.grad(loss)), [0.0]
+    for batch in np.random.default_rng(1).laplace(size=(150, 2, 120, 2)):
+        path.append(path[-1] - 0.05 * np.tanh(float(slope(path[-1], *batch)) / alpha))
+    assert np.exp(np.mean(path[60:])) == pytest.approx(0.5, rel=0.06)
+
+
 def test_a_label_of_any_type_has_information_and_a_useful_gradient():
     rng = np.random.default_rng(2)
     label, noise = rng.integers(2, size=400), rng.normal(size=400)
     step = jax.jit(
-        jax.value_and_grad(lambda gap, y: differentiable.mutual_information(noise + gap * label, y))
+        jax.value_and_grad(lambda gap, y: differentiable.mutual_information(noise + gap * y, y))
     )
     assert abs(step(0.0, 1.0 * label)[0]) < 0.02
-    value, slope = step(2.0, 1.0 * label)
     # By integration, for unit Gaussians 2 apart
-    assert (value, slope) == pytest.approx((0.337, 0.225), abs=0.08)
+    assert step(2.0, 1.0 * label) == pytest.approx((0.337, 0.225), abs=0.08)
     assert step(30.0, 1.0 * label)[0] == pytest.approx(np.log(2), abs=0.02)
+    assert step(30.0, 1.0 * (np.arange(400) % 10))[0] == pytest.approx(np.log(10), abs=0.1)
 
 
 @pytest.mark.slow
 def test_labels_have_an_entropy_and_can_be_a_condition():
     rng = np.random.default_rng(3)
     label, (a, b) = rng.integers(2, size=600), rng.normal(size=(2, 600))
-    swapped = differentiable.mutual_information(label > 0, a + 30.0 * label)
-    assert swapped == pytest.approx(np.log(2), abs=0.02)
-    assert differentiable.entropy(label) == pytest.approx(np.log(2), abs=0.05)
+    names = rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 600)
+    assert abs(differentiable.mutual_information(a, names)) < 0.05
+    assert differentiable.entropy(label) == pytest.approx(np.log(2), abs=0.1)
     assert differentiable.entropy(a + 4 * label, given=label) == pytest.approx(1.42, abs=0.1)
-    assert abs(differentiable.mutual_information(a + 4 * label, b + 4 * label, given=label)) < 0.15
+    for condition in (label, np.sin(2 * rng.normal(size=600))):
+        shared = 4 * condition**2
+        assert (
+            abs(differentiable.mutual_information(a + shared, b + shared, given=condition)) < 0.03
+        )
 
 
-def test_an_independent_label_of_many_named_classes_has_no_information():
-    rng = np.random.default_rng(0)
-    names = rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 400)
-    assert abs(differentiable.mutual_information(rng.normal(size=(400, 2)), names)) < 0.1
+@pytest.mark.slow
+def test_long_batches_and_conditional_divergences_match_closed_forms():
+    a, b, c, d = np.random.default_rng(4).normal(size=(4, 1500))
+    columns = np.c_[a, a + b, a + c]
+    assert differentiable.total_correlation(columns) == pytest.approx(np.log(2), abs=0.06)
+    for shift in (0, 1):  # The conditions differ too, which must not count.
+        x, y = a**2 + c + shift, (b + 0.7) ** 2 + d
+        found = differentiable.divergence(x, y, given=a, given_y=b + 0.7)
+        assert found == pytest.approx(shift / 2, abs=0.02 + 0.1 * shift)

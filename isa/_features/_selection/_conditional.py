@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
+from scipy.special import betainc
 
 from estimators._core.regression import Ridge
 from estimators._dependence import Expansion, Truncation, compare
 
+from .._memory import Series
 from ._target import Target
 from ._terms import Candidates, Term
 
@@ -41,6 +43,7 @@ class Evidence(NamedTuple):
 
     pvalues: np.ndarray  # times Bonferroni's factor, so they may exceed 1
     gains: np.ndarray  # a rough conditional information, in nats, that allows for that factor
+    floors: np.ndarray  # the least p-values that the memory of the rows allows, or 0
 
 
 class Given:
@@ -59,19 +62,17 @@ class Given:
         self.information, left, freedom = target.explain(self._ridge)
         left = _orthonormal(self._ridge.residuals(left)).astype(np.float32)
         self._target = Expansion(left, _TRUNCATIONS, design_effect=n / max(n - freedom, 1))
+        self._left_series = self._series(left)
+        self._whole_series = self._left_series and self._series(target.functions)
 
     def test(self, terms: Sequence[Term]) -> Evidence:
         """Test whether each term adds to what the columns say about the target."""
-        outcomes = []
-        for start in range(0, len(terms), _BATCH):
-            parts = self._residuals([self._product(term) for term in terms[start : start + _BATCH]])
-            expansions = [Expansion(_orthonormal(part), _TRUNCATIONS) for part in parts]
-            outcomes.append(compare(self._target, expansions))
-        strengths, _, pvalues = np.hstack(outcomes)
-        pvalues *= [term.multiplicity for term in terms]
+        batches = (terms[at : at + _BATCH] for at in range(0, len(terms), _BATCH))
+        strengths, pvalues, floors = np.hstack([self._test_batch(batch) for batch in batches])
+        pvalues = np.maximum(pvalues, floors)
         # The log p-value is about the log likelihood ratio, less a charge for each function.
         gains = -np.log(np.where(pvalues > 0, pvalues, 1)) / self._target.functions.shape[1]
-        return Evidence(pvalues, np.where(pvalues > 0, gains, strengths))
+        return Evidence(pvalues, np.where(pvalues > 0, gains, strengths), floors)
 
     def nominate(self) -> list[Term]:
         """Search for sets of columns that may add something together."""
@@ -83,6 +84,46 @@ class Given:
             left[j, : len(functions)] = functions
         pairs = candidates.pairs(target, left, self.columns)
         return pairs + candidates.larger_sets(target, self.columns)
+
+    def _test_batch(self, terms: Sequence[Term]) -> np.ndarray:
+        wholes = [self._product(term) for term in terms]
+        lefts = [_orthonormal(part) for part in self._residuals(wholes)]
+        strengths, _, pvalues = compare(self._target, [Expansion(f, _TRUNCATIONS) for f in lefts])
+        multiplicities = np.array([term.multiplicity for term in terms])
+        # However tight a link, the smooth test's squared t stays below a third of the rows, and
+        # Bonferroni's bound asks for twice the log of its factor. There must be room to spare.
+        short = self._candidates.n_rows / 3 < 3 * 2 * np.log(multiplicities)
+        firsts = np.array([functions[0] for functions in lefts])
+        pvalues = np.where(short, np.minimum(pvalues, self._student(firsts)), pvalues)
+        floors = np.zeros(len(terms))
+        if self._left_series:
+            floors[:] = list(map(self._serial_pvalue, wholes, lefts))
+        return np.array([strengths, multiplicities * pvalues, multiplicities * floors])
+
+    def _student(self, firsts: np.ndarray) -> np.ndarray:
+        """Student's test of the first functions, which holds if either has light tails."""
+        target, n = self._target.functions[0], firsts.shape[1]
+        freedom = max(n / self._target.design_effect - 1, 1)
+        pvalues = betainc(freedom / 2, 1 / 2, np.maximum(1 - (firsts @ target / n) ** 2, 1 / n))
+        light = np.minimum(np.mean(firsts**4, axis=1), np.mean(target**4)) <= 3
+        return np.where(light, pvalues / _TRUNCATIONS[0].share, np.inf)
+
+    def _serial_pvalue(self, whole: np.ndarray, left: np.ndarray) -> float:
+        """Allow for memory that a term shares with what is left of the target.
+
+        Innovations are those of the whole functions: a regression of one slow series on another
+        has chance slopes, which would put the selected columns' innovations into both residuals.
+        """
+        ours, theirs = self._left_series, self._series(left)
+        if not (ours and theirs):
+            return 0.0
+        pvalues = [2 * ours.regression_pvalues([theirs]), 2 * theirs.regression_pvalues([ours])]
+        if self._whole_series and (series := self._series(whole)):
+            pvalues.append(self._whole_series.innovation_pvalues([series]))
+        return 2 * float(np.min(pvalues))
+
+    def _series(self, functions: np.ndarray) -> Series | None:
+        return Series.of(Expansion(functions[:, self._candidates.table_order], _TRUNCATIONS))
 
     def _product(self, term: Term) -> np.ndarray:
         """A new column's factors are centred given the selected ones, so a copy adds nothing."""

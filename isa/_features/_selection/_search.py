@@ -74,7 +74,7 @@ class Stepwise:
         ]
         if not terms:
             return False
-        pvalues, gains = self._given.test(terms)
+        pvalues, gains, floors = self._given.test(terms)
         costs = np.array([len(self._new(term)) for term in terms])
         best = np.lexsort([np.minimum(gains, gains / costs), pvalues <= level])[-1]
         if pvalues[best] > _BORDERLINE * level:
@@ -82,7 +82,7 @@ class Stepwise:
         term = terms[best]
         sets = [*self.sets, term] if len(term.columns) > 1 else self.sets
         larger = self._fit(self.selected + self._new(term), sets)
-        if self._revised(pvalues[best], term, self._given, larger) > level:
+        if max(self._revised(pvalues[best], term, self._given, larger), floors[best]) > level:
             return False
         self._given, self.sets = larger, sets
         return True
@@ -112,8 +112,9 @@ class Stepwise:
 
     def _pvalue(self, column: int, rest: Given) -> float:
         terms = [self._candidates.singles[column], *(s for s in self.sets if column in s.columns)]
-        pvalues = rest.test(terms).pvalues
-        return self._revised(pvalues.min(), terms[pvalues.argmin()], rest, self._given)
+        pvalues, _, floors = rest.test(terms)
+        best = pvalues.argmin()
+        return max(self._revised(pvalues[best], terms[best], rest, self._given), floors[best])
 
     def _without(self, column: int) -> Given:
         return self._fit([j for j in self.selected if j != column])

@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -16,19 +16,20 @@ from estimators._core.warnings import warn
 from estimators._dependence import column_expansion, compare
 
 from ..._core._frames import take_columns
+from .._display import ShownAsTable
 from .._table import FEWEST_ROWS, Table, checked, read_table
 from ._search import Stepwise
 from ._target import target_model
 from ._terms import Candidates
 
 
-class FeatureSelector(SelectorMixin, BaseEstimator):
+class FeatureSelector(SelectorMixin, ShownAsTable):
     """Select a small set of columns that holds a table's information about a target.
 
     Each step adds the column with the most conditional information given those before it, or the
     set of up to five that matter only together. The search stops when a test of conditional
     independence finds nothing more, and drops any column that later ones have made redundant.
-    Rows must be independent of each other.
+    Rows may have memory, as in a time series or a sorted table.
 
     Parameters
     ----------
@@ -100,7 +101,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         target = _read_target(y, len(X))
         warn_if_reordered({"X": X, "y": y})
         rng = private_rng(self.random_state)
-        table = read_table(read(X, "X"), self.repeats, False, rng, target.values[:, 0])
+        table = read_table(read(X, "X"), self.repeats, rng, target.values[:, 0])
         if (n_features or 0) > len(table.columns):
             raise ValueError(
                 f"n_features={n_features} is more than the {len(table.columns)} usable columns of "
@@ -108,7 +109,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             )
 
         shuffle = rng.permutation(len(table.rows))
-        candidates = Candidates(table.values[shuffle], table.categorical, rng)
+        candidates = Candidates(table.values, table.categorical, shuffle, rng)
         model = target_model(target, table.rows[shuffle])
         search = Stepwise(candidates, model, self.level, self.verbose)
         search.run(n_features)
@@ -125,6 +126,33 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         """Return the selected columns unchanged, in the table's order."""
         check_is_fitted(self)
         return take_columns(self, checked(self, X, reset=False), np.flatnonzero(self.support_))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Describe each selected column in a row, in the order of selection.
+
+        Returns
+        -------
+        DataFrame
+            With its `gain`, the `information` so far, its `pvalue`, the columns that it
+            `acts_with`, and those that it `stands_in_for`.
+        """
+        check_is_fitted(self)
+
+        def partners(column: Any) -> str:
+            names = [j for group in self.interactions_ if column in group for j in group]
+            return ", ".join(str(j) for j in dict.fromkeys(names) if j != column)
+
+        def copies(column: Any) -> str:
+            return ", ".join(str(j) for j, chosen in self.redundant_.items() if chosen == column)
+
+        fields = {
+            "gain": np.diff(self.information_, prepend=0),
+            "information": self.information_,
+            "pvalue": self.pvalues_,
+            "acts_with": list(map(partners, self.selected_)),
+            "stands_in_for": list(map(copies, self.selected_)),
+        }
+        return pd.DataFrame(fields, pd.Index(self.selected_, name="column", tupleize_cols=False))
 
     def _describe(self, search: Stepwise, table: Table) -> None:
         names, selected = table.columns, search.selected

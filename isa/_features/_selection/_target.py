@@ -34,6 +34,7 @@ class Measurement:
 
     def __init__(self, values: np.ndarray) -> None:
         self._scores = midrank_scores(values)
+        self.functions = column_expansion(values, categorical=False).functions
 
     def explain(self, ridge: Ridge) -> Explanation:
         mean = ridge.fit(self._scores, 1)
@@ -60,6 +61,7 @@ class Classes:
         codes = np.minimum(by_size[codes], _MOST_CLASSES - 1)
         self._indicators = np.eye(codes.max() + 1)[codes].T
         self._shares = self._indicators.mean(axis=1, keepdims=True)
+        self.functions = column_expansion(values, categorical=not ordered).functions
         # Contrasts of the classes. Ordered ones begin with a trend, their likeliest effect.
         smooth = column_expansion(values, categorical=False).functions[: 2 * ordered]
         of_classes = smooth @ self._indicators.T / self._indicators.sum(axis=1)

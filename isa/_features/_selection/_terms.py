@@ -23,6 +23,7 @@ _MOST_LEVELS = 64
 _N_NOMINEES = 5  # from each search
 _PAIR_FUNCTIONS = 4  # of each column: enough for a sum modulo 1, or for five categories
 _MOST_PAIR_FUNCTIONS = 1000  # of all columns together: the search costs their square
+_MOST_PAIRED = 3000  # columns, whose table of pairs takes about 200 MB
 _PAIR_TARGETS = 3  # functions of the target
 _BUDGET = 5e8  # words counted by one search for parities: about a third of a second
 
@@ -47,11 +48,16 @@ def column_functions(column: np.ndarray, categorical: bool) -> np.ndarray:
 
 
 class Candidates:
-    """A table's columns as terms, and searches that nominate sets of them."""
+    """A table's columns as terms, with the rows shuffled, and searches that nominate sets."""
 
     def __init__(
-        self, values: np.ndarray, categorical: np.ndarray, rng: np.random.Generator
+        self,
+        values: np.ndarray,
+        categorical: np.ndarray,
+        shuffle: np.ndarray,
+        rng: np.random.Generator,
     ) -> None:
+        values, self.table_order = values[shuffle], np.argsort(shuffle)
         self.functions = list(map(column_functions, values.T, categorical))
         self.n_rows, p = values.shape
         self.singles = [Term((j,), [self.functions[j]], p / _SHARES[1]) for j in range(p)]
@@ -63,19 +69,22 @@ class Candidates:
 
         `left` (p, pair_width, n) holds what the `selected` columns leave of the leading functions.
         """
-        p, width, n = left.shape
-        flat = left.reshape(-1, n)
-        squares = np.zeros((p, width, p, width))
+        kept = np.arange(len(left))
+        if len(left) > _MOST_PAIRED:
+            kept = np.union1d(self._likeliest(target, left), selected).astype(int)
+        p, width, n = len(kept), *left.shape[1:]
+        flat, chosen = left[kept].reshape(-1, n), np.searchsorted(kept, selected)
+        squares = np.zeros((p, width, p, width), left.dtype)
         for function in target[:_PAIR_TARGETS]:
             weighted = flat * function
             variances = np.maximum(weighted**2 @ flat.T**2, n)
             squared_t = ((weighted @ flat.T) ** 2 / variances).reshape(squares.shape)
             squares = np.maximum(squares, squared_t)
         merit = squares.max(axis=(1, 3)) + squares[:, 0, :, 0]  # A plain product is the likeliest.
-        merit[np.ix_(selected, selected)] = 0
+        merit[np.ix_(chosen, chosen)] = 0
         merit = np.triu(merit, 1)
-        best = np.argsort(-merit, axis=None)[:_N_NOMINEES]
-        return [self._pair(*divmod(int(place), p)) for place in best if merit.flat[place]]
+        best = np.argpartition(-merit, min(_N_NOMINEES, merit.size - 1), axis=None)[:_N_NOMINEES]
+        return [self._pair(*kept[[*divmod(at, p)]].tolist()) for at in best if merit.flat[at]]
 
     def larger_sets(self, target: np.ndarray, selected: list[int]) -> list[Term]:
         """Nominate sets of three to five whose ranks form a parity with the `target`'s."""
@@ -100,6 +109,12 @@ class Candidates:
                 firsts = np.array([self.functions[j][0] for j in columns])
                 terms.append(Term(columns, list(np.stack([signs, firsts], axis=1)), multiplicity))
         return terms
+
+    def _likeliest(self, target: np.ndarray, left: np.ndarray) -> np.ndarray:
+        """Screen the columns. A factor of a product shows, if at all, in the target's scale."""
+        firsts = left[:, 0]
+        merit = sum(np.sum((f @ target[:2].T) ** 2, axis=1) for f in (firsts, firsts**2 / 2**0.5))
+        return np.argsort(merit)[-_MOST_PAIRED:]
 
     def _pair(self, a: int, b: int) -> Term:
         first, second = (self.functions[j][:_PAIR_FUNCTIONS] for j in (a, b))
