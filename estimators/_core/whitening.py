@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .formulas import Array
-
 # Shares of the largest variance. Rounding leaves about 1e-16 in a direction that has none.
 _NULL_VARIANCE = 1e-14
 _LEAST_VARIANCE = 1e-12
@@ -55,27 +53,6 @@ def whiten_space(values: np.ndarray) -> tuple[np.ndarray, float]:
             "copy or linearly combine others, and bring more rows than columns."
         )
     return standard @ mapping, float(np.log(scales).sum() - np.linalg.slogdet(mapping)[1])
-
-
-def whiten_traced(points: Array) -> tuple[Array, Array]:
-    """Do as `whiten_space` for a JAX array, up to a rotation and with equal weights.
-
-    It uses Cholesky's factor, since eigenvectors have no derivative where two variances are equal.
-    """
-    import jax
-    import jax.numpy as jnp
-
-    centred = points - points.mean(axis=0)
-    # Any scale gives the same whitened points, so none of the gradient passes through it.
-    scales = jax.lax.stop_gradient(jnp.abs(centred).max(axis=0))
-    scales = jnp.where(scales > 0, scales, 1)
-    standard = centred / scales
-    covariance = jnp.matmul(standard.T, standard, precision="highest") / len(points)
-    ridge = 4 * len(covariance) * jnp.finfo(points.dtype).eps  # just above the rounding error
-    variances = jnp.where(covariance.diagonal() > 0, covariance.diagonal(), 1)
-    factor = jnp.linalg.cholesky(covariance + ridge * jnp.diag(variances))
-    white = jax.scipy.linalg.solve_triangular(factor, standard.T, lower=True).T
-    return white, jnp.log(factor.diagonal() * scales).sum()
 
 
 def standardise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

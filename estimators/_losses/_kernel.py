@@ -39,7 +39,7 @@ def kernel_ratio(x: jax.Array, y: jax.Array, pairs: np.ndarray | None = None) ->
             on_y = (same / jnp.maximum(same.sum(axis=0), 1)).astype(x.dtype)[None]
         else:
             on_y = _kernels(y[rows], apart, h_y)
-        return len(rows) * jnp.einsum("ail,bil->abi", _kernels(x[rows], apart, h_x), on_y)
+        return apart.sum(axis=1) * jnp.einsum("ail,bil->abi", _kernels(x[rows], apart, h_x), on_y)
 
     tried = ratios(*stop_gradient((x, y)), parts[0], bandwidths, bandwidths)[:, :, None]
     bounds = jnp.log(tried + shrinkages[:, None] * (1 - tried)).mean(axis=-1)

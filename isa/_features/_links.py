@@ -57,7 +57,7 @@ def link_columns(
     series = {j: found for j, found in enumerate(map(Series.of, expansions)) if found}
     slow = np.array(list(series), int)
     among = np.ix_(slow, slow)
-    pvalues[among] = np.maximum(pvalues[among], serial_pvalues(list(series.values())))
+    pvalues[among] = serial_pvalues(list(series.values()), pvalues[among], level, n_jobs)
     labels = _components(pvalues, _PAIRS * level)
 
     # A search may use only the first rows, so they are shuffled.

@@ -12,12 +12,12 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtrc, ndtri
 
-from estimators._dependence import Expansion, compare, power_spectra
+from estimators._dependence import Expansion, compare_all, power_spectra
 
 _LEADING = 2  # functions whose memory counts: a column's level and its scale
 _SMOOTH = 4  # functions of a series that are tested: more could trace any slow course
 _LEVEL = 0.01  # of the tests for memory. It is lax, since needless care costs little.
-_SLOWEST = 4  # frequencies, whose mean power is a long-run variance
+_SLOWEST = 4  # frequencies: a long-run variance is the mean power of the first few
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,6 @@ class Series:
         white = np.linalg.qr(errors.T).Q.T * present * np.sqrt(present.sum())
         return cls(functions, predicted, replace(column, functions=white).serial())
 
-    def innovation_pvalues(self, others: Sequence["Series"]) -> np.ndarray:
-        return compare(self.innovations, [other.innovations for other in others]).pvalues
-
     def regression_pvalues(self, others: Sequence["Series"]) -> np.ndarray:
         """Test whether this series explains each of the others' leading functions.
 
@@ -67,18 +64,26 @@ class Series:
         t = np.vecdot(residuals, past) * np.sqrt(n / squares.prod(axis=1))
         spectra = power_spectra(residuals.reshape(-1, n)).reshape(len(others), _LEADING, -1)
         bartlett = spectra @ power_spectra(self.functions[:_LEADING]).T / spectra.shape[-1]
-        factors = np.maximum(spectra[..., 1 : _SLOWEST + 1].mean(axis=-1), bartlett.max(axis=-1))
+        long_run = spectra[..., 1 : _SLOWEST + 1].cumsum(axis=-1) / np.arange(1, _SLOWEST + 1)
+        factors = np.maximum(long_run.max(axis=-1), bartlett.max(axis=-1))
         explained = 1 - squares[:, 0] / np.maximum(np.sum(both[:, 0] ** 2, axis=-1), 1e-12)
         pvalues = chdtrc(regressors.shape[1], n * explained.clip(0) / np.maximum(factors, 1) ** 2)
         return np.where(t.max(axis=1) < ndtri(1 - _LEVEL), 0, _LEADING * pvalues.min(axis=1))
 
 
-def serial_pvalues(series: Sequence[Series]) -> np.ndarray:
-    """For every pair, the least of the innovations' test and of the two regressions'."""
-    pvalues = np.array(
-        [np.minimum(s.innovation_pvalues(series), 2 * s.regression_pvalues(series)) for s in series]
-    ).reshape(len(series), len(series))
-    return 2 * np.minimum(pvalues, pvalues.T)
+def serial_pvalues(
+    series: Sequence[Series], plain: np.ndarray, level: float, n_jobs: int | None
+) -> np.ndarray:
+    """Raise the `plain` p-values of all pairs to the least of the three tests for series.
+
+    Regressions cost more, so they are left out where they cannot matter at this `level`.
+    """
+    pvalues = 2 * compare_all([one.innovations for one in series], n_jobs).pvalues
+    in_doubt = (plain <= level) & (pvalues > level / max(plain.size, 1))
+    for one, row, asked in zip(series, pvalues, in_doubt, strict=True):
+        if others := [series[j] for j in np.flatnonzero(asked)]:
+            row[asked] = np.minimum(row[asked], 4 * one.regression_pvalues(others))
+    return np.maximum(plain, np.minimum(pvalues, pvalues.T))
 
 
 def _past_means(function: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ def read_table(
     rng: np.random.Generator,
     target: np.ndarray | None = None,
 ) -> Table:
-    """Leave out identifiers, free text, constants and empty columns, and note whatever is not plain.
+    """Leave out identifiers, free text, constants and empty columns, and note what is not plain.
 
     Given a `target`, rows are left out where it has a gap, and repeat only if it repeats too.
     """

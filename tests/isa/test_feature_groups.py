@@ -160,7 +160,10 @@ def test_a_constant_uses_up_no_group_of_a_later_cut(summary):
     assert cut.groups_ == fit(table, 3).groups_ == [[1, 2], [3, 4], [5]]
     assert cut.labels_.tolist() == [-1, 0, 0, 1, 1, 2]
     assert cut.transform(table).shape == (400, 3)
-    assert len(plot.dendrogram(cut).lines) == 5
+    assert cut.columns_ == fit(table, 3).columns_ == [1, 2, 3, 4, 5]
+    assert fit(table, 3, summary=summary).cut(None).groups_ == whole.groups_
+    assert not whole.transform(table)[:, 0].any()
+    assert len(plot.dendrogram(cut).lines) == 4
     with pytest.raises(ValueError, match="more than the 5 usable"):
         whole.cut(6)
 
@@ -196,10 +199,37 @@ def test_repeated_rows_warn_and_can_be_dropped():
     assert len(fit(table, repeats="drop").groups_) == 3
 
 
-def test_a_merge_that_memory_could_explain_warns():
-    series = signal.lfilter([1], [1, -0.98], normals(1500, 3), axis=0)
-    with pytest.warns(est.AutocorrelationWarning):
-        fit(series)
+@pytest.mark.parametrize("memory", [0.9, 1])
+def test_series_are_joined_only_by_real_links(memory):
+    series = signal.lfilter([1], [1, -memory], normals(600, 6), axis=0)
+    series[:, 1] += series[:, 0]
+    model = fit(series)
+    assert model.groups_ == [[0, 1], [2], [3], [4], [5]]
+    assert any("memory" in note for note in model.notes_.values())
+
+
+def test_sorting_a_table_parts_no_group():
+    a, b, c, d = normals(300, 4).T
+    table = np.c_[a > 0, (a > 0) + b, (a > 0) + c, d]
+    assert fit(table[a.argsort()]).groups_ == [[0, 1, 2], [3]]
+
+
+def test_groups_are_told_to_be_redundant_or_synergistic():
+    a, b, c, d, e, f, g = normals(1000, 7).T
+    table = pd.DataFrame(np.c_[a + b / 2, a + c / 2, a + d / 2, e, f, np.sign(e * f), g])
+    model = fit(table.add_prefix("<b>"))
+    found = model.to_frame()
+    assert found["kind"].tolist() == ["redundant", "synergistic", ""]
+    # For Gaussians, from determinants; a parity has one bit.
+    assert found["o_information"][:2].tolist() == pytest.approx([0.441, -np.log(2)], abs=0.15)
+    assert "&lt;b&gt;0" in model._repr_mimebundle_()["text/html"]
+
+
+def test_many_copies_are_redundant_as_their_correlations_say():
+    table = normals(1000, 1) + normals(1000, 10, seed=1)
+    # 2 TC - 10 I(one; the rest), where the correlations are 1 / 2
+    truth = -np.log(5.5 / 2**9) + 5 * np.log(0.55)
+    assert fit(table).to_frame()["o_information"][0] == pytest.approx(truth, abs=0.15)
 
 
 def test_threads_and_units_do_not_change_the_result():
@@ -227,7 +257,6 @@ def test_bad_input_is_named(table, options, message):
         fit(table, **options)
 
 
-@pytest.mark.filterwarnings("ignore::estimators.AutocorrelationWarning")  # iris is sorted
 @pytest.mark.filterwarnings("ignore:.* rows are few")
 @pytest.mark.parametrize(
     "options", [{}, pytest.param({"n_groups": "auto", "summary": "score"}, marks=pytest.mark.slow)]

@@ -1,8 +1,11 @@
 """FeatureSelector finds planted causes, leaves their copies, and takes tables as they are."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from sklearn.utils.estimator_checks import check_estimator
 
 import estimators as est
@@ -90,6 +93,49 @@ def test_nothing_is_selected_for_noise():
     x, noise = table()
     with pytest.warns(est.EstimationWarning, match="none is selected"):
         assert FeatureSelector().fit(x, noise).transform(x).shape == (600, 0)
+
+
+def test_categories_that_are_numbers_are_labels():
+    x, noise = table()
+    shop = np.random.default_rng(1).integers(60, size=600)
+    y = np.random.default_rng(2).normal(size=60)[shop] + noise / 2
+    numbered, named = (
+        FeatureSelector().fit(pd.DataFrame({"shop": labels, "other": x[:, 0]}), y)
+        for labels in (pd.Categorical(shop), [f"shop {number}" for number in shop])
+    )
+    assert numbered.notes_ == {"shop": "read as 60 categories"}
+    pd.testing.assert_frame_equal(numbered.to_frame(), named.to_frame())
+    assert numbered.to_frame().loc["shop", "gain"] > 0.5
+    assert "<td>" in numbered._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore:No column says anything")
+@pytest.mark.parametrize("memory", [0.9, 1])
+def test_of_series_only_the_causes_are_selected(memory):
+    steps = np.random.default_rng(0).normal(size=(7, 500))
+    x, own = np.split(lfilter([1], [1, -memory], steps[:6]).T, [5], axis=1)
+    assert FeatureSelector().fit(x, own[:, 0]).selected_ == []
+    assert FeatureSelector().fit(x, own[:, 0] + x[:, 2]).selected_ == [2]
+    assert sorted(FeatureSelector().fit(x, x[:, 1] - x[:, 3] + steps[6]).selected_) == [1, 3]
+
+
+def test_sorting_a_table_loses_no_cause():
+    x, noise = table(300)
+    y = x[:, 0] + x[:, 1] + noise
+    for key, target in [(y, y), (x[:, 0], y), (y > 0, y > 0)]:
+        order = key.argsort(kind="stable")
+        assert sorted(FeatureSelector().fit(x[order], target[order]).selected_) == [0, 1]
+
+
+@pytest.mark.slow
+def test_one_gene_among_many_is_found_in_few_rows_and_little_memory():
+    x = np.random.default_rng(0).normal(size=(60, 8001))
+    tracemalloc.start()
+    selector = FeatureSelector().fit(x[:, 1:], x[:, 778] + x[:, 0] / 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert selector.selected_ == [777]
+    assert peak < 8000**2 * 8  # one table of all the pairs
 
 
 @pytest.mark.slow

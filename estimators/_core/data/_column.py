@@ -41,12 +41,15 @@ def encode(column: Any, name: str) -> Column:
     present, known = _known_values(column)
     if known.dtype.kind == "c":
         raise ValueError(f"{name} is complex. Pass its real and imaginary parts as columns.")
-    if known.dtype.kind in "biuf":
+    dtype = getattr(column, "dtype", None)
+    if known.dtype.kind in "iuf" and not getattr(dtype, "ordered", True):
+        result = _from_labels(known, dtype, name)  # An unordered categorical holds no quantities.
+    elif known.dtype.kind in "biuf":
         result = _from_numbers(known)
     elif known.dtype.kind in "mM":
         result = _from_times(known)
     else:
-        result = _from_objects(known, getattr(column, "dtype", None), name)
+        result = _from_objects(known, dtype, name)
     if present.all():
         return result
     values = np.full(len(present), np.nan, result.values.dtype)
@@ -94,6 +97,10 @@ def _from_objects(known: np.ndarray, dtype: Any, name: str) -> Column:
             "give each of its entries a column.",
             EstimationWarning,
         )
+    return _from_labels(known, dtype, name)
+
+
+def _from_labels(known: np.ndarray, dtype: Any, name: str) -> Column:
     labels, codes = np.unique([_as_text(value) for value in known], return_inverse=True)
     if getattr(dtype, "ordered", False):
         position = {_as_text(label): i for i, label in enumerate(dtype.categories)}
@@ -155,6 +162,8 @@ def _as_numpy_time(value: Any) -> np.datetime64 | np.timedelta64:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():  # as a gap makes of whole numbers
+        return str(int(value))
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 

@@ -100,7 +100,12 @@ def _pool(p: Variable, q: Variable) -> Variable:
     has_categories = p.levels[0] is not None or q.levels[0] is not None
     # Text that looked like numbers in one sample may turn out to be labels in the other.
     if has_categories and not all(isinstance(value, str) for value in (*ours[:1], *theirs[:1])):
-        raise ValueError(f"{p.name} and {q.name} must both hold numbers or both hold categories.")
+        try:  # Numbers may have been marked as categories in one sample only.
+            ours, theirs = ours.astype(float), theirs.astype(float)
+        except ValueError:
+            raise ValueError(
+                f"{p.name} and {q.name} must both hold numbers or both hold categories."
+            ) from None
     return read(np.concatenate(_at_one_precision(ours, theirs)), p.name)
 
 

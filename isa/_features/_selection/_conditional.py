@@ -119,7 +119,7 @@ class Given:
             return 0.0
         pvalues = [2 * ours.regression_pvalues([theirs]), 2 * theirs.regression_pvalues([ours])]
         if self._whole_series and (series := self._series(whole)):
-            pvalues.append(self._whole_series.innovation_pvalues([series]))
+            pvalues.append(compare(self._whole_series.innovations, [series.innovations]).pvalues)
         return 2 * float(np.min(pvalues))
 
     def _series(self, functions: np.ndarray) -> Series | None:
