@@ -21,6 +21,11 @@ def parabola(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     return x, x**2 + noise / 2
 
 
+def shifted(rng: Rng, shift: float) -> tuple[np.ndarray, np.ndarray]:
+    x, y = rng.normal(size=(2, N, 2))
+    return x + np.array([shift, 0]), y
+
+
 def classes(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     label = rng.integers(10, size=N)
     return rng.normal(size=N) + 30 * rng.permutation(10)[label], 1.0 * label
@@ -49,8 +54,8 @@ CASES: list[tuple[str, Callable, Callable, float]] = [
     ("A noisy parabola", information, parabola, parabola_information()),
     ("Ten separable classes", information, classes, np.log(10)),
     ("KL, equal Laplace laws in 2 columns", divergence, lambda r: r.laplace(size=(2, N, 2)), 0),
-    ("A shift of 1", divergence, lambda r: r.normal(size=(2, N, 2)) + [[[1, 0]], [[0, 0]]], 0.5),
-    ("A shift of 6", divergence, lambda r: r.normal(size=(2, N, 2)) + [[[6, 0]], [[0, 0]]], 18),
+    ("A shift of 1", divergence, lambda r: shifted(r, 1), 0.5),
+    ("A shift of 6", divergence, lambda r: shifted(r, 6), 18),
 ]
 
 if __name__ == "__main__":

@@ -8,8 +8,14 @@ from ._core.warnings import EstimationWarning as EstimationWarning
 from ._core.warnings import IgnoredOptionWarning as IgnoredOptionWarning
 from ._core.warnings import LowerBoundWarning as LowerBoundWarning
 from ._core.warnings import RepeatedRowsWarning as RepeatedRowsWarning
+from ._drift import ColumnChange as ColumnChange
+from ._drift import TableComparison as TableComparison
+from ._drift import compare_tables as compare_tables
 from ._functions._columns import information_scores as information_scores
 from ._functions._columns import pairwise_information as pairwise_information
+from ._functions._higher_order import PartialInformation as PartialInformation
+from ._functions._higher_order import o_information as o_information
+from ._functions._higher_order import partial_information as partial_information
 from ._functions._quantities import divergence as divergence
 from ._functions._quantities import entropy as entropy
 from ._functions._quantities import mutual_information as mutual_information
@@ -17,10 +23,12 @@ from ._functions._quantities import total_correlation as total_correlation
 from ._inference import AutocorrelationWarning as AutocorrelationWarning
 from ._inference import ColumnComparison as ColumnComparison
 from ._inference import Interval as Interval
+from ._inference import PairComparison as PairComparison
 from ._inference import PermutationResult as PermutationResult
 from ._inference import compare_columns as compare_columns
 from ._inference import confidence_interval as confidence_interval
 from ._inference import independence_test as independence_test
+from ._inference import pairwise_test as pairwise_test
 from ._inference import two_sample_test as two_sample_test
 from ._methods import KNN as KNN
 from ._methods import KSG as KSG

@@ -23,17 +23,16 @@ options must be static:
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from . import _losses
 from ._core.checks import check_count
 from ._core.forks import check_not_forked
-from ._core.measures import Measure, MeasureName, choose_measure
+from ._core.measures import MEASURES, Measure, MeasureName, choose_measure
 from ._losses import Neighbours
 
 __all__ = ["divergence", "entropy", "mutual_information", "total_correlation"]
-
-_POWER_MEANS: tuple[MeasureName, ...] = ("renyi", "tsallis", "bhattacharyya", "hellinger")
 
 
 def entropy(
@@ -71,7 +70,7 @@ def mutual_information(
     whiten: bool = True,
 ) -> jax.Array:
     """Estimate the information between two or more variables, optionally given another."""
-    chosen = choose_measure(measure, alpha, among=(*_POWER_MEANS, "euclidean"))
+    chosen = choose_measure(measure, alpha, among=MEASURES)
     *blocks, z = _read(k, x, y, *more, given=given)
     return _information(blocks, z, chosen, k, whiten)
 
@@ -85,7 +84,7 @@ def total_correlation(
     whiten: bool = True,
 ) -> jax.Array:
     """Estimate the information among all the scalar columns of `x`."""
-    chosen = choose_measure(measure, alpha, among=_POWER_MEANS)
+    chosen = choose_measure(measure, alpha, among=MEASURES[:-1])
     values, z = _read(k, x, given=None)
     if values.shape[1] == 1:
         return jnp.zeros((), values.dtype)
@@ -106,7 +105,7 @@ def divergence(
     whiten: bool = True,
 ) -> jax.Array:
     """Estimate the divergence of the law of `x` from that of `y`, as `estimators.divergence`."""
-    chosen = choose_measure(measure, alpha, among=(*_POWER_MEANS, "euclidean"))
+    chosen = choose_measure(measure, alpha)
     paired = given is not None and given_y is None
     p, q = _read(k, x, given=given), _read(k, y, given=given if paired else given_y)
     widths = [tuple(part.shape[1] for part in sample) for sample in (p, q)]
@@ -116,6 +115,12 @@ def divergence(
             f"got {widths[0]} and {widths[1]}."
         )
     (values, z), n = map(jnp.vstack, zip(p, q, strict=True)), len(p[0])
+    if measure == "jensen-shannon":  # the information about the sample, in a balanced pool
+        half = min(n, len(q[0])) // (2 if paired else 1)  # Partners must not meet in it.
+        rows = np.r_[:half, len(values) - half : len(values)]
+        return _information(
+            [values[rows], (rows < n).astype(z.dtype)[:, None]], z[rows], chosen, k, whiten
+        )
     if k is None and measure != "euclidean":
         return _losses.divergence(values, z, n, chosen, whiten, paired)
     return _neighbours(k, whiten, min(n, len(q[0]))).divergence(values, z, n, chosen, paired)

@@ -1,4 +1,4 @@
-"""The named measures, each but the Euclidean one a function of a Rényi quantity."""
+"""The named measures, most of them functions of a Rényi quantity."""
 
 import math
 from collections.abc import Sequence
@@ -9,9 +9,12 @@ from typing import Literal, get_args
 from .formulas import Array, average
 from .warnings import warn_ignored
 
-MeasureName = Literal["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"]
-MEASURES: tuple[MeasureName, ...] = get_args(MeasureName)
-_FIXED_ALPHA = {"bhattacharyya": 0.5, "hellinger": 0.5, "euclidean": 2.0}
+MeasureName = Literal[
+    "renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean", "jensen-shannon"
+]
+DIVERGENCES: tuple[MeasureName, ...] = get_args(MeasureName)
+MEASURES = DIVERGENCES[:-1]  # those that also measure information
+_FIXED_ALPHA = {"bhattacharyya": 0.5, "hellinger": 0.5, "euclidean": 2.0, "jensen-shannon": 1.0}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def choose_measure(
     alpha: float | None,
     *,
     preset: float | None = None,
-    among: Sequence[MeasureName] = MEASURES,
+    among: Sequence[MeasureName] = DIVERGENCES,
 ) -> Measure:
     """Check a measure and its alpha, which defaults to the estimator's `preset`, and then to 1."""
     if name not in among:

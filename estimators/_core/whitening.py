@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .formulas import Array
+
 # Shares of the largest variance. Rounding leaves about 1e-16 in a direction that has none.
 _NULL_VARIANCE = 1e-14
 _LEAST_VARIANCE = 1e-12

@@ -18,6 +18,8 @@ def pairwise_information(
 ) -> Any:
     """Estimate the information between every two columns of a table.
 
+    `pairwise_test` gives the same with p-values, corrected for the number of pairs.
+
     Parameters
     ----------
     table : array, list or data frame of shape (n, d)

@@ -111,7 +111,9 @@ def divergence(
     finite even where the truth is not, as when p has mass outside q's support.
 
     `measure`, `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
-    `mutual_information`.
+    `mutual_information`. One more measure, "jensen-shannon", is symmetric and at most ``log 2``: it
+    is the information that a row gives about its sample, when both are equally likely. Given a
+    condition, it is what the row adds to that condition. Its default estimator is ``KSG()``.
 
     Parameters
     ----------

@@ -8,11 +8,12 @@ import numpy as np
 
 from .._core.data import Missing, Repeats, Variable, align, read_rows, warn_if_shared
 from .._core.explanation import record
-from .._core.measures import MEASURES, Measure, MeasureName, choose_measure
+from .._core.measures import DIVERGENCES, MEASURES, Measure, MeasureName, choose_measure
 from .._core.seeds import Seed, private_rng
 from .._core.warnings import EstimationWarning, warn
 from .._methods import KNN, KSG, REGO, Estimator, ObjectiveEstimator, Run, Sample
 from .._objectives import Objective
+from ._jensen_shannon import jensen_shannon
 from ._units import (
     INFORMATION_UNITS,
     LOG_UNITS,
@@ -107,7 +108,8 @@ class Request:
         return Answer(method(blocks, z, self._run(measure)), kept, measure, estimator, convert)
 
     def divergence(self, x: Any, y: Any, given: Any, given_y: Any) -> Answer:
-        estimator, measure = self._choose(KNN(twin=True), MEASURES)
+        by_label = self.measure == "jensen-shannon"
+        estimator, measure = self._choose(KSG() if by_label else KNN(twin=True), DIVERGENCES)
         if given is None and given_y is not None:
             raise ValueError("given_y is the condition of y's sample: pass that of x's as given.")
         if given is not None and given_y is None:
@@ -125,7 +127,8 @@ class Request:
         samples = Sample(p.values, z_p), Sample(q.values, z_q)
         euclidean = measure.name == "euclidean"
         method = estimator.euclidean_divergence if euclidean else estimator.divergence
-        values = method(*samples, self._run(measure))
+        run = self._run(measure)
+        values = jensen_shannon(estimator, *samples, run) if by_label else method(*samples, run)
         return Answer(values, kept, measure, estimator, conversion(self.unit))
 
     def _choose(

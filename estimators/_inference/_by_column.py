@@ -1,22 +1,16 @@
 """Find the columns in which two tables differ, allowing for the number of columns."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 
-from .._core.checks import check_count, check_share
+from .._core.corrections import Correction, adjust, check_correction, enough_permutations
 from .._core.data import match_columns, read
 from .._core.seeds import Seed
 from .._functions._columns import estimate_each
 from ._two_sample import two_sample_test
-
-Correction = Literal["holm", "fdr"]
-
-_FEWEST_PERMUTATIONS = 999
-_RESOLUTION = 2  # the strictest level is this many times the least p-value
 
 
 @dataclass(frozen=True)
@@ -89,34 +83,14 @@ def compare_columns(
     >>> compare_columns(x, y * [1, 1, 2, 1]).different
     [2]
     """
-    check_share("level", level)
-    if correction not in get_args(Correction):
-        raise ValueError(f"correction={correction!r} is unknown. Pick from {get_args(Correction)}.")
+    check_correction(correction)
     first, second = read(x, "x", data), read(y, "y", data)
     pairs = match_columns(first, second)
     for column in (column for pair in pairs for column in pair):
         if np.isnan(column.values).all():
             raise ValueError(f"Every value in {column.name} is missing. Leave it out.")
-    needed = math.ceil(len(pairs) / level) - 1
-    if n_permutations is None:
-        n_permutations = max(_FEWEST_PERMUTATIONS, _RESOLUTION * (needed + 1) - 1)
-    check_count("n_permutations", n_permutations, 1)
-    if n_permutations < needed:
-        raise ValueError(
-            f"With n_permutations={n_permutations}, no one of {len(pairs)} columns could reach "
-            f"level={level}. Use at least {needed}."
-        )
+    n_permutations = enough_permutations(n_permutations, len(pairs), "columns", level)
     options = {"stop_above": level, "n_permutations": n_permutations, "data": data} | options
     tests = estimate_each(partial(two_sample_test, **options), pairs, random_state, n_jobs)
     statistics, pvalues = np.array([(test.statistic, test.pvalue) for test in tests]).T
-    return ColumnComparison(first.columns, statistics, pvalues, _adjust(pvalues, correction), level)
-
-
-def _adjust(pvalues: np.ndarray, correction: Correction) -> np.ndarray:
-    order, count = pvalues.argsort(), len(pvalues)
-    if correction == "holm":
-        adjusted = np.maximum.accumulate(pvalues[order] * np.arange(count, 0, -1))
-    else:
-        adjusted = pvalues[order] * count / np.arange(1, count + 1)
-        adjusted = np.minimum.accumulate(adjusted[::-1])[::-1]
-    return np.minimum(adjusted, 1)[order.argsort()]
+    return ColumnComparison(first.columns, statistics, pvalues, adjust(pvalues, correction), level)

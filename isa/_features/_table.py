@@ -1,6 +1,5 @@
 """Decide what each column of a table is, and say so in plain words."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +8,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from estimators._core.data import Repeats, Variable, as_numpy_or_pandas, read_rows
+from estimators._core.data import (
+    Repeats,
+    Variable,
+    as_numpy_or_pandas,
+    identifier_reason,
+    read_rows,
+)
 
 FEWEST_ROWS = 8
 # With more rows than this, a random sample of them stands for the table.
 MOST_ROWS = 20_000
 CONSTANT = "it is constant, so independent of everything"
-
-_MANY_VALUES = 20
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id|^index|^unnamed: 0)$|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True)
@@ -95,22 +97,7 @@ def _kept_rows(values: np.ndarray, repeats: Repeats) -> np.ndarray:
 def _reason_to_leave_out(name: str, known: np.ndarray, levels: np.ndarray | None) -> str | None:
     if len(known) < FEWEST_ROWS:
         return f"it has only {len(known)} values" if len(known) else "it is empty"
-    counts = np.unique(known, return_counts=True)[1]
-    mostly_distinct = len(counts) > max(len(known) / 2, min(_MANY_VALUES, len(known) - 1))
-    if levels is not None:
-        wordy = np.mean([len(level.split()) for level in levels]) >= 4
-        if wordy and np.sum(counts == 1) >= max(3, len(counts) / 3):
-            return "it looks like free text"
-        return (
-            "it looks like an identifier, as most of its labels differ" if mostly_distinct else None
-        )
-    if len(counts) <= _MANY_VALUES or (known % 1).any():
-        return None
-    if np.mean(np.diff(known) == 1) > 0.8:
-        return "it looks like an identifier, as it counts the rows"
-    if mostly_distinct and _ID_NAME.search(name):
-        return "it looks like an identifier, by its name and its distinct whole numbers"
-    return None
+    return identifier_reason(name, known, levels)
 
 
 def _remarks(known: np.ndarray, levels: np.ndarray | None, n_rows: int) -> list[str]:

@@ -3,6 +3,7 @@
 from ._codes import gap_codes
 from ._column import Column, decode, encode
 from ._containers import as_numpy_or_pandas, columns_of, warn_if_reordered
+from ._identifiers import identifier_reason
 from ._prepare import (
     commonest,
     grid_scores,
@@ -46,6 +47,7 @@ __all__ = [
     "grid_scores",
     "has_atoms",
     "has_ties",
+    "identifier_reason",
     "independent_columns",
     "indicators",
     "is_discrete",

@@ -1,0 +1,135 @@
+"""Stack the columns that two tables share, and say why the others are left out."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._core.data import Variable, align, columns_of, encode, identifier_reason, read
+from .._core.warnings import EstimationWarning, warn
+
+FEWEST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """One column of both tables, the old rows first. Categories are coded, and gaps are NaN."""
+
+    name: Any
+    values: np.ndarray
+    levels: np.ndarray | None
+    n_old: int
+    in_units: bool  # False for dates and long integers, which count from an origin of their own
+
+    @property
+    def old(self) -> np.ndarray:
+        return self.values[: self.n_old]
+
+    @property
+    def new(self) -> np.ndarray:
+        return self.values[self.n_old :]
+
+
+def pool_tables(
+    old: Any, new: Any, target: Any
+) -> tuple[list[Pooled], Pooled | None, dict[Any, str]]:
+    """Return the inputs, the target, and a note on each column that is not compared as it is."""
+    ours, theirs = _columns(old, "old"), _columns(new, "new")
+    if not ours.keys() & theirs.keys():
+        raise ValueError(
+            f"The tables have no column in common: old has {_some(ours)}, and new has "
+            f"{_some(theirs)}. Give them the same names."
+        )
+    if len(ours) != len(theirs) and all(list(t) == list(range(len(t))) for t in (ours, theirs)):
+        raise ValueError(
+            f"Columns with no names are paired by position, but old has {len(ours)} and new has "
+            f"{len(theirs)}. Name them."
+        )
+    for name, table in {"old": ours, "new": theirs}.items():
+        if target is not None and not any(np.isscalar(target) and target == c for c in table):
+            raise ValueError(
+                f"The target {target!r} is no column of {name}, which has {_some(table)}."
+            )
+
+    notes = {name: "left out: only old has it" for name in ours if name not in theirs}
+    notes |= {name: "left out: only new has it" for name in theirs if name not in ours}
+    columns = {}
+    for name in (name for name in ours if name in theirs):
+        column = _pool(name, ours[name], theirs[name])
+        if name != target and (reason := _reason_to_leave_out(column, ours[name])):
+            notes[name] = f"left out: {reason}"
+        else:
+            columns[name] = column
+    if not (inputs := [column for name, column in columns.items() if name != target]):
+        reasons = "".join(f"; {name!r} was {note}" for name, note in list(notes.items())[:5])
+        beside = "" if target is None else " beside the target"
+        raise ValueError(f"The tables share no column to compare{beside}{reasons}.")
+    return inputs, columns.get(target), notes
+
+
+def as_variable(name: str, columns: list[Pooled], rows: np.ndarray) -> Variable:
+    values = np.column_stack([column.values[rows] for column in columns])
+    labels, levels = zip(*((column.name, column.levels) for column in columns), strict=True)
+    return Variable(name, values, labels, levels)
+
+
+def _columns(table: Any, name: str) -> dict[Any, Any]:
+    columns = columns_of(table, name)
+    if len(named := dict(columns)) < len(columns):
+        labels = [label for label, _ in columns]
+        twice = next(label for label in labels if labels.count(label) > 1)
+        raise ValueError(f"{name} has several columns named {twice!r}. Rename them.")
+    if columns and (n := len(columns[0][1])) < FEWEST_ROWS:
+        raise ValueError(f"{name} needs at least {FEWEST_ROWS} rows, got n_samples={n}.")
+    return named
+
+
+def _pool(name: Any, old: Any, new: Any) -> Pooled:
+    sides = [_read(old, f"column {name!r} of old"), _read(new, f"column {name!r} of new")]
+    known = [np.isfinite(side.values[:, 0]) for side in sides]
+    parts = [
+        replace(side, values=side.values[rows]) for side, rows in zip(sides, known, strict=True)
+    ]
+    if all(rows.any() for rows in known):
+        try:
+            parts = list(align(*parts))
+        except ValueError:
+            return _pool(name, *_numbers_only(name, old, new))
+    filled = max(parts, key=lambda part: len(part.values))
+    values = np.full(sum(map(len, known)), np.nan)
+    values[np.concatenate(known)] = np.concatenate([part.values[:, 0] for part in parts])
+    in_units = all(side.originals.get(0) is None for side in sides)
+    return Pooled(name, values, filled.levels[0], len(known[0]), in_units)
+
+
+def _read(column: Any, name: str) -> Variable:
+    return replace(read(column, name), columns=(0,))
+
+
+def _numbers_only(name: Any, *samples: Any) -> list[np.ndarray]:
+    """A column of numbers that turns to text has changed, which must not end the comparison."""
+    import pandas as pd
+
+    warn(
+        f"Column {name!r} has numbers in one table and text in the other. The text counts as gaps.",
+        EstimationWarning,
+    )
+    return [pd.to_numeric(np.asarray(s, object), errors="coerce").astype(float) for s in samples]
+
+
+def _reason_to_leave_out(column: Pooled, raw: Any) -> str | None:
+    """Identifiers and clocks always differ, and would leave the tables no common ground."""
+    old, new = (side[~np.isnan(side)] for side in (column.old, column.new))
+    if not (len(old) or len(new)):
+        return "it is empty"
+    if len(old) < FEWEST_ROWS or not len(new):
+        return None
+    if not column.in_units and encode(raw, "").kind == "time":
+        apart = np.quantile(new, 0.05) >= np.quantile(old, 0.95)
+        return "it is a clock, as the new rows come later" if apart else None
+    levels = None if column.levels is None else column.levels[np.unique(old).astype(int)]
+    return identifier_reason(str(column.name), old, levels)
+
+
+def _some(names: Any) -> str:
+    return ", ".join(map(repr, list(names)[:8])) + ", ..." * (len(names) > 8) or "none"
