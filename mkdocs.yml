@@ -34,6 +34,7 @@ nav:
   - Tutorials:
       - An EEG: tutorials/eeg.md
       - A table: tutorials/table.md
+      - A drift: tutorials/drift.md
   - How to separate:
       - how-to/separation.md
       - how-to/recordings.md
@@ -50,6 +51,9 @@ nav:
       - how-to/choosing-an-estimator.md
       - how-to/independence-tests.md
       - how-to/time-series.md
+      - how-to/drift.md
+      - how-to/higher-order.md
+      - how-to/losses.md
       - how-to/own-estimator.md
   - Reference:
       - reference/api.md

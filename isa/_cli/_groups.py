@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import isa
 
@@ -30,14 +31,17 @@ def run(job: Job) -> Outcome:
         page = groups_page(", ".join(path.name for path in args.files), grouper)
         with writing(folder / "report.html"):
             page.write(folder, job.warnings, job.notes)
-    lines = [page.verdict, *(_lines("Cluster", clusters) if clusters else _lines("Group", grouper))]
+    described = (clusters or grouper).to_frame()
+    lines = [page.verdict, *_lines("Cluster" if clusters else "Group", described)]
+    grouped = {name for group in grouper.groups_ for name in group}
     lines += ["", f"The merges and their strengths are in {args.out / 'report.html'}"]
     return "\n".join(lines), {
         "groups": grouper.groups_,
         "clusters": clusters.groups_ if clusters else [],
         "stability": clusters.stability_.tolist() if clusters else [],
         "representatives": (clusters or grouper).representatives_,
-        "left_out": [name for name in recording.table if name not in grouper.columns_],
+        "kinds": described["kind"].tolist(),
+        "left_out": [name for name in recording.table if name not in grouped],
         "out": str(args.out),
     }
 
@@ -52,9 +56,12 @@ def _rows(names: list[str], clusters: isa.FeatureGrouper, groups: isa.FeatureGro
     return rows
 
 
-def _lines(label: str, grouper: isa.FeatureGrouper) -> list[str]:
-    ratings = ["" if np.isnan(s) else f" (stability {s:.2f})" for s in grouper.stability_]
-    return [
-        f"  {label} {number}{ratings[number]}: {printable(', '.join(group))}"
-        for number, group in enumerate(grouper.groups_)
-    ]
+def _lines(label: str, table: pd.DataFrame) -> list[str]:
+    lines = []
+    for number, group in table.to_dict("index").items():
+        rating = "" if np.isnan(group["stability"]) else f"stability {group['stability']:.2f}"
+        remarks = ", ".join(filter(None, [rating, group["kind"]]))
+        lines.append(
+            f"  {label} {number}{remarks and f' ({remarks})'}: {printable(group['columns'])}"
+        )
+    return lines

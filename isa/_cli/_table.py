@@ -14,7 +14,8 @@ MOST_TO_GROUP, MOST_TO_SELECT = 2000, 100_000
 
 def feature_names(job: Job, recording: Recording, target: str | None = None) -> list[str]:
     """Choose the columns, less any `target`. Text and gaps pass, but a clock must be asked for."""
-    names = [name for name in job.columns(recording, job.args.columns) if name != target]
+    chosen = job.columns(recording, job.args.columns, wide=target is not None)
+    names = [name for name in chosen if name != target]
     if not job.args.columns:
         for name in [name for name in names if doubt(recording.table[name]) == CLOCK]:
             job.note(f"Left out {name!r}, which is {CLOCK}. --columns can bring it in.")

@@ -1,5 +1,6 @@
 """Self-contained HTML reports: the verdict and warnings first, then the pictures."""
 
+from ._drift import drift_page
 from ._groups import clusters_of, groups_page
 from ._joint import joint_page
 from ._objective import as_facts
@@ -11,6 +12,7 @@ from ._write import write_report
 __all__ = [
     "as_facts",
     "clusters_of",
+    "drift_page",
     "groups_page",
     "joint_page",
     "removal_page",

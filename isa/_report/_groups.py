@@ -29,7 +29,8 @@ def groups_page(name: str, grouper: "FeatureGrouper") -> Page:
     page = Page(f"Groups of columns in {name}", verdict)
     caption = (
         f"From {grouper.n_samples_:,} rows. The representative is the column that says most about "
-        "the others."
+        "the others. Three or more columns are redundant if they say the same things, and "
+        "synergistic if they say more together, by the sign of their O-information."
     )
     if not np.isnan((clusters or groups).stability_).all():
         caption += (
@@ -48,15 +49,14 @@ def groups_page(name: str, grouper: "FeatureGrouper") -> Page:
 
 
 def _rows(label: str, grouper: "FeatureGrouper") -> list[dict[str, object]]:
-    rows = []
-    for number, (group, stability) in enumerate(
-        zip(grouper.groups_, grouper.stability_, strict=True)
-    ):
-        row: dict[str, object] = {label: number, "Size": len(group)}
-        if not np.isnan(stability):
-            row["Stability"] = f"{stability:.2f}"
-        row["Representative"] = grouper.representatives_[number]
-        rows.append(row | {"Columns": ", ".join(map(str, group))})
+    rows, table = [], grouper.to_frame()
+    for number, group in table.to_dict("index").items():
+        row: dict[str, object] = {label: number, "Size": group["size"]}
+        if not np.isnan(group["stability"]):
+            row["Stability"] = f"{group['stability']:.2f}"
+        if any(table["kind"]):
+            row["Kind"] = group["kind"] and f"{group['kind']} ({group['o_information']:+.2f} nats)"
+        rows.append(row | {"Representative": group["representative"], "Columns": group["columns"]})
     return rows
 
 

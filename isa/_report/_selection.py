@@ -1,6 +1,5 @@
 """The report on the columns that were selected for a target."""
 
-from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,20 +47,16 @@ def selection_page(name: str, selector: "FeatureSelector") -> Page:
 
 
 def _rows(selector: "FeatureSelector") -> list[dict[str, object]]:
-    stands_for = defaultdict(list)
-    for column, chosen in selector.redundant_.items():
-        stands_for[chosen].append(str(column))
-    gains, rows = np.diff(selector.information_, prepend=0), []
-    for column, gain, pvalue in zip(selector.selected_, gains, selector.pvalues_, strict=True):
+    rows = []
+    for column, gain, _, pvalue, partners, copies in selector.to_frame().itertuples(name=None):
         row: dict[str, object] = {
             "Column": column,
             "Gain (nats)": f"{gain:.3f}",
             "p-value": f"{pvalue:.2g}" if pvalue >= 1e-9 else "< 1e-09",
         }
         if selector.interactions_:
-            partners = [j for group in selector.interactions_ if column in group for j in group]
-            row["Acts with"] = ", ".join(str(j) for j in dict.fromkeys(partners) if j != column)
+            row["Acts with"] = partners
         if selector.redundant_:
-            row["Stands in for"] = ", ".join(stands_for[column])
+            row["Stands in for"] = copies
         rows.append(row)
     return rows

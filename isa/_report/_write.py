@@ -7,11 +7,14 @@ from typing import Any
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from estimators import TableComparison
+
 from .._core._names import Parts
 from .._features import FeatureGrouper, FeatureSelector
 from .._io import atomic_path
 from .._models._joint._model import JointISA
 from .._models._rooms._model import ConvolutiveISA
+from ._drift import drift_page
 from ._groups import groups_page
 from ._joint import joint_page
 from ._room import room_page
@@ -32,6 +35,7 @@ def write_report(
     Parameters
     ----------
     model : ISA, ConvolutiveISA, JointISA, FeatureGrouper or FeatureSelector
+        Or the result of `estimators.compare_tables`.
     path : path
         Any file there is replaced.
     X : array, data frame, or MNE Raw or Epochs
@@ -41,9 +45,13 @@ def write_report(
     rate : float, optional
         Samples a second, if `X` does not say.
     """
-    check_is_fitted(model)
-    notes = [f"{name!r}: {note}." for name, note in getattr(model, "notes_", {}).items()]
-    if isinstance(model, FeatureGrouper):
+    if not (compared := isinstance(model, TableComparison)):
+        check_is_fitted(model)
+    by_column = model.notes if compared else getattr(model, "notes_", {})
+    notes = [f"{name!r}: {note}." for name, note in by_column.items()]
+    if compared:
+        page = drift_page("the new table", model)
+    elif isinstance(model, FeatureGrouper):
         page = groups_page("the table", model)
     elif isinstance(model, FeatureSelector):
         page = selection_page("the target", model)
