@@ -18,6 +18,7 @@ from ._variables import (
     one_variable,
     paired_variables,
     series_options,
+    sources_and_target,
     table_and_target,
     time_series,
     two_samples,
@@ -30,6 +31,8 @@ _QUANTITIES: dict[str, tuple[Callable[[Job], Variables], str, est.KSG | est.KNN]
     "mutual-information": (paired_variables, "and", est.KSG()),
     "divergence": (two_samples, "from", est.KNN(twin=True)),
     "transfer-entropy": (time_series, "to", est.KSG()),
+    "o-information": (one_variable, "", est.KSG()),
+    "partial-information": (sources_and_target, "and", est.KSG()),
 }
 _UNITS = {"correlation": "as a correlation", "share": "of the label's entropy"}
 
@@ -43,11 +46,11 @@ def run(job: Job) -> Outcome:
     options |= series_options(job, wanted=args.quantity == "transfer-entropy")
     variables = table_and_target(job) if args.each_column else read(job)
     columns, rows, result = describe(variables, relation)
-    samples = [variables.pop(role) for role in "xy" if role in variables]
+    samples = [variables.pop(role) for role in ("x", "y", "target") if role in variables]
     options |= variables
 
     settings = job.given("measure", "alpha")
-    name = args.quantity.replace("-", " ").capitalize()
+    name = args.quantity.replace("-", " ").capitalize().replace("O ", "O-")
     name += "".join(f" ({key} {setting})" for key, setting in settings.items())
     unit = args.unit or "nats"
     words = "" if args.measure in ("hellinger", "euclidean") else f" {_UNITS.get(unit, unit)}"
@@ -57,6 +60,11 @@ def run(job: Job) -> Outcome:
         heading = f"{name} of {columns} ({rows}),{words or ' squared distances'}:"
         return f"{heading}\n{as_text(table)}", {"values": table.to_dict(), **result}
     function = getattr(est, args.quantity.replace("-", "_"))
+    if args.quantity == "partial-information":
+        parts = function(*samples, **options)
+        labels = ["redundant", "unique to -x", "unique to -y", "synergistic"]
+        table = pd.Series([parts.redundant, *parts.unique, parts.synergistic], labels, name=unit)
+        return f"{name} of {columns} ({rows}):\n{as_text(table)}", asdict(parts) | result
     if args.interval:
         interval = est.confidence_interval(function, *samples, **options)
         value, result["interval"] = interval.estimate, [interval.low, interval.high]
@@ -86,6 +94,12 @@ def _check_flags(job: Job) -> None:
     if len(forms) > 1:
         first, second = ("--" + name.replace("_", "-") for name in forms[:2])
         raise ValueError(f"{first} and {second} do not go together. Run the command once for each.")
+    if args.target and args.quantity != "partial-information":
+        raise ValueError("--target belongs to partial-information. Name other variables with -y.")
+    if args.quantity == "partial-information" and args.interval:
+        raise ValueError("--interval needs one number, and partial-information gives four.")
+    if args.quantity in ("o-information", "partial-information") and args.explain:
+        raise ValueError(f"{args.quantity} sums several estimates, so it has no --explain.")
     if args.each_column and args.quantity != "mutual-information":
         raise ValueError("--each-column belongs to mutual-information, and to two-sample tests.")
     if args.lags and (args.quantity != "transfer-entropy" or args.lag is not None):

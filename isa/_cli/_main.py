@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if argv is None:  # Python would try again as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    return 0
+    return job.status
 
 
 def _drop_later_parts(job: Job) -> None:

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 FORMATS = ["csv", "xlsx", "parquet", "npy", "wav", "flac", "edf", "bdf", "fif"]
 _QUANTITIES = ["entropy", "mutual-information", "total-correlation", "divergence"]
-_QUANTITIES += ["transfer-entropy"]
-_MEASURES = ["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"]
+_QUANTITIES += ["transfer-entropy", "o-information", "partial-information"]
+_MEASURES = ["renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean", "jensen-shannon"]
 _UNITS = ["nats", "bits", "correlation", "share"]
 _COLS: dict[str, Any] = {"action": "append", "metavar": "COLS"}
 _COLS_HELP = "COLS lists columns by name, or by number from 1, with ranges: age,3,5-8,A1:A5."
@@ -80,6 +80,11 @@ def build_parser() -> argparse.ArgumentParser:
         "select",
         "pick a small set of columns that predicts a target",
         *(_files, _selecting, _columns, _folder, _reading, _seed),
+    )
+    command(
+        "drift",
+        "find what changed between an old table and a new one",
+        *(_drifting, _columns, _folder, _reading, _running),
     )
     command(
         "estimate",
@@ -241,9 +246,25 @@ def _selecting(parser: argparse.ArgumentParser) -> None:
     _repeats(add)
 
 
+def _drifting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs=2, type=Path, metavar="FILE", help="the old table, and then the new one")
+    add("--target", "-y", metavar="COL", help="also test its law given the other columns")
+    add(
+        "--fail-on",
+        choices=["any", "inputs", "target"],
+        help="exit with status 3 if the inputs changed, or the target's law, or either",
+    )
+    add("--level", type=float, help="the chance of a false alarm in each test (default: 0.05)")
+    add("--correction", choices=["holm", "fdr"], help="for the number of columns (default: holm)")
+    add("--max-rows", type=_count, metavar="N", help="in the test of the target (default: 5000)")
+    _repeats(add)
+
+
 def _quantity(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("quantity", choices=_QUANTITIES, metavar="QUANTITY", help=", ".join(_QUANTITIES))
+    add("--target", **_COLS, help="what -x and -y tell of, in partial-information")
     add("--interval", action="store_true", help="add a 95%% interval, from subsamples")
     add("--learn", action=argparse.BooleanOptionalAction, help="learn maps (default: if needed)")
     add("--explain", action="store_true", help="tell which methods were tried, and what each found")
@@ -261,7 +282,7 @@ def _variables(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a second sample to compare with; -y names its columns (default: as -x)",
     )
-    add("--each-column", action="store_true", help="give a result for each column of -x")
+    add("--each-column", action="store_true", help="give a result for each column of -x, or pair")
     add("--drop", **_COLS, help="leave these columns out of the variables")
     add("--drop-missing", action="store_true", help="leave out rows with a gap")
     _repeats(add)

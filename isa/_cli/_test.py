@@ -13,6 +13,7 @@ from ._variables import (
     estimator_options,
     paired_variables,
     series_options,
+    table_and_target,
     time_series,
     two_samples,
 )
@@ -31,7 +32,7 @@ def run(job: Job) -> Outcome:
     two = args.two_sample or args.versus
     options |= estimator_options(job, est.KNN(twin=True) if two else est.KSG(twin=False))
     if args.each_column:
-        return _compare_columns(job, level, options)
+        return (_compare_columns if two else _compare_pairs)(job, level, options)
     function: Any
     if args.transfer:
         subject, finding, relation = "Transfer", "transfer", "to"
@@ -68,6 +69,20 @@ def _compare_columns(job: Job, level: float, options: dict[str, Any]) -> Outcome
     return text, {"different": found.different, "columns": table.to_dict("index"), **result}
 
 
+def _compare_pairs(job: Job, level: float, options: dict[str, Any]) -> Outcome:
+    variables = table_and_target(job)
+    _, rows, result = describe(variables, "and")
+    options |= job.given("correction") | {"given": variables.get("given")}
+    found = est.pairwise_test(variables["x"], level=level, **options)
+    table = found.to_frame()
+    text = (
+        f"{as_text(table)}\n{len(found.dependent)} of {len(table)} pairs are dependent at the "
+        f"{100 * level:g}% level, corrected for their number ({rows})."
+    )
+    pairs = [{"columns": pair, **numbers} for pair, numbers in table.to_dict("index").items()]
+    return text, {"dependent": found.dependent, "pairs": pairs, **result}
+
+
 def _check_flags(job: Job) -> None:
     args = job.args
     two = args.two_sample or args.versus
@@ -75,8 +90,11 @@ def _check_flags(job: Job) -> None:
         raise ValueError("--surrogates and --block-length belong to tests of independence.")
     if two and args.transfer:
         raise ValueError("--transfer follows series in time, and does not compare two samples.")
-    if args.each_column and not two:
-        raise ValueError("--each-column compares two samples: add --versus or --two-sample.")
+    if args.each_column and not two and (args.y or args.transfer):
+        raise ValueError(
+            "--each-column tests every pair of -x, or compares two samples with --versus or "
+            "--two-sample."
+        )
     if args.correction and not args.each_column:
         raise ValueError("--correction belongs to --each-column.")
     if args.surrogates == "trials" and not args.transfer:

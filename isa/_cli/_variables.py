@@ -62,6 +62,15 @@ def paired_variables(job: Job) -> Variables:
     return _paired(job, job.read(args.files), timed=timed, x=args.x, y=args.y, given=args.given)
 
 
+def sources_and_target(job: Job) -> Variables:
+    """Read the sources -x and -y, --target and any --given from the same rows."""
+    args = job.args
+    _require(not args.versus, "--versus is a separate sample, which information does not take.")
+    _require(args.x and args.y and args.target, "Name all three, as in -x age -y dose --target y.")
+    roles = {"x": args.x, "y": args.y, "target": args.target, "given": args.given}
+    return _paired(job, job.read(args.files), **roles)
+
+
 def two_samples(job: Job) -> Variables:
     """Read -x and -y as samples to compare: from two files, or from columns of one."""
     args = job.args
@@ -90,6 +99,8 @@ def estimator_options(job: Job, default: est.KSG | est.KNN) -> dict[str, Any]:
         options["missing"] = "drop"
     if args.measure == "euclidean":
         default = est.KNN(k=10)
+    elif args.measure == "jensen-shannon":
+        default = est.KSG()
     settings = job.given("k", "graph") | (job.given("learn") if "learn" in args else {})
     name = args.estimator or ("rego" if args.graph else None)
     _require(name == "rego" or not args.graph, "--graph belongs to --estimator rego.")
@@ -102,7 +113,7 @@ def estimator_options(job: Job, default: est.KSG | est.KNN) -> dict[str, Any]:
 def describe(variables: Variables, relation: str) -> tuple[str, str, dict[str, Any]]:
     """Say which columns and how many rows were used, in words and for --json."""
     names = {role: list(table) for role, table in variables.items()}
-    links = {"x": "", "y": f" {relation} ", "given": " given "}
+    links = {"x": "", "y": f" {relation} ", "target": " about ", "given": " given "}
     columns = "".join(link + _vector(names[role]) for role, link in links.items() if role in names)
     counts = dict.fromkeys(f"{len(table):,}" for table in variables.values())
     return columns, f"{' and '.join(counts)} rows", names | {"n_samples": len(variables["x"])}

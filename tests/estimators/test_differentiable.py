@@ -99,7 +99,7 @@ def test_dead_and_copied_columns_leave_an_entropy_alone():
     truth = np.log(2 * np.pi * np.e)
     assert differentiable.entropy(padded) == pytest.approx(truth, abs=0.2)
     assert differentiable.entropy(padded, k=5) == pytest.approx(
-        differentiable.entropy(X, k=5), abs=1e-4
+        float(differentiable.entropy(X, k=5)), abs=1e-4
     )
 
 
