@@ -1,4 +1,4 @@
-"""Can a network learn a code that tells a class, and forgets the site that a row came from?
+"""Can a network learn a noisy code that tells a class, and forgets the site that a row came from?
 
 Each site shifts and stretches the measurements in its own way. The encoder is trained with Optax on
 two informations alone, with no decoder and no adversary. A nearest-neighbour classifier on fresh
@@ -34,15 +34,16 @@ def draw(n):
 
 
 def encode(weights, x):
-    return jnp.tanh(x @ weights["hidden"] + weights["bias"]) @ weights["code"]
+    return jnp.tanh(jnp.tanh(x @ weights["hidden"] + weights["bias"]) @ weights["code"])
 
 
-def loss(weights, x, label, site):
-    code = encode(weights, x)
-    return mutual_information(code, site, given=label) - mutual_information(code, label)
+def loss(weights, x, label, site, noise):
+    # Clusters that lie apart hold all their information, however far: noise gives them a gradient.
+    code = encode(weights, x) + noise
+    return 3 * mutual_information(code, site) - mutual_information(code, label)
 
 
-optimizer = optax.adam(0.02)
+optimizer = optax.adam(0.01)
 
 
 @jax.jit
@@ -52,15 +53,15 @@ def step(weights, state, batch):
 
 
 shapes = {"hidden": (8, 32), "bias": (32,), "code": (32, 2)}
-start = weights = {name: 0.1 * rng.normal(size=shape) for name, shape in shapes.items()}
+start = weights = {name: 0.3 * rng.normal(size=shape) for name, shape in shapes.items()}
 state = optimizer.init(weights)
 for _ in range(30 if args.quick else 400):
-    weights, state = step(weights, state, draw(256))
+    weights, state = step(weights, state, (*draw(256), 0.3 * rng.normal(size=(256, 2))))
 
 x, label, site = draw(1500)
 figure, panels = plt.subplots(2, 2, figsize=(8, 7), layout="constrained")
 for row, (when, chosen) in zip(panels, {"Before": start, "After": weights}.items(), strict=True):
-    code = np.asarray(encode(chosen, x))
+    code = np.asarray(encode(chosen, x)) + 0.3 * rng.normal(size=(len(x), 2))
     for ax, (name, truth) in zip(row, {"class": label, "site": site}.items(), strict=True):
         accuracy = cross_val_score(KNeighborsClassifier(15), code, truth).mean()
         title = f"{when}: {accuracy:.0%} right about the {name}"
