@@ -65,7 +65,7 @@ def _tables(job: Job, old: Recording, new: Recording) -> tuple[pd.DataFrame, pd.
     args, target = job.args, None
     names = job.columns(old, args.columns, wide=True)
     if args.target is not None:
-        if len(targets := choose(old, [args.target], None, True)[0]) != 1:
+        if len(targets := choose(old, [args.target], None)[0]) != 1:
             raise ValueError(f"--target takes one column, got {quoted(targets)}.")
         target, names = targets[0], list(dict.fromkeys(names + targets))
         if not named_column(new, target):
