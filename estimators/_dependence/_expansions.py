@@ -30,7 +30,7 @@ _COLUMN_TRUNCATIONS = (
 )
 
 
-def profile(points: np.ndarray, linear: bool) -> Expansion:
+def profile(points: np.ndarray, linear: bool, most: int = _MOST_FUNCTIONS) -> Expansion:
     """Expand standardised points in the principal components of random Fourier features.
 
     Without `linear`, the functions are uncorrelated with the coordinates, which makes them blind,
@@ -38,6 +38,7 @@ def profile(points: np.ndarray, linear: bool) -> Expansion:
     """
     n, d = points.shape
     frequencies = _frequencies(d)
+    frequencies = frequencies[:: max(len(frequencies) // most, 1)]  # Each gives two features.
     centred = rescaled(points - points.mean(axis=0)).T.astype(np.float32)
     phases = frequencies @ centred
     features = np.empty((2, *phases.shape), np.float32)
@@ -49,7 +50,7 @@ def profile(points: np.ndarray, linear: bool) -> Expansion:
     if not linear:
         features -= (features @ centred.T) @ np.linalg.pinv(centred @ centred.T) @ centred
     variances, axes = np.linalg.eigh((features @ features.T).astype(float) / n)
-    most = min(_FUNCTIONS_PER_DIMENSION * d, _MOST_FUNCTIONS, n // _ROWS_PER_FUNCTION)
+    most = min(most, _FUNCTIONS_PER_DIMENSION * d, _MOST_FUNCTIONS, n // _ROWS_PER_FUNCTION)
     size = max(min(most, int(np.sum(variances > _LEAST_VARIANCE))), 1)
     variances, axes = variances[::-1][:size], axes[:, ::-1][:, :size]
     weights = (axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE))).T.astype(np.float32)

@@ -27,6 +27,14 @@ def neighbour_entropy(points: Array, k: int) -> Array:
     return d * log_radius + float(log_ball(d) + digamma(n) - digamma(k))
 
 
+def least_gap(dim: int) -> float:
+    """The nats by which neighbours must beat a density, to show that it misses detail.
+
+    On smooth, sparse laws their entropy is too low by up to about 0.035 nats a dimension.
+    """
+    return 0.05 * max(dim, 2)
+
+
 def spacing_entropy(values: np.ndarray, lag: int) -> float:
     """Add up Vasicek's entropies of the columns, less a constant set by the shape and `lag`."""
     ordered = np.sort(values, axis=0)

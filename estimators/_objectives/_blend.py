@@ -9,10 +9,10 @@ import numpy as np
 from .._core.formulas import Array
 from .._core.gaussian import gaussian_entropy
 from .._core.parameters import Parameters
+from .._kernels.entropies import least_gap
 from ._protocol import Objective, State
 
 _RULES = ("gap", "negentropy")
-_LEAST_GAP = 0.1  # nats: a smaller one may be a graph's bias, and does not repay its search
 
 
 class Blended(NamedTuple):
@@ -37,10 +37,11 @@ class Blend(Parameters, Objective):
     share : "gap", "negentropy" or float
         A number from 0 to 1, or a rule. A density whose entropy is too high by ``gap`` nats blurs
         the true ridges by ``exp(gap)``, and so keeps ``exp(-2 gap)`` of their Fisher information.
-        Both rules give the rest to `first`, or nothing if the gap is under 0.1. "gap" measures it
-        from `first` up to `second`, and leaves scalars to `second`, since a mixture resolves a
-        line as finely as neighbours do. "negentropy" measures it from `second` up to a Gaussian,
-        so that `first` takes over wherever a block's structure outweighs a graph's noise.
+        Both rules give the rest to `first`, unless the gap may be a graph's bias: under 0.1, or
+        0.05 a dimension. "gap" measures it from `first` up to `second`, and leaves scalars to
+        `second`, since a mixture resolves a line as finely as neighbours do. "negentropy" measures
+        it from `second` up to a Gaussian, so that `first` takes over wherever a block's structure
+        outweighs a graph's noise.
 
     Examples
     --------
@@ -114,14 +115,14 @@ class Blend(Parameters, Objective):
             return score
         first = self.first.score(state.first, y)
         if isinstance(self.share, str):
-            return y.__array_namespace__().minimum(score, first + _LEAST_GAP)
+            return y.__array_namespace__().minimum(score, first + least_gap(y.shape[1]))
         return self.share * first + (1 - self.share) * score
 
     def _weigh(self, first: State, second: State, y: Array) -> Blended:
         xp, share = y.__array_namespace__(), self.share
         if isinstance(share, str):
             gap = xp.asarray(self._gap(first, second, y))
-            share = -xp.expm1(-2 * gap * (gap > _LEAST_GAP))
+            share = -xp.expm1(-2 * gap * (gap > least_gap(y.shape[1])))
         idle = xp is np and not share
         return Blended(xp.asarray(share, dtype=y.dtype), None if idle else first, second)
 

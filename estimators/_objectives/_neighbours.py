@@ -10,6 +10,8 @@ from ._edges import entropy_from_neighbours, find_neighbours
 from ._likelihood import GMM
 from ._protocol import Objective, State, merge_penalty
 
+_ENOUGH_ROWS = 4096
+
 
 class NeighbourObjective(Objective):
     """Makes `KNN` an `Objective`."""
@@ -34,7 +36,9 @@ class NeighbourObjective(Objective):
         """Return Kozachenko and Leonenko's entropy."""
         points = y
         if isinstance(y, np.ndarray):  # Rows that are repeated whole would pass for fine detail.
-            distinct = subsample(y[np.sort(np.unique(y.sum(axis=1), return_index=True)[1])])
+            # A tree saves little beyond four dimensions, so fewer rows are searched there.
+            some = subsample(y)[:: 2 if y.shape[1] > 4 and len(y) > _ENOUGH_ROWS else 1]
+            distinct = some[np.sort(np.unique(some.sum(axis=1), return_index=True)[1])]
             points = distinct if len(distinct) > self.k else y
         return neighbour_entropy(points, min(self.k, len(y) - 1)) + merge_penalty(*points.shape)
 

@@ -9,7 +9,7 @@ import numpy as np
 from estimators._core.blas import mapped_rows
 
 from ._loudness import Windows
-from ._rows import SAMPLE_ROWS, Rows
+from ._rows import Rows, sample_rows
 
 _BATCH_ROWS = 2**15  # a few megabytes, and enough to fit any one block's density
 _PAGE_ROWS = 32  # independent rows are dealt in runs this long, so a file is read by whole pages
@@ -38,7 +38,10 @@ class Batch(NamedTuple):
         return self.rows if self.timing is None else self.rows[self.timing.present]
 
     def mapped(self, matrix: np.ndarray) -> "Batch":
-        return Batch(mapped_rows(self.rows, matrix), self.timing)
+        return Batch(mapped_rows(self.rows, matrix.astype(self.rows.dtype)), self.timing)
+
+    def astype(self, dtype: type) -> "Batch":
+        return Batch(self.rows.astype(dtype, copy=False), self.timing)
 
     def blurred(self) -> "Batch":
         """Add noise as large as the sampling error of a rotation.
@@ -80,11 +83,11 @@ class Batches:
         present, windows = np.searchsorted(needed, times), Windows.of(np.cumsum(jumps))
         return Batch(rows, Timing(present, windows, self.n_lags))
 
-    def sample(self, n: int = SAMPLE_ROWS) -> Batch:
-        """Return at most `n` independent rows, or one batch of a recording."""
+    def sample(self, n: int = 0) -> Batch:
+        """Return a sample of independent rows, at least `n` if there are so many, or one batch."""
         if self.n_lags is not None:
             return self[0]
-        rows = self.rows.sample(n)
+        rows = self.rows.sample(max(n, sample_rows(self.rows.dim)))
         return Batch(rows - rows.mean(axis=0))
 
     def _positions(self, number: int) -> np.ndarray:

@@ -6,10 +6,19 @@ from typing import Self
 
 import numpy as np
 
+from estimators._core.blas import mapped_rows
+
 from ._spans import Spans
 
-SAMPLE_ROWS = 8192  # enough for every stage but the descent
+SAMPLE_ROWS = 8192  # enough to fit a density, or to test a pair
+_ROWS_PER_COMPONENT = 64  # so that a sparse source stands well above what a search finds in noise
+WIDE = 32  # components, beyond which the stages keep to their cheaper searches
 _CHUNK_VALUES = 2**19  # 4 MB
+
+
+def sample_rows(dim: int) -> int:
+    """How many rows serve every stage but the descent, for this many components."""
+    return max(SAMPLE_ROWS, _ROWS_PER_COMPONENT * dim)
 
 
 def chunks(n_rows: int, n_columns: int) -> Iterator[slice]:
@@ -45,7 +54,7 @@ class Rows:
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """Return the rows with these numbers in `X`."""
-        lagged = ((self.X[times - lag] - self.mean) @ f.T for lag, f in enumerate(self.filters))
+        lagged = (mapped_rows(self.X[times - i] - self.mean, f) for i, f in enumerate(self.filters))
         return sum(lagged, -np.asarray(self.offset))
 
     def pieces(self) -> Iterator[np.ndarray]:

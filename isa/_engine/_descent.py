@@ -1,6 +1,5 @@
 """The host's loop: fit the loss's densities and filters, then step with those held fixed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -15,18 +14,18 @@ from estimators import Objective
 from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 
+from .._core._progress import advance
 from .._data._batches import Batch, Batches
 from ._loss import Evaluation, Loss, LossState, double_precision
 from ._mixing._protocol import MixingModel, Preconditioner
+from ._path import Path
 from ._step import OPTIMIZERS
 from ._stepper import Stepper
 
-Report = Callable[[int], object]  # is told how many more steps were taken
-
 _ROUND_STEPS = 60  # after which the densities and the preconditioner are out of date
 _GROWTH = 8  # in the number of batches, which divides the standard errors by nearly 3
-_HISTORY_ROWS = 2**19  # over all the steps, so that a long path's history costs little beside it
-_FEWEST_HISTORY_ROWS = 4096
+_BATCHES_KEPT = 2  # the others are read whenever they are needed, which bounds the memory
+_HISTORY_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -47,13 +46,13 @@ class Descent:
 
     method: Method
     blocks: Blocks
-    path: list[np.ndarray]
+    path: Path
     state: LossState | None = None  # None if there was nothing to separate
     converged: bool = True
 
     @property
     def matrix(self) -> np.ndarray:
-        return self.method.mixing.normalise(self.path[-1], self.blocks)
+        return self.method.mixing.normalise(self.path.last, self.blocks)
 
     def preconditioner(self, sample: Batch) -> Any:
         """Return the preconditioner at the result, whose scales are one row's standard errors."""
@@ -64,36 +63,34 @@ class Descent:
     def history(self, batches: Batches) -> np.ndarray:
         """Evaluate the final loss along the whole path, so that its values can be compared.
 
-        Every step is evaluated on the same rows, which are a sample if they are many.
+        That is on a sample of the rows if they are many, and a long path is interpolated.
         """
         if self.state is None:
             return np.zeros(1)
-        n_rows = max(_HISTORY_ROWS // len(self.path), _FEWEST_HISTORY_ROWS)
-        sample = replace(batches, most_rows=n_rows)[0]
-        path = (self.method.mixing.normalise(matrix, self.blocks) for matrix in self.path)
+        sample, kept = replace(batches, most_rows=_HISTORY_ROWS)[0], self.path.by_step()
+        matrices = (self.method.mixing.normalise(matrix, self.blocks) for matrix in kept.values())
         with double_precision(on_device=False):
-            return np.array([self._evaluate(matrix, sample).value for matrix in path])
+            values = [self._evaluate(matrix, sample).value for matrix in matrices]
+        return np.interp(np.arange(len(self.path)), list(kept), values)
 
     def _evaluate(self, matrix: np.ndarray, batch: Batch) -> Evaluation:
         assert self.state is not None
         return Loss(self.method.objective, self.blocks).evaluate(self.state, matrix, batch)
 
 
-def descend(
-    batches: Batches, start: np.ndarray, blocks: Blocks, method: Method, report: Report
-) -> Descent:
+def descend(batches: Batches, start: np.ndarray, blocks: Blocks, method: Method) -> Descent:
     """Descend on one batch until a round moves less than `tol` standard errors, then on all."""
     if len(blocks) == 1:
-        return Descent(method, blocks, [start])
+        return Descent(method, blocks, Path(start))
     # Moving every free entry by one standard error changes a log-likelihood by n_free / 2.
     enough = method.tol**2 * method.mixing.n_free(blocks) / (2 * batches.n_rows / len(batches))
     state, n_batches, settled = None, 1, False
     with double_precision(method.on_device):
-        loop = _Loop(method, Loss(method.objective, blocks), batches, start, report)
+        loop = _Loop(method, Loss(method.objective, blocks), batches, start)
         for number in count():
             if not settled:
-                loop.path[-1] = method.mixing.normalise(loop.path[-1], blocks)
-                state = loop.loss.fit(loop.path[-1], loop.first, number, state)
+                loop.path.last = method.mixing.normalise(loop.path.last, blocks)
+                state = loop.loss.fit(loop.path.last, jax.device_get(loop.batch(0)), number, state)
             assert state is not None
             gain, finished = loop.run_round(state, n_batches, enough / n_batches)
             settled = settled or (number > 0 and finished and gain <= enough)
@@ -108,17 +105,15 @@ def descend(
 class _Loop:
     """Hands the compiled step the values and gradients that the host finds, batch by batch."""
 
-    def __init__(
-        self, method: Method, loss: Loss, batches: Batches, start: np.ndarray, report: Report
-    ) -> None:
-        self.method, self.loss, self.batches, self.report = method, loss, batches, report
-        self.path, self.n_steps, self.first = [start], 0, batches[0]
-        self._first_placed, self._scale = self._placed(self.first), 1.0
+    def __init__(self, method: Method, loss: Loss, batches: Batches, start: np.ndarray) -> None:
+        self.method, self.loss, self.batches = method, loss, batches
+        self.path, self.n_steps, self._scale = Path(start), 0, 1.0
+        self._kept: dict[int, Batch] = {}
         self._stepper = Stepper(method.mixing, method.optimizer, len(start))
 
     def run_round(self, state: LossState, n_batches: int, enough: float) -> tuple[float, bool]:
         """Step until little more is predicted. Return the gain, and whether that point was met."""
-        matrix, values = self.path[-1], []
+        matrix, values = self.path.last, []
         for number in range(min(_ROUND_STEPS, self.method.max_iter - self.n_steps)):
             found, value, gradient = self._evaluate(state, matrix, n_batches)
             if not number:
@@ -129,9 +124,10 @@ class _Loop:
             outcome = self._stepper.step(matrix, value, gradient, value_fn, enough, self._scale)
             if outcome.accepted:
                 values.append(value)
-                self.path += [matrix] if number else []
+            if outcome.accepted and number:
+                self.path.append(matrix)
             matrix, self.n_steps = outcome.matrix, self.n_steps + 1
-            self.report(1)
+            advance("descending")
             if outcome.converged:
                 return values[0] - values[-1], True
         if not self._stepper.backtracks:
@@ -144,22 +140,27 @@ class _Loop:
         self, state: LossState, matrix: np.ndarray, n_batches: int
     ) -> tuple[Evaluation, np.ndarray, np.ndarray]:
         """Evaluate the first batch, and average the value and gradient over `n_batches`."""
-        found = self.loss.evaluate(state, matrix, self._first_placed)
+        found = self.loss.evaluate(state, matrix, self.batch(0))
         value, gradient = np.asarray(found.value), np.asarray(found.gradient)
-        for number in range(1, n_batches):  # They are read when needed, to bound the memory.
-            other = self.loss.evaluate(state, matrix, self._placed(self.batches[number]))
+        for number in range(1, n_batches):
+            other = self.loss.evaluate(state, matrix, self.batch(number))
             value, gradient = value + np.asarray(other.value), gradient + np.asarray(other.gradient)
         return found, value / n_batches, gradient / n_batches
 
-    def _placed(self, batch: Batch) -> Batch:
-        return jax.device_put(batch) if self.method.on_device else batch
+    def batch(self, number: int) -> Batch:
+        """Read a batch for the device, or else in single precision, for the CPU's products."""
+        if number in self._kept:
+            return self._kept[number]
+        batch = self.batches[number]
+        batch = jax.device_put(batch) if self.method.on_device else batch.astype(np.float32)
+        return self._kept.setdefault(number, batch) if number < _BATCHES_KEPT else batch
 
     def _value_fn(
         self, found: Evaluation, value: np.ndarray, gradient: np.ndarray, matrix: np.ndarray
     ) -> Partial:
         slope = gradient - found.gradient
         offset = value - found.value - np.vdot(slope, matrix)
-        return Partial(_corrected_value, self.loss, found.state, self._first_placed, offset, slope)
+        return Partial(_corrected_value, self.loss, found.state, self.batch(0), offset, slope)
 
 
 def _corrected_value(

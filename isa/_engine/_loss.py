@@ -100,7 +100,8 @@ class Loss:
             fitted = self.objective.refresh(fitted, found.values)
             value, slopes = self.objective.value_and_gradient(fitted, found.values)
             slopes = innovations_vjp(block, predictor, found, xp.asarray(slopes))
-            return xp.asarray(value) + found.log_volume, slopes.T, Term(predictor, fitted)
+            columns = slopes.T.astype(batch.rows.dtype, copy=False)
+            return xp.asarray(value) + found.log_volume, columns, Term(predictor, fitted)
 
         values, columns, terms = zip(*self._map(evaluate, sources, _EVALUATION_COST), strict=True)
         slopes = xp.concat(columns).T
@@ -133,18 +134,15 @@ class Loss:
     ) -> list[Result]:
         """Apply a function to each block: on threads, if the `cost` of a row repays them."""
 
+        parts = [sources.columns(slice(block[0], block[-1] + 1)) for block in self.blocks]
+        if not isinstance(sources.rows, np.ndarray):
+            return list(map(function, range(len(parts)), parts))
+
         def apply(number: int) -> Result:
-            block = self.blocks[number]
-            return function(number, sources.columns(slice(block[0], block[-1] + 1)))
-
-        def apply_on_host(number: int) -> Result:
             with double_precision(on_device=False):
-                return apply(number)
+                return function(number, parts[number].astype(float))
 
-        numbers = range(len(self.blocks))
-        if isinstance(sources.rows, np.ndarray):
-            return share_items(apply_on_host, numbers, cost * len(sources.rows))
-        return list(map(apply, numbers))
+        return share_items(apply, range(len(parts)), cost * len(sources.rows))
 
 
 def double_precision(on_device: bool) -> AbstractContextManager[object]:

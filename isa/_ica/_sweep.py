@@ -4,6 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from estimators._core.blas import inner_products
+from estimators._core.whitening import unit_variance
 from estimators._kernels.compile import kernel
 
 _N_ANGLES = 12  # in a quarter turn
@@ -13,15 +15,16 @@ _BLUR = np.exp(-0.5 * (np.arange(-7, 8) / 2.5) ** 2)  # a Gaussian kernel, 0.2 w
 _BLUR /= _BLUR.sum()
 _LEAST_GAIN = 4.0  # in log-likelihood, so that noise turns nothing
 _MOST_SWEEPS = 6
+_MOST_PAIRS, _PAIRS_PER_COMPONENT = 500, 2  # whichever is more: all the pairs of 32 components
 
 
 def sweep(y: np.ndarray) -> np.ndarray:
     """Return a rotation of the columns of `y` that escapes FastICA's local optima."""
     signals, rotation = np.array(y.T, np.float32, order="C"), np.eye(y.shape[1])
-    moved = np.ones(len(signals), bool)
+    moved, suspect = np.ones(len(signals), bool), _most_dependent(signals)
     for _ in range(_MOST_SWEEPS):
         stale, moved = moved, np.zeros_like(moved)
-        for i, j in zip(*np.nonzero(np.triu(stale[:, None] | stale, 1)), strict=True):
+        for i, j in zip(*np.nonzero(np.triu(suspect & (stale[:, None] | stale), 1)), strict=True):
             sums = _entropies(signals[i], signals[j], _BLUR).reshape(2, -1).sum(axis=0)
             best = int(np.argmin(sums))
             if sums[0] - sums[best] <= _LEAST_GAIN:
@@ -33,6 +36,17 @@ def sweep(y: np.ndarray) -> np.ndarray:
             signals[[i, j]], rotation[[i, j]] = turn @ signals[[i, j]], turn @ rotation[[i, j]]
             moved[[i, j]] = True
     return rotation
+
+
+def _most_dependent(signals: np.ndarray) -> np.ndarray:
+    """Mark the pairs to try. No turn improves an independent pair, and a false optimum is plain."""
+    d = len(signals)
+    if d * (d - 1) / 2 <= (n_pairs := max(_MOST_PAIRS, _PAIRS_PER_COMPONENT * d)):
+        return np.ones((d, d), bool)
+    even, odd = (unit_variance(f(signals.T)) for f in (np.cos, lambda y: np.sin(2 * y)))
+    mixed = inner_products(even, odd) ** 2
+    links = inner_products(even, even) ** 2 + inner_products(odd, odd) ** 2 + mixed + mixed.T
+    return links >= np.sort(links[np.triu_indices(d, 1)])[-n_pairs]
 
 
 @partial(kernel, fastmath=True)

@@ -10,10 +10,12 @@ from estimators._dependence import hidden_sets, rescaled
 
 from .._core._checks import is_count
 from .._data._batches import Batch
+from .._data._rows import WIDE
 from .._structure._clusters import stable_clusters
 from .._structure._gaussian import gaussian_remainders
 from .._structure._links import Components, measure_links
-from .._structure._merge import Agglomeration, Merger, SimilarityMerger
+from .._structure._merge import Agglomeration, SimilarityMerger
+from .._structure._smooth import Merger
 
 Sizes = tuple[int, ...] | int | None  # the sizes, only their number, or nothing
 Groups = list[list[int]]
@@ -46,23 +48,29 @@ def as_sizes(dims: Any, n_components: int, name: str, origin: str) -> tuple[int,
 
 
 def partitions(
-    y: Batch, sizes: Sizes, linked: Iterable[Iterable[int]], rng: np.random.Generator
+    y: Batch,
+    sizes: Sizes,
+    linked: Iterable[Iterable[int]],
+    rng: np.random.Generator,
+    split: bool = True,
 ) -> list[Groups]:
     """Return the best groupings of the components `y`, of which some are known to be `linked`.
 
     Independent draws merge on any significant dependence. In a recording some is always left, and
-    so it is in a table whose components all merge: there, only groups that stand out are kept.
-    With no sizes, what looks Gaussian and alike forms one group.
+    so it is in a table whose components all merge, if it is to be `split`: there, only groups that
+    stand out are kept. With no sizes, what looks Gaussian and alike forms one group.
     """
     if isinstance(sizes, tuple) and (len(sizes) == 1 or max(sizes) == 1):
         return [[list(block) for block in blocks_of(sizes)]]
     components, linked = Components.of(y), list(linked)
     blurred = rng.normal(rescaled(components.sample().innovations), _BLUR)
     merger: Agglomeration
+    if isinstance(sizes, tuple) and sum(sizes) > WIDE and not components.temporal:
+        split = False  # The sizes say where to cut, with no search for clusters.
     if not components.temporal:
         merger = _merge_significant(components, blurred, sizes, linked)
         affinity = merger.pairwise
-    if components.temporal or len(merger.groups) == 1:
+    if components.temporal or (split and len(merger.groups) == 1):
         merger, affinity = _merge_clusters(components, blurred, linked)
     if sizes is None:
         return [merger.groups]
@@ -70,7 +78,8 @@ def partitions(
         return [_groups(merger.hierarchy().cut(sizes))]
     # Merges see dependence that pairs do not show, so they outweigh all but the strongest pairs.
     together = np.equal.outer(merger.labels, merger.labels) * (0.01 + affinity.max() / 4)
-    return fit_sizes((affinity + together) * (1 - np.eye(len(affinity))), sizes, rng)
+    rivals = fit_sizes((affinity + together) * (1 - np.eye(len(affinity))), sizes, rng)
+    return rivals if split else rivals[:1]
 
 
 def joined(n: int, linked: Iterable[Iterable[int]]) -> Groups:
@@ -88,13 +97,14 @@ def _merge_significant(
 
     def merge_dependent() -> None:
         while len(merger.groups) > (sizes if isinstance(sizes, int) else 1):
-            if not merger.merge(merger.dependent()):
+            if not merger.merge(merger.dependent()) and not merger.retest():
                 break
 
     def complete() -> bool:
         return isinstance(sizes, tuple) and sorted(map(len, merger.groups)) == sorted(sizes)
 
     merger.join(linked)
+    merger.retest()
     merge_dependent()
     if not complete():
         merger.join(_hidden_among_singles(y, merger.groups))
@@ -114,7 +124,8 @@ def _merge_clusters(
     merger = SimilarityMerger(affinity + np.eye(len(affinity)))
     merger.join([*linked, *stable_clusters(components, links)])
     # A larger set is evidence only among components that no pair links.
-    unlinked = [group for group in merger.groups if not links.similarity()[group].any()]
+    has_link = links.similarity().any(axis=1)
+    unlinked = [group for group in merger.groups if not has_link[group].any()]
     merger.join(_hidden_among_singles(y, unlinked))
     merger.join(gaussian_remainders(components, merger.groups))
     return merger, affinity
@@ -133,7 +144,8 @@ def fit_sizes(affinity: np.ndarray, sizes: Sequence[int], rng: np.random.Generat
 
     def climb(labels: np.ndarray) -> np.ndarray:
         while True:
-            links = affinity @ (labels[:, None] == labels)  # of each column to each other's group
+            # The affinity of each column to each other's group.
+            links = (affinity @ np.eye(len(sizes))[labels])[:, labels]
             gains = links - np.diag(links)[:, None] - affinity
             gains = np.where(labels[:, None] != labels, gains + gains.T, 0)
             i, j = divmod(int(np.argmax(gains)), n)

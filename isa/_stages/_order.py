@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from estimators._core.blas import mapped_rows
+from estimators._core.threads import share_items
+
 from .._engine._mixing._demixing import Demixing
 from .._ica._sweep import sweep
 
@@ -17,11 +20,17 @@ def canonical(
     given. With `turn`, each is first turned to its most independent directions. Each component's
     largest entry in ``loadings @ inverse`` is positive.
     """
-    parts = demixing.normalised().parts
-    if turn:
-        parts = [_independent_axes(z @ part.T) @ part for part in parts]
-    parts = [part[np.argsort([-_excess(z @ row[:, None]) for row in part])] for part in parts]
-    parts.sort(key=lambda part: -_excess(z @ part.T))
+    demixing = demixing.normalised()
+    y = mapped_rows(z, demixing.matrix)
+
+    def in_order(block: tuple[int, ...]) -> tuple[float, np.ndarray]:
+        own = y[:, block]
+        axes = _independent_axes(own) if turn and len(block) > 1 else np.eye(len(block))
+        order = np.argsort([-_excess(own @ axis[:, None]) for axis in axes])
+        return -_excess(own), axes[order] @ demixing.matrix[list(block)]
+
+    ranked = share_items(in_order, demixing.blocks, len(z))
+    parts = [part for _, part in sorted(ranked, key=lambda each: each[0])]
     sizes = tuple(map(len, parts))
     ordered = Demixing(np.vstack(parts), sizes).ordered(dims or sizes)
     matrix = ordered.matrix

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from estimators import Objective
+from estimators._core.threads import share_items
 
 from .._data._batches import Batch
 from .._data._rows import SAMPLE_ROWS, spread
@@ -26,14 +27,13 @@ class Scorer:
         return rivals[0] if len(rivals) == 1 else min(rivals, key=self.cost)
 
     def gain(self, old: Demixing, new: Demixing) -> float:
-        """Return how much less information `new` leaves between its blocks, in nats."""
+        """Return how much less information `new`, of the same span, leaves between its blocks."""
         return self.cost(old) - self.cost(new)
 
     def cost(self, demixing: Demixing) -> float:
-        """Return the information between the blocks, plus a constant of the sample."""
-        return float(
-            sum(map(self._entropy, demixing.parts)) - np.linalg.slogdet(demixing.matrix)[1]
-        )
+        """Return the information between the blocks, plus a constant of their span."""
+        log_volume = np.linalg.slogdet(demixing.matrix @ demixing.matrix.T)[1] / 2
+        return float(sum(share_items(self._entropy, demixing.parts, SAMPLE_ROWS)) - log_volume)
 
     def _entropy(self, part: np.ndarray) -> float:
         if (key := part.tobytes()) not in self._known:

@@ -5,8 +5,8 @@ import numpy as np
 from estimators import KNN
 
 from .._data._batches import Batch, Batches
-from .._data._rows import SAMPLE_ROWS, spread
-from .._engine._descent import Descent, Method, Report, descend
+from .._data._rows import sample_rows, spread
+from .._engine._descent import Descent, Method, descend
 from .._engine._mixing._demixing import Demixing
 from ._group import Sizes, joined, partitions
 from ._repair import Repair
@@ -16,16 +16,14 @@ from ._start import rows_to_start, start
 _MOST_REPAIRS = 4
 
 
-def solve(
-    batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generator, report: Report
-) -> Descent:
+def solve(batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generator) -> Descent:
     """Separate white rows into subspaces."""
     sample = batches.sample()
     temporal, scalars = sample.timing is not None, sizes == (1,) * batches.rows.dim
     scorer = Scorer(sample.blurred(), method.objective)
 
     def descend_from(demixing: Demixing) -> Descent:
-        return descend(batches, demixing.matrix, demixing.blocks, method, report)
+        return descend(batches, demixing.matrix, demixing.blocks, method)
 
     matrix, links = start(batches.sample(rows_to_start(batches.rows.dim)), "ica", rng)
     result = None
@@ -61,7 +59,6 @@ def solve_from(
     sizes: Sizes,
     method: Method,
     rng: np.random.Generator,
-    report: Report,
 ) -> Descent:
     """Descend from the user's matrix, whose rows are grouped first unless the sizes are given."""
     if isinstance(sizes, tuple):
@@ -69,13 +66,13 @@ def solve_from(
     else:
         matrix, sample = matrix / np.linalg.norm(matrix, axis=1, keepdims=True), batches.sample()
         demixing = Demixing.grouped(matrix, partitions(sample.mapped(matrix), sizes, [], rng)[0])
-    return descend(batches, demixing.matrix, demixing.blocks, method, report)
+    return descend(batches, demixing.matrix, demixing.blocks, method)
 
 
 def first_rotation(z: np.ndarray, sizes: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Start and group independent white rows, and give the blocks in the order of `sizes`."""
     matrix, links = start(Batch(z[spread(len(z), rows_to_start(z.shape[1]))]), "ica", rng)
-    sample = Batch(z[spread(len(z), SAMPLE_ROWS)])
+    sample = Batch(z[spread(len(z), sample_rows(z.shape[1]))])
     rivals = [
         Demixing.grouped(matrix, g) for g in partitions(sample.mapped(matrix), sizes, links, rng)
     ]

@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from estimators._core.blas import mapped_rows
 from estimators._core.whitening import inverse_root
 
 from .._data._batches import Batch
-from .._data._rows import SAMPLE_ROWS, spread
+from .._data._rows import SAMPLE_ROWS, sample_rows, spread
 from .._ica._fastica import fixed_point
 from .._ica._pursuit import departures, linked_sets, noise_level, pursue
 from .._ica._second_order import diagonalise
@@ -29,7 +30,7 @@ class Start(NamedTuple):
 
 def rows_to_start(dim: int) -> int:
     """From a random start, FastICA sees a source above the noise only with about dim ** 2 rows."""
-    return max(SAMPLE_ROWS, 2 * dim**2)
+    return max(sample_rows(dim), 2 * dim**2)
 
 
 def start(z: Batch, way: Way, rng: np.random.Generator) -> Start:
@@ -64,12 +65,12 @@ def _rotate_alike(y: Batch, way: Way, rng: np.random.Generator) -> Start:
 def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator) -> Start:
     """Turn white, independent rows. FastICA sets out from the rotation `first`."""
     rotation, n_clear = fixed_point(z, first) if way == "ica" else np.eye(z.shape[1]), 0
-    z = z[spread(len(z), SAMPLE_ROWS)]
+    sample, z = z[spread(len(z), sample_rows(z.shape[1]))], z[spread(len(z), SAMPLE_ROWS)]
     if way == "sweep":
         return Start(sweep(z), [])
     if way == "ica":
         rotation = sweep(z @ rotation.T) @ rotation
-        clear = _is_clear(z @ rotation.T)
+        clear = _is_clear(mapped_rows(sample, rotation))
         rotation, n_clear = rotation[np.argsort(~clear, kind="stable")], int(clear.sum())
     turn, peaks = pursue(z @ rotation.T, n_clear, rng)
     return Start(turn @ rotation, linked_sets(z @ (turn @ rotation).T, peaks))
@@ -77,8 +78,8 @@ def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator
 
 def _is_clear(y: np.ndarray) -> np.ndarray:
     """Which columns are surely not Gaussian."""
-    clear = departures(y) > noise_level(*y.shape)
-    clear[~clear] = ~gaussian_groups(y, np.argwhere(~clear).tolist(), margin=2)
+    clear = ~gaussian_groups(y, [[i] for i in range(y.shape[1])], margin=2)
+    clear[~clear] = departures(y[:, ~clear]) > noise_level(*y.shape)
     return clear
 
 

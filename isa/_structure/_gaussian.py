@@ -5,10 +5,13 @@ from itertools import compress
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtr, xlogy
 
 from estimators import KNN
 from estimators._core.gaussian import gaussian_entropy
+from estimators._core.whitening import unit_variance
 
+from .._data._rows import sample_rows
 from .._ica._pursuit import departures, noise_level
 from .._time._spectra import distant_rows, same_spectrum
 from ._links import Components
@@ -16,6 +19,7 @@ from ._links import Components
 # What a search for structure gains in log-likelihood, in each dimension of simulated Gaussian data:
 # up to this much anyway, and this much more for each Gaussian dimension in which it can turn.
 _CHANCE_GAIN, _GAIN_PER_DIMENSION = 6, 1.15
+_N_CELLS = 32  # chance gains half as much in log-likelihood, give or take 4
 
 
 def gaussian_remainders(
@@ -25,7 +29,8 @@ def gaussian_remainders(
 
     A group that is alone with its spectrum is a source like any other, unless that is white.
     """
-    gaussian = list(compress(groups, gaussian_groups(components.sample().residuals, groups)))
+    sample = components.sample(sample_rows(components.values.shape[1]))
+    gaussian = list(compress(groups, gaussian_groups(sample.residuals, groups)))
     if components.temporal:
         gaussian = [
             group for group in gaussian if _gaussian_unfiltered(components.values[:, group])
@@ -48,7 +53,8 @@ def gaussian_groups(
     The Gaussian dimensions are counted downwards, from all the columns.
     """
     sizes = np.array([len(group) for group in groups])
-    gains = np.array([_gain(y[:, group], y.shape[1]) for group in groups]) / sizes
+    highest = margin * (_CHANCE_GAIN + _GAIN_PER_DIMENSION * y.shape[1])
+    gains = np.array([_gain(y[:, group], y.shape[1], highest) for group in groups]) / sizes
     gaussian = np.ones(len(groups), bool)
     for _ in groups:
         gaussian = gains < margin * (_CHANCE_GAIN + _GAIN_PER_DIMENSION * sizes[gaussian].sum())
@@ -60,8 +66,17 @@ def _gaussian_unfiltered(y: np.ndarray) -> bool:
     return bool(gaussian_groups(distant_rows(y), [range(y.shape[1])], margin=2)[0])
 
 
-def _gain(points: np.ndarray, n_components: int) -> float:
-    """The log-likelihood gained over a Gaussian, unless that is plainly large."""
+def _histogram_gain(column: np.ndarray) -> float:
+    """What a histogram of equally likely cells gains over a Gaussian: a quick lower bound."""
+    cells = (_N_CELLS * ndtr(unit_variance(column))).astype(int).clip(max=_N_CELLS - 1)
+    counts = np.bincount(cells)
+    return float(xlogy(counts, counts * _N_CELLS / len(column)).sum()) - _N_CELLS
+
+
+def _gain(points: np.ndarray, n_components: int, enough: float) -> float:
+    """The log-likelihood gained over a Gaussian, unless that is plainly `enough` a column."""
+    if np.mean(list(map(_histogram_gain, points.T))) > enough:
+        return np.inf
     if departures(points).max() > 2 * noise_level(len(points), n_components):
         return np.inf
     covariance, blend = np.atleast_2d(np.cov(points.T, bias=True)), KNN().blended()

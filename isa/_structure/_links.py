@@ -12,13 +12,14 @@ from scipy.stats import rankdata
 
 from estimators._core.threads import share_items
 from estimators._core.whitening import unit_variance
-from estimators._dependence import compare_all, critical_score, normal_score, profile
+from estimators._dependence import critical_score, normal_score
 
 from .._data._batches import Batch
 from .._data._rows import SAMPLE_ROWS, spread
 from .._time._innovations import innovations
 from .._time._predictor import first_predictor
 from .._time._spectra import short_time_spectra
+from ._smooth import compare_groups, expand
 
 _TREND_BINS = 2  # the lowest frequencies of a Hann frame, where independent drifts look coherent
 _ENVELOPE_ROWS = 32  # to each value of a loudness: its log then has a standard error of 1/4
@@ -79,8 +80,8 @@ def measure_links(components: Components, n_rows: int = SAMPLE_ROWS) -> Links:
     """Test every pair. The instantaneous test, which is the costly one, takes `n_rows` rows."""
     d = components.values.shape[1]
     tables = np.zeros((3, 2, d, d))
-    columns = components.sample(n_rows).innovations.T
-    strengths, scores, _ = compare_all([profile(column[:, None], False) for column in columns])
+    y = components.sample(n_rows).innovations
+    strengths, scores, _ = compare_groups(expand(y, [[i] for i in range(d)], linear=False))
     tables[INSTANT] = -np.expm1(-2 * strengths), scores
     if components.temporal:
         tables[LAGGED] = _coherence(components.values)
@@ -112,14 +113,18 @@ def _coherence(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spectra = (spectra / np.sqrt(power + power.mean(axis=0))).transpose(1, 0, 2)
     powers = abs(spectra) ** 2
     totals = powers.sum(axis=1, dtype=float) + 1e-20
-    products = totals[:, :, None] * totals[:, None]
-    seen, chance = abs(spectra.conj().mT @ spectra) ** 2 / products, powers.mT @ powers / products
-    weights = totals / totals.sum(axis=0)
-    shares = np.einsum("fi,fij->ij", weights, (seen - chance) / np.maximum(1 - chance, 1e-6))
+    weights, sums = totals / totals.sum(axis=0), np.zeros((4, *[y.shape[1]] * 2))
+    for frames, power, total, weight in zip(
+        spectra, powers, totals, weights[:, :, None], strict=True
+    ):
+        products = np.outer(total, total)
+        seen, chance = abs(frames.conj().T @ frames) ** 2 / products, power.T @ power / products
+        excess = (seen - chance) / np.maximum(1 - chance, 1e-6)
+        sums += weight * np.array([excess, seen, chance, weight * chance**2])
+    shares, seen, typical, squares = sums
     # By chance a coherence is exponential, and is shared with the neighbouring frequencies.
-    typical = np.einsum("fi,fij->ij", weights, chance) + 1e-20
-    freedom = typical**2 / (np.einsum("fi,fij->ij", weights**2, chance**2) + 1e-40)
-    scores = normal_score(freedom * np.einsum("fi,fij->ij", weights, seen) / typical, freedom)
+    freedom = (typical + 1e-20) ** 2 / (squares + 1e-40)
+    scores = normal_score(freedom * seen / (typical + 1e-20), freedom)
     return np.minimum(shares, shares.T), np.minimum(scores, scores.T)
 
 

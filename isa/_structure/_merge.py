@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from estimators._dependence import Expansion, compare, compare_all, critical_score, profile
+from estimators._dependence import Expansion, compare, compare_all
 
 from ._hierarchy import Hierarchy
 
@@ -33,8 +33,8 @@ class Agglomeration(ABC):
         """How well each two groups would go together."""
 
     @abstractmethod
-    def _update(self, a: int, b: int) -> float:
-        """Take note that group `a` has absorbed `b`, and return the strength of that merge."""
+    def _update(self, a: int, b: int, first: list[int], second: list[int]) -> float:
+        """Note that group `a`, once `first`, has absorbed `b`, once `second`. Give the strength."""
 
     def merge(self, allowed: np.ndarray) -> bool:
         """Join the pair of groups with the highest linkage among those `allowed`, if any is."""
@@ -42,8 +42,10 @@ class Agglomeration(ABC):
         if not allowed.any():
             return False
         a, b = divmod(int(np.argmax(np.where(allowed, self.linkage(), -np.inf))), len(allowed))
-        self.groups[a] += self.groups.pop(b)
-        self._merges.append((self._numbers[a], self._numbers.pop(b), self._update(a, b)))
+        first, second = self.groups[a], self.groups.pop(b)
+        self.groups[a] = first + second
+        strength = self._update(a, b, first, second)
+        self._merges.append((self._numbers[a], self._numbers.pop(b), strength))
         self._numbers[a] = self.n_leaves + len(self._merges) - 1
         return True
 
@@ -84,28 +86,16 @@ class SmoothMerger(Agglomeration):
         """Dependence for each pair of variables that a merge would join, so size wins nothing."""
         return self.strengths / np.outer(self.sizes, self.sizes)
 
-    def _update(self, a: int, b: int) -> float:
+    def _update(self, a: int, b: int, first: list[int], second: list[int]) -> float:
         strength = self.strengths[a, b]
         del self._expansions[b]
         self._expansions[a] = self._expand(self.groups[a])
-        tables = _without(np.array([self.strengths, self.scores, self.pvalues]), b)
+        tables = without_group(np.array([self.strengths, self.scores, self.pvalues]), b)
         others = np.arange(len(self.groups)) != a
         rest = self._expansions[:a] + self._expansions[a + 1 :]
         tables[:, a, others] = tables[:, others, a] = compare(self._expansions[a], rest)
         self.strengths, self.scores, self.pvalues = tables
         return strength
-
-
-class Merger(SmoothMerger):
-    """Merge the separated components in the columns of `y`. `linear` is as in `profile`."""
-
-    def __init__(self, y: np.ndarray, linear: bool = False) -> None:
-        super().__init__(y.shape[1], lambda group: profile(y[:, group], linear))
-        self.pairwise = self.strengths.copy()
-
-    def dependent(self) -> np.ndarray:
-        """Which pairs of groups depend on each other significantly."""
-        return self.scores > critical_score(self.n_leaves)
 
 
 class SimilarityMerger(Agglomeration):
@@ -130,12 +120,12 @@ class SimilarityMerger(Agglomeration):
         distances = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
         return -distances * pairs / np.add.outer(self.sizes, self.sizes)
 
-    def _update(self, a: int, b: int) -> float:
+    def _update(self, a: int, b: int, first: list[int], second: list[int]) -> float:
         self._sums[:, a] += self._sums[:, b]
         self._sums[:, :, a] += self._sums[:, :, b]
-        self._sums = _without(self._sums, b)
+        self._sums = without_group(self._sums, b)
         return np.nan  # a similarity is no dependence in nats
 
 
-def _without(tables: np.ndarray, group: int) -> np.ndarray:
-    return np.delete(np.delete(tables, group, axis=1), group, axis=2)
+def without_group(tables: np.ndarray, group: int) -> np.ndarray:
+    return np.delete(np.delete(tables, group, axis=-1), group, axis=-2)

@@ -30,7 +30,7 @@ class Correlations(NamedTuple):
         allowed = _STANDARD_ERRORS * np.sqrt(spectra @ spectra.T / spectra.shape[1] / len(sources))
         for block in blocks:
             allowed[np.ix_(block, block)] = np.inf
-        return cls(inner_products(rows, rows) / len(rows), allowed)
+        return cls(inner_products(rows, rows).astype(float) / len(rows), allowed)
 
     def penalty(self, matrix: Array) -> tuple[Array, Array]:
         """Return the squared excess, summed over the pairs, and its gradient in the matrix."""

@@ -31,7 +31,7 @@ def as_batches(sources):
 def descent(objective, sources=None, on_device=False, **settings):
     sources = datasets.letters("AB", 600).sources if sources is None else sources
     method = Method(Instantaneous(), objective, on_device=on_device, **settings)
-    return descend(as_batches(sources), START, BLOCKS, method, lambda steps: None)
+    return descend(as_batches(sources), START, BLOCKS, method)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_the_history_is_one_function_along_the_path():
     history = found.history(as_batches(sources))
     assert len(history) == len(found.path) > 5
     for step in (0, 3, -1):
-        matrix = Instantaneous().normalise(found.path[step], BLOCKS)
+        matrix = Instantaneous().normalise(found.path.by_step()[step % len(history)], BLOCKS)
         with jax.enable_x64(True):
             y = sources @ matrix.T @ found.state.whitening.T
             pairs = zip(found.state.terms, BLOCKS, strict=True)

@@ -5,9 +5,20 @@ from functools import partial
 import numpy as np
 
 from ..compile import inlined, kernel
-from ..lanes import Lanes, divide, full_rows, load, multiply, multiply_add, spread, store, subtract
-from ._em import responsibilities, tiled
-from ._fit import N_CELLS, monomials
+from ..lanes import (
+    WIDTH,
+    Lanes,
+    divide,
+    full_rows,
+    load,
+    multiply,
+    multiply_add,
+    spread,
+    store,
+    subtract,
+)
+from ._em import responsibilities
+from ._fit import N_CELLS
 
 _ONE = np.uint32(1)  # Unsigned indices need no check for a negative sign.
 _kernel = partial(kernel, fastmath={"contract", "nnan", "nsz"})
@@ -19,9 +30,10 @@ def density_and_slopes(points: np.ndarray, table: np.ndarray) -> tuple[np.ndarra
         values, slopes = _interpolate(np.ascontiguousarray(points[:, 0], float), table)
         return values, slopes[:, None]
     terms, (n, d) = table[np.isfinite(table[:, 0])], points.shape
-    tiles = tiled(monomials(np.asarray(points, float)))
-    found = full_rows(0.0, 1 + d, len(tiles))
-    _evaluate(tiles, terms, found, full_rows(0.0, len(terms)))
+    n_tiles = -(-n // WIDTH)
+    columns, found = np.zeros((d, n_tiles * WIDTH)), np.empty((1 + d, n_tiles, WIDTH))
+    columns[:, :n] = points.T
+    _evaluate(columns, terms, found, full_rows(0.0, 1, terms.shape[1]), full_rows(0.0, len(terms)))
     found = found.reshape(1 + d, -1)[:, :n]
     return found[0], found[1:].T
 
@@ -46,11 +58,23 @@ def _interpolate(points: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.
 
 
 @kernel
-def _evaluate(tiles: np.ndarray, terms: np.ndarray, found: np.ndarray, shares: np.ndarray) -> None:
+def _evaluate(
+    columns: np.ndarray,
+    terms: np.ndarray,
+    found: np.ndarray,
+    monomials: np.ndarray,
+    shares: np.ndarray,
+) -> None:
     """Fill in the value, and each slope: the components', weighted by their responsibilities."""
-    (n_tiles, f, _), d = tiles.shape, len(found) - 1
+    d, n_tiles = len(columns), found.shape[1]
     for tile in range(n_tiles):
-        log_density, total = responsibilities(tiles, tile, terms, shares)
+        j = 1 + d
+        for a in range(d):
+            store(monomials, 1 + a, load(columns, a * n_tiles + tile))
+            for b in range(a + 1):
+                store(monomials, j, multiply(load(monomials, 1 + a), load(monomials, 1 + b)))
+                j += 1
+        log_density, total = responsibilities(monomials, 0, terms, shares)
         store(found, tile, subtract(spread(0.0), log_density))
         scale, j = divide(spread(-1.0), total), 1 + d
         for a in range(d):
@@ -59,7 +83,7 @@ def _evaluate(tiles: np.ndarray, terms: np.ndarray, found: np.ndarray, shares: n
             for b in range(a + 1):
                 row_b, mean = (1 + b) * n_tiles + tile, _mean(terms, j, shares, scale)
                 for row, other in ((row_a, b), (row_b, a)):
-                    coordinate = load(tiles, tile * f + 1 + other)
+                    coordinate = load(monomials, 1 + other)
                     store(found, row, multiply_add(mean, coordinate, load(found, row)))
                 j += 1
 

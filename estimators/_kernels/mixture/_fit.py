@@ -7,8 +7,9 @@ from functools import cache
 import numpy as np
 
 from ..._core.formulas import Array
-from ..entropies import RESOLUTION, neighbour_entropy
+from ..entropies import RESOLUTION, least_gap, neighbour_entropy
 from ._em import iterate, maximise, tiled
+from ._scales import scale_mixture
 
 MAX_COMPONENTS = 48
 N_CELLS = 1024  # of the histogram to which a scalar's mixture is fitted
@@ -16,13 +17,14 @@ _SIZES = (2, 3, 4, 6, 9, 14, 21, 32, MAX_COMPONENTS)  # each is about half as la
 EM_STEPS = 30  # at each order of a mixture of vectors
 _MOST_ROWS = 8192
 _ROWS_PER_PARAMETER = 2
-_UNRESOLVED = 0.1  # nats by which neighbours must beat a mixture to show that it misses detail
 # A tenth of a row's weight, five times as wide as the data, keeps an outlier's density finite.
 _OUTLIER_WEIGHT, _OUTLIER_VARIANCE = 0.1, 25
 # Ways to split a component: (the halves' shift in standard deviations, their change of variance).
 # The first two find skew or two modes, and the last heavy tails. Large mixtures try only the first.
 _SPLITS = ((0.7, 0.2), (-0.7, 0.2), (0.1, 0.6))
 _LARGEST_TRYING_ALL = 3
+_WORTH_A_SHAPE = 1.1  # times a spherical mixture's negentropy; less does not repay a larger fit
+_SPARSE = 0.02  # nats of negentropy, which chance does not give a Gaussian block
 _lower_triangle = cache(np.tril_indices)
 
 
@@ -33,11 +35,15 @@ class GaussianMixture:
     dim: int
     sums: np.ndarray
     likelihood: float
+    spherical: bool = False  # whether each component has only a weight and one variance
 
     @property
     def evidence(self) -> float:
         """The log-likelihood to expect on new rows, by Akaike's criterion."""
-        return self.likelihood - self.sums.size
+        # A spherical mixture still rests on one mean and covariance, which made the rows white.
+        n_components, n_monomials = self.sums.shape
+        n_parameters = n_monomials + 2 * (n_components - 1) if self.spherical else self.sums.size
+        return self.likelihood - n_parameters
 
     @property
     def entropy(self) -> float:
@@ -104,20 +110,42 @@ def fit_mixtures(
         likelihood, sums = iterate(*tiles, sums, dim, steps, gain)
         return GaussianMixture(dim, sums, likelihood)
 
-    def grow(mixtures: list[GaussianMixture], patience: int) -> list[GaussianMixture]:
+    def grow(mixtures: list[GaussianMixture], patience: int, most: int = MAX_COMPONENTS) -> None:
         for size in sizes:
-            if size > len(mixtures[-1].sums) and best(mixtures) in mixtures[-patience:]:
+            if len(mixtures[-1].sums) < size <= most and best(mixtures) in mixtures[-patience:]:
                 splits = _SPLITS if size <= _LARGEST_TRYING_ALL else _SPLITS[:1]
                 mixtures.append(best([fit(_split(mixtures[-1], size, *split)) for split in splits]))
-        return mixtures
 
-    if start:
-        return grow([fit(mixture.sums) for mixture in start], 1)
-    mixtures = grow([fit((rows @ counts)[None])], 3 if dim == 1 else 2)
+    mixtures = [fit(mixture.sums) for mixture in start] or [fit((rows @ counts)[None])]
+    if dim == 1:
+        grow(mixtures, 1 if start else 3)
+        return mixtures
+    if not start:
+        grow(mixtures, 1, most=2)
+    # Sparse features that share a scale need many components, but few parameters.
+    spherical = _spherical(points)
+    if not start and spherical.evidence > best(mixtures).evidence:
+        mixtures = [fit(spherical.sums)]
+    if spherical.negentropy > max(best(mixtures).negentropy / _WORTH_A_SHAPE, _SPARSE):
+        return [spherical]
+    grow(mixtures, 1 if start else 2)
+    if start or not sizes:
+        return mixtures
     # Splitting stalls on detail that no coarse mixture hints at, such as a spiral or a grid.
-    if dim > 1 and sizes and best(mixtures).entropy > neighbour_entropy(points, 3) + _UNRESOLVED:
-        mixtures += grow([fit(_cells(points, rows, sizes[-2:][0]))], 1)
+    if best(mixtures).entropy > neighbour_entropy(points, 3) + least_gap(dim):
+        fine = [fit(_cells(points, rows, sizes[-2:][0]))]
+        grow(fine, 1)
+        mixtures += fine
     return mixtures
+
+
+def _spherical(points: np.ndarray) -> GaussianMixture:
+    """Fit a scale mixture of concentric, round Gaussians, from a histogram of the radii alone."""
+    dim, squared = points.shape[1], np.einsum("ij,ij->i", points, points)
+    likelihood, weights, variances = scale_mixture(squared, dim)
+    covariances = variances[:, None, None] * np.eye(dim)
+    sums = _sums(weights, np.zeros((len(weights), dim)), covariances)
+    return GaussianMixture(dim, sums, likelihood, spherical=True)
 
 
 def supported_sizes(n: int, dim: int) -> list[int]:

@@ -50,8 +50,11 @@ class Demixing:
 
     def normalised(self) -> Self:
         """Make each block white within itself, by the smallest change."""
-        parts = [inverse_root(part @ part.T) @ part for part in self.parts]
-        return type(self)(np.vstack(parts), self.dims)
+        matrix, sizes = np.array(self.matrix, float), np.repeat(self.dims, self.dims)
+        for size in set(self.dims):
+            parts = matrix[sizes == size].reshape(-1, size, matrix.shape[1])
+            matrix[sizes == size] = np.concatenate(inverse_root(parts @ parts.mT) @ parts)
+        return type(self)(matrix, self.dims)
 
     def orthogonal(self) -> Self:
         """Make all the rows orthonormal, by the smallest change."""

@@ -22,5 +22,5 @@ def fisher_information(scores: Array, sources: Batch) -> Array:
         )
         h = np.tensordot(a, b, axes=([0, 1], [0, 1])) / (a.shape[0] * a.shape[1])
     # For true densities ``h[i, j] * h[j, i]`` is at least 1, which a Gaussian pair reaches.
-    h = h.clip(np.finfo(np.float32).eps)
+    h = h.astype(float).clip(np.finfo(np.float32).eps)
     return h / ((h * h.T) ** 0.5).clip(max=1)

@@ -56,7 +56,7 @@ class Instantaneous:
         only to (j, i), through the matrix ``[[h_ij, 1], [1, h_ji]]`` of Fisher informations.
         """
         xp, parts = scores.__array_namespace__(), [scores[:, b[0] : b[-1] + 1] for b in blocks]
-        basis = block_diagonal([xp.linalg.eigh(part.T @ part)[1] for part in parts])
+        basis = block_diagonal([xp.linalg.eigh((part.T @ part).astype(float))[1] for part in parts])
         labels = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
         turned = Batch(scores).mapped(basis.T).rows
         roots = self._inverse_root(fisher_information(turned, sources.mapped(basis.T)))

@@ -11,7 +11,7 @@ from estimators._core.seeds import private_rng
 
 from ..._data._batches import Batches
 from ..._data._rows import Rows
-from ..._engine._descent import Descent, Report
+from ..._engine._descent import Descent
 from ..._engine._mixing._demixing import Demixing
 from ..._stages._judge._diagnosis import Diagnosis, diagnose
 from ..._stages._judge._precision import too_few_rows
@@ -80,7 +80,6 @@ class Separation:
 def separate(
     runs: Sequence[np.ndarray],
     params: dict[str, Any],
-    report: Report,
     types: np.ndarray | None = None,
 ) -> Separation:
     """Fit runs of finite rows or gaps, with the settings of an `ISA`, and any channel `types`."""
@@ -97,11 +96,11 @@ def separate(
 
     rng, to_batches = private_rng(params["random_state"]), rows.filters[0] @ white.inverse
     if params["init"] is None:
-        descent = solve(batches, sizes, method, rng, report)
+        descent = solve(batches, sizes, method, rng)
     else:
         given = options.choose_start(params["init"], len(white.scale), rows.dim) @ white.inverse
         _check_rank(given)
-        descent = solve_from(given @ np.linalg.inv(to_batches), batches, sizes, method, rng, report)
+        descent = solve_from(given @ np.linalg.inv(to_batches), batches, sizes, method, rng)
 
     found = demixing_of(descent)
     demixing = Demixing(found.matrix @ to_batches, found.dims).normalised()

@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
-from tqdm.auto import tqdm
 
 from estimators import Objective
 from estimators._core.blas import serial_blas
@@ -26,6 +25,7 @@ from estimators._core.seeds import private_rng
 from estimators._core.tasks import run_tasks
 from estimators._kernels.neighbours import Backend
 
+from ..._core._progress import Verbose, progress
 from ..._core._warnings import RankWarning
 from ..._data import _raw
 from ..._data._input import as_numbers
@@ -94,8 +94,8 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
     backend : "auto", "numba" or "jax"
         "jax" searches neighbours and evaluates the objective on JAX's default device, such as a
         GPU. The others keep to the CPU.
-    verbose : bool
-        Show progress on standard error.
+    verbose : bool or "auto"
+        Show progress on standard error. "auto" does after 3 seconds, in a terminal or a notebook.
     random_state : int, numpy Generator or RandomState, or None
         Seeds the start and the restarts.
     n_jobs : int, optional
@@ -188,7 +188,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         max_iter: int = 1000,
         tol: float = 0.2,
         backend: Backend = "auto",
-        verbose: bool = False,
+        verbose: Verbose = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -226,9 +226,8 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         inst = _raw.first_mne(X)
         types = None if inst is None else _raw.channel_types(inst.info, self.feature_names_in_)
         workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
-        bar = tqdm(desc="Separating", unit=" steps", disable=not self.verbose)
-        with workers, serial_blas(), bar:
-            found = separate(runs, params, bar.update, types)
+        with workers, serial_blas(), progress(self.verbose):
+            found = separate(runs, params, types)
             self.history_ = found.descent.history(found.batches)
             diagnosis = found.diagnosis(self.orthogonal)
         white, self.mean_ = found.prepared.white, found.prepared.mean
@@ -353,7 +352,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
             self.mixing_ / np.where(lengths > 0, lengths, 1),
         )
         seeds = private_rng(self.random_state).spawn(n_resamples)
-        progress = "Resampling" if self.verbose else None
+        progress = "Resampling" if self.verbose is True else None
         return np.mean(list(run_tasks(refit, seeds, n_jobs=self.n_jobs, progress=progress)), axis=0)
 
     @property

@@ -35,7 +35,7 @@ def agreement(
     """
     half = [sources[i] for i in np.sort(rng.permutation(len(sources))[::2])]
     with parallel_config(n_jobs=1):
-        found = separate(half, params | {"random_state": rng}, report=lambda steps: None)
+        found = separate(half, params | {"random_state": rng})
     blocks, dims = found.demixing.blocks, found.demixing.dims
     covariance = np.atleast_2d(np.cov(np.vstack([s[~np.isnan(s[:, 0])] for s in sources]).T))
     root = np.linalg.cholesky(covariance)

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from estimators import Objective
 from estimators._core.blas import serial_blas
@@ -17,6 +16,7 @@ from estimators._core.whitening import inverse_root
 
 from ..._core._checks import check_positive, is_count
 from ..._core._names import Parts
+from ..._core._progress import Verbose, progress
 from ..._core._warnings import RankWarning, SeparationWarning
 from ..._data._input import as_numbers, check_finite, is_list_of_runs
 from ..._data._spans import Spans
@@ -106,7 +106,7 @@ class JointISA(Model):
         optimizer: Optimizer = "lbfgs",
         max_iter: int = 1000,
         tol: float = 0.2,
-        verbose: bool = False,
+        verbose: Verbose = "auto",
         random_state: Any = 0,
     ) -> None:
         self.subspace_dims = subspace_dims
@@ -140,8 +140,8 @@ class JointISA(Model):
         centred = [x[~bursts] - mean for x, mean in zip(data, means, strict=True)]
         whitenings = self._whiten(centred)
         sets = Sets.of([x @ w.T for x, w in zip(centred, whitenings, strict=True)], rng)
-        with serial_blas(), tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
-            solution, descent = solve(sets, self._sizes(sets.sizes), method, rng, bar.update)
+        with serial_blas(), progress(self.verbose):
+            solution, descent = solve(sets, self._sizes(sets.sizes), method, rng)
         solution = strongest_first(sets, solution)
 
         self.mean_, self.subspace_dims_ = means, tuple(np.bincount(solution.labels).tolist())

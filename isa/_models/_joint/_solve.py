@@ -6,7 +6,7 @@ import numpy as np
 
 from estimators._core.blocks import blocks_of
 
-from ..._engine._descent import Descent, Method, Report, descend
+from ..._engine._descent import Descent, Method, descend
 from ..._stages._score import Scorer
 from ._sets import Sets, Solution
 from ._start import canonical_axes, elliptical, independent_axes
@@ -20,7 +20,6 @@ def solve(
     sizes: tuple[int, ...] | None,
     method: Method,
     rng: np.random.Generator,
-    report: Report,
 ) -> tuple[Solution, Descent]:
     """Find sources with these numbers of components in each set, or with whichever they have."""
     scorer = Scorer(sets.batches.sample(), method.objective)
@@ -30,7 +29,7 @@ def solve(
 
     def descend_from(start: Solution) -> tuple[Solution, Descent]:
         joint, blocks = replace(method, mixing=sets.model(start.labels)), sets.dims(start.labels)
-        descent = descend(sets.batches, sets.matrix(start), blocks_of(blocks), joint, report)
+        descent = descend(sets.batches, sets.matrix(start), blocks_of(blocks), joint)
         return sets.solution(descent.matrix, start.labels), descent
 
     def grouped(solution: Solution) -> Solution:

@@ -15,7 +15,8 @@ from ..._structure._clusters import stable_clusters
 from ..._structure._gaussian import gaussian_remainders
 from ..._structure._hierarchy import Hierarchy
 from ..._structure._links import INSTANT, LAGGED, Components, measure_links, shared_size
-from ..._structure._merge import Merger, SimilarityMerger
+from ..._structure._merge import SimilarityMerger
+from ..._structure._smooth import Merger
 from ._verdict import Verdict
 
 NEGLIGIBLE = 0.005  # nats
@@ -80,7 +81,7 @@ def diagnose(z: Batch, demixing: Demixing, orthogonal: bool) -> Diagnosis:
     if components.temporal:
         found = _diagnose_recording(components, labels, gaussian)
     else:
-        found = _diagnose_draws(components.values, labels, gaussian, orthogonal)
+        found = _diagnose_draws(components.sample().values, labels, gaussian, orthogonal)
     inside = labels[:, None] == labels
     return replace(found, linked=np.where(inside, ~gaussian, found.linked))
 
