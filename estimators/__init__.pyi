@@ -7,6 +7,7 @@ from ._core.warnings import CeilingWarning as CeilingWarning
 from ._core.warnings import EstimationWarning as EstimationWarning
 from ._core.warnings import IgnoredOptionWarning as IgnoredOptionWarning
 from ._core.warnings import LowerBoundWarning as LowerBoundWarning
+from ._core.warnings import OverlapWarning as OverlapWarning
 from ._core.warnings import RepeatedRowsWarning as RepeatedRowsWarning
 from ._drift import ColumnChange as ColumnChange
 from ._drift import TableComparison as TableComparison

@@ -120,7 +120,7 @@ def transfer_entropy(
 ) -> np.ndarray:
     """Estimate the local transfer entropy into each row of `target`: NaN if it lacks a past."""
     embedding = Embedding(lag, history, source_history, delay, given_lags)
-    x, y, z, rows, n_rows, _ = embedding.apply(source, target, given, trials, data, missing)
+    x, y, z, rows, n_rows, *_ = embedding.apply(source, target, given, trials, data, missing)
     values = np.full(n_rows, np.nan)
     options.setdefault("repeats", "keep")
     values[rows] = mutual_information(x, y, given=z, **options)

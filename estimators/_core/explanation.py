@@ -22,7 +22,8 @@ class Explanation:
     estimator : str
         The estimator and its settings.
     method : str
-        The method that gave the value: a key of `candidates`, if there are any.
+        The method that gave the value: a key of `candidates`, if there are any. For a divergence
+        it is a weighted sum of them.
     candidates : dict
         What each method that was tried found, as a Rényi quantity in nats.
     learned : bool
@@ -34,6 +35,9 @@ class Explanation:
         has begun to find is not in it.
     is_lower_bound : bool
         Whether the shortfall is large enough for a `LowerBoundWarning`.
+    overlap : float
+        For a divergence, the share of the rows of `x` that lie where rows of `y` do: in the
+        condition, if there is one. A conditional divergence describes those rows alone.
     """
 
     value: float
@@ -44,12 +48,15 @@ class Explanation:
     upper_bound: float = math.inf
     shortfall: float = 0.0
     is_lower_bound: bool = False
+    overlap: float = 1.0
 
     def __str__(self) -> str:
         lines = [f"{self.value:.4g}, by {self.method}, from {self.estimator}"]
         lines += [f"  {name}: {value:.3f} nats" for name, value in self.candidates.items()]
         if self.upper_bound < math.inf:
             lines.append(f"The data allow at most {self.upper_bound:.3f} nats.")
+        if self.overlap < 1:
+            lines.append(f"The second sample covers {self.overlap:.1%} of the first.")
         if self.is_lower_bound:
             lines.append(f"It is a lower bound: more rows may add {self.shortfall:.2g} nats.")
         return "\n".join(lines)
@@ -85,6 +92,11 @@ def explain(quantity: Callable[..., float], *variables: Any, **options: Any) -> 
     if not isinstance(value, Real):
         raise TypeError(f"explain needs a quantity that gives one number, got {quantity!r}.")
     return Explanation(float(value), **findings)
+
+
+def is_explained() -> bool:
+    """Whether an `Explanation` was asked for, so that work done only for it is due."""
+    return _FINDINGS.get() is not None
 
 
 def record(**findings: Any) -> None:

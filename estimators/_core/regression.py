@@ -18,7 +18,7 @@ _ADDITIVE_WEIGHT = 0.3  # beside interactions, whose kernel already holds the sm
 _LEAST_SPARE = 0.05  # of 1 - leverage, so that a row which is fitted alone keeps a finite residual
 # Charging a little extra for each degree of freedom curbs the overfitting of cross-validation.
 _COMPLEXITY_COST = 1.4
-_HELD, _PIECE = 5000, 1024  # rows: whose features are kept, and else made at once
+_HELD, _PIECE = 10_000, 1024  # rows: whose features are kept, and else made at once
 
 Features = Callable[[slice], np.ndarray]  # of some rows
 

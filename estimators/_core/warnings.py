@@ -17,6 +17,10 @@ class LowerBoundWarning(EstimationWarning):
     """The estimate is still rising with the rows, so it is only a lower bound."""
 
 
+class OverlapWarning(EstimationWarning):
+    """Two samples' conditions barely overlap, so their conditional laws cannot be compared."""
+
+
 class RepeatedRowsWarning(EstimationWarning):
     """Rows of continuous data are repeated, which passes for information."""
 

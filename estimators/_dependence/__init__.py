@@ -2,7 +2,7 @@
 
 from ._expansions import column_expansion, group_expansion, profile, rescaled
 from ._parities import Search, bits_of, plan_search, strongest_parities
-from ._serial import has_memory, power_spectra, shared_memory
+from ._serial import autocorrelations, has_memory, power_spectra, shared_memory
 from ._sets import ORDERS, RankedColumns, dependent_sets, hidden_sets
 from ._smooth import (
     Evidence,
@@ -21,6 +21,7 @@ __all__ = [
     "RankedColumns",
     "Search",
     "Truncation",
+    "autocorrelations",
     "bits_of",
     "column_expansion",
     "compare",

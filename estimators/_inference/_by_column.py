@@ -1,16 +1,19 @@
 """Find the columns in which two tables differ, allowing for the number of columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._core.corrections import Correction, adjust, check_correction, enough_permutations
-from .._core.data import match_columns, read
+from .._core.data import Variable, match_columns, read
 from .._core.seeds import Seed
 from .._functions._columns import estimate_each
+from ._permutation import PermutationResult
 from ._two_sample import two_sample_test
+
+_FEWEST_VALUES = 12  # in each table, for a column's values to be compared: more than any default k
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,8 @@ class ColumnComparison:
     columns : tuple
         The labels of a data frame, or else positions.
     statistic : ndarray
-        The divergence of the column in the first table from that in the second.
+        The divergence of the column in the first table from that in the second: of its values,
+        or of its gaps if they differ more clearly.
     pvalue, adjusted_pvalue : ndarray
         The column's own p-value, and the one corrected for the number of columns.
     level : float
@@ -75,7 +79,8 @@ def compare_columns(
         By default enough for one column among all to reach the level. Each test stops as soon as
         its p-value is sure to end above the level.
     data, random_state, n_jobs, **options
-        As in `two_sample_test`. With ``missing="drop"``, rows are dropped column by column.
+        As in `two_sample_test`. Each column uses the rows that it has, and a change in its share of
+        gaps is a difference too. ``missing="raise"`` refuses gaps.
 
     Examples
     --------
@@ -86,11 +91,24 @@ def compare_columns(
     check_correction(correction)
     first, second = read(x, "x", data), read(y, "y", data)
     pairs = match_columns(first, second)
-    for column in (column for pair in pairs for column in pair):
-        if np.isnan(column.values).all():
-            raise ValueError(f"Every value in {column.name} is missing. Leave it out.")
-    n_permutations = enough_permutations(n_permutations, len(pairs), "columns", level)
+    for ours, theirs in pairs:
+        if np.isnan(ours.values).all() and np.isnan(theirs.values).all():
+            raise ValueError(f"Every value in {ours.name} is missing. Leave it out.")
+    n_tests = len(pairs) * (1 + any(np.isnan(table.values).any() for table in (first, second)))
+    n_permutations = enough_permutations(n_permutations, n_tests, "columns", level)
     options = {"stop_above": level, "n_permutations": n_permutations, "data": data} | options
-    tests = estimate_each(partial(two_sample_test, **options), pairs, random_state, n_jobs)
+    tests = estimate_each(partial(_compare, **options), pairs, random_state, n_jobs)
     statistics, pvalues = np.array([(test.statistic, test.pvalue) for test in tests]).T
     return ColumnComparison(first.columns, statistics, pvalues, adjust(pvalues, correction), level)
+
+
+def _compare(x: Variable, y: Variable, **options: Any) -> PermutationResult:
+    """Test the values that are there and, if there are gaps, their share (with Bonferroni's 2)."""
+    gaps = [np.isnan(column.values[:, 0]) for column in (x, y)]
+    if options.setdefault("missing", "drop") != "drop" or not any(map(np.any, gaps)):
+        return two_sample_test(x, y, **options)
+    tests = [two_sample_test(*gaps, **options)]
+    if min(np.sum(~absent) for absent in gaps) >= _FEWEST_VALUES:
+        tests.append(two_sample_test(x, y, **options))
+    best = min(tests, key=lambda test: (test.pvalue, -test.statistic))
+    return replace(best, pvalue=min(1.0, len(tests) * best.pvalue))

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from .._core.data import Variable
+from .._core.data import Variable, cells, is_discrete
 from .._core.regression import Fit
 from .._core.warnings import EstimationWarning, warn
 from .._core.whitening import unit_variance
 from .._dependence import shared_memory
-from .._learned._regression import Regression, mean_fit
+from .._learned import CLEAR_EFFECT, Regression, evidence, mean_fit
 
 # A stratum of m rows keeps 1 - 1/m of the evidence, and blurs the condition more as m grows.
 _STRATUM = 14
@@ -19,7 +19,6 @@ _SMALLEST_STRATUM = 3
 _STEEP = 2.5  # standard deviations of the noise
 _TREND_WEIGHT = 1.5  # of a step in the trend, beside an equal step in the condition
 _STRATUM_PER_DETAIL = 0.6  # a stratum's share of the rows behind one degree of freedom of the trend
-_CLEAR_EFFECT = 15  # twice a log likelihood ratio, which chance gives once in 10000 samples
 _MOSTLY_ALONE = 0.9  # strata for each row
 
 
@@ -33,7 +32,7 @@ class Condition:
         columns = [] if given is None else varying_columns(given)
         self.categorical = np.array([categorical for _, categorical in columns], bool)
         inputs = np.reshape([column for column, _ in columns], (len(columns), n_rows)).T
-        self._regression = Regression(inputs, self.categorical, rng)
+        self._regression = Regression(inputs, rng, self.categorical)
         self.discrete, self.scores = self._regression.discrete, self._regression.scores
 
     @property
@@ -42,14 +41,35 @@ class Condition:
 
     def fit(self, target: np.ndarray) -> Fit:
         """Regress one column on the condition."""
-        fit = self._regression.fit(target)
+        fit = self._regression.fit(target, memory := self._memory(target))
+        unclear = self._serial and self._wary and evidence(fit) < memory * CLEAR_EFFECT
+        return mean_fit(target) if unclear else fit
+
+    def is_hard(self, targets: np.ndarray) -> bool:
+        """Whether the effect on some column needs a network. Discrete strata hold any effect."""
+        hard = (self._regression.is_hard(target, self._memory(target)) for target in targets.T)
+        return not self.discrete.all() and any(hard)
+
+    def with_network(self, targets: np.ndarray) -> Self:
+        informed = copy.copy(self)
+        informed._regression = self._regression.with_network(targets)
+        return informed
+
+    def unlearned(self, targets: np.ndarray) -> float:
+        """Estimate the share of the residuals' variance that is the regression's own error.
+
+        An error that falls as 1 / n is as large as its fall from half of the rows to all.
+        """
+        half = self._regression.halved().with_network(targets)
+        errors = np.array([(half.fit(t).error, self._regression.fit(t).error) for t in targets.T])
+        return float(np.clip(np.mean(errors[:, 0] / errors[:, 1]) - 1, 0, 1))
+
+    def _memory(self, target: np.ndarray) -> float:
+        """Slow noise looks like signal to cross-validation, unless so many rows count as one."""
         if self.is_empty or not self._serial:
-            return fit
-        # Slow noise looks like signal to cross-validation, unless it counts fewer rows.
-        memory = shared_memory(fit.residuals[:, None], unit_variance(self.scores))
-        fit = self._regression.fit(target, memory)
-        evidence = len(target) / memory * np.log(max(target.var(), fit.error) / fit.error)
-        return mean_fit(target) if self._wary and evidence < _CLEAR_EFFECT else fit
+            return 1
+        noise = self._regression.fit(target).residuals
+        return shared_memory(noise[:, None], unit_variance(self.scores))
 
     def for_reordered(self) -> Self:
         """Leave the series that is reordered as it is, unless the condition's effect is clear.
@@ -71,14 +91,15 @@ class Condition:
         n, d = self.scores.shape
         space = np.hstack([self.scores, _TREND_WEIGHT * trends]) if d > 1 else self.scores
         largest = min(_STRATUM, _STRATUM_PER_DETAIL * n / freedom)
+        parting = self._parting()
         labels, pending = np.zeros(n, int), [np.arange(n)]
         while pending:
             rows = pending.pop()
             widths = np.ptp(space[rows], axis=0)
             if len(rows) <= _SMALLEST_STRATUM or not widths[:d].any():
-                widths = widths[:d] * self.categorical
+                widths = widths[:d] * (self.categorical & parting)
             elif len(rows) <= largest and np.ptp(trends[rows], axis=0).max() < _STEEP:
-                widths = widths[:d] * self.discrete
+                widths = widths[:d] * parting
             if widths.any():
                 pending += _halve(rows, space[rows, widths.argmax()])
             else:
@@ -90,6 +111,17 @@ class Condition:
                 EstimationWarning,
             )
         return labels
+
+    def _parting(self) -> np.ndarray:
+        """Mark the discrete columns in which the rows of a stratum should agree.
+
+        Beside numbers, whose effect needs a regression anyway, they are not worth leaving the rows
+        nearly alone. Classes that are too many for that regression to pool always are.
+        """
+        mean_size = len(self.scores) / (cells(self.scores[:, self.discrete])[0].max() + 1)
+        if self.discrete.all() or mean_size >= _STRATUM:
+            return self.discrete
+        return self.discrete & ~np.array([is_discrete(column) for column in self.scores.T])
 
 
 def varying_columns(variable: Variable) -> list[tuple[np.ndarray, bool]]:

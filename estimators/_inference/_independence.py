@@ -17,7 +17,7 @@ from .._kernels.neighbours import Backend
 from .._methods import KSG, ObjectiveEstimator, incidental
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
-from ._residuals import Residuals, residuals
+from ._residuals import Residuals, residual_pair
 from ._surrogates import (
     Permutations,
     Scheme,
@@ -57,9 +57,10 @@ def independence_test(
 
     The data are compared with surrogates in which the rows of `x` are reordered. The test is
     exact with no condition, or with a discrete one whose values repeat. Otherwise the
-    condition's effect on the mean and spread of each column is removed, and rows are swapped
-    only with their neighbours in the condition. That level rests on simulation: no test can
-    hold it for every continuous condition (Shah and Peters, 2020).
+    condition's effect on the location and scale of each column is removed, and rows are swapped
+    only with their neighbours in the condition. Where that effect is hard to learn, the data must
+    also exceed what the regressions' errors could cause. That level rests on simulation: no test
+    can hold it for every continuous condition (Shah and Peters, 2020).
 
     `measure`, `alpha`, `unit`, `data`, `missing`, `repeats` and `random_state` are as in
     `mutual_information`.
@@ -130,8 +131,8 @@ def independence_test(
     condition = Condition(
         read.get("given"), n_rows, rng, serial=surrogates not in (None, "permute")
     )
-    left_x = residuals(read["x"], condition.for_reordered(), rng)
-    left_y = residuals(read["y"], condition, rng)
+    pair = residual_pair(read["x"], read["y"], condition, rng)
+    left_x, left_y, _ = pair
     can_vary = left_x.position.size and left_y.position.size
 
     information = partial(
@@ -155,7 +156,7 @@ def independence_test(
     scheme = _choose_scheme(left_x, left_y, condition, surrogates, block_length)
     statistic: Statistic
     if estimator is None:
-        statistic = test.scan(left_x, left_y, condition.scores, scheme, chosen.order)
+        statistic = test.scan(pair, condition.scores, scheme, chosen.order)
     else:
         test.warn_if_backend()
         if isinstance(method, ObjectiveEstimator):  # The surrogates are all its calibration.

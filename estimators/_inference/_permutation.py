@@ -11,7 +11,7 @@ from .._core.checks import check_count, check_share
 from .._core.tasks import run_tasks
 from .._core.warnings import warn_ignored
 from .._kernels.neighbours import Backend, uses_jax
-from ._residuals import Residuals
+from ._residuals import Pair
 from ._scan import Scan
 from ._surrogates import Permutations, Scheme
 
@@ -66,12 +66,11 @@ class PermutationTest:
         if self.backend != "auto":
             warn_ignored(f"backend={self.backend!r}", "an estimator does its own counting")
 
-    def scan(self, x: Residuals, y: Residuals, z: np.ndarray, scheme: Scheme, order: float) -> Scan:
+    def scan(self, pair: Pair, z: np.ndarray, scheme: Scheme, order: float) -> Scan:
         """Set up the default statistic."""
         pilot = (scheme.draw(size, self.rng) for size in _batch_sizes(_PILOT, len(z)))
         return Scan(
-            x,
-            y,
+            pair,
             z,
             order=order,
             pilot=pilot,
@@ -88,7 +87,7 @@ class PermutationTest:
         p-value h / L (Besag and Clifford, 1991). h is the least count that puts the full test's
         p-value above `stop_above`, so at that level and below the two tests always agree.
         """
-        observed = statistic(np.arange(n_rows)[None])[0]
+        observed = statistic(np.arange(n_rows)[None])[0] - getattr(statistic, "allowance", 0.0)
         enough = max(1, int((self.stop_above or 1) * (self.n_permutations + 1) + 1e-9))
         sizes = _batch_sizes(self.n_permutations, n_rows)
         batches = zip(sizes, self.rng.spawn(len(sizes)), strict=True)

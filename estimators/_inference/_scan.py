@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from .._core.whitening import unit_variance
-from ._residuals import Residuals
+from ._residuals import Pair, Residuals
 from ._windows import count_in_windows, find_window, quantise, window_information
 
 # The shares of the rows that a neighbourhood holds in x, in y and in the condition. The narrow
@@ -20,7 +20,7 @@ from ._windows import count_in_windows, find_window, quantise, window_informatio
 _PLAIN_SHARES = [(0.25, 0.25, 1), (0.08, 0.08, 1), (0.02, 0.3, 1), (0.3, 0.02, 1)]
 _LOCAL_SHARES = [(0.5, 0.5, 0.3), (0.25, 0.25, 0.1)]
 # A linear dependence is the commonest kind, so its scale starts this many deviations ahead.
-_HEAD_START = 0.6
+_HEAD_START = 1.0
 _SLOPE_REACH = 1.5  # standard deviations of the condition; farther rows would only add noise
 
 
@@ -33,8 +33,7 @@ class Scan:
 
     def __init__(
         self,
-        x: Residuals,
-        y: Residuals,
+        pair: Pair,
         z: np.ndarray,
         *,
         order: float,
@@ -44,6 +43,7 @@ class Scan:
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> None:
+        x, y, shared_error = pair
         rows = rng.permutation(len(z))
         shares = _PLAIN_SHARES + (_LOCAL_SHARES if z.shape[1] else [])
         # Jitter gives rows that tie in y different neighbours.
@@ -63,11 +63,13 @@ class Scan:
         self._features = np.hstack([whole, x.quadratic])
         self._partners, self._kinds = _partners(x, y, z)
         null = np.vstack([self._scales(orders) for orders in pilot])
-        self._centre, self._spread = null.mean(axis=0), np.maximum(null.std(axis=0), 1e-6)
-        self._centre[0] -= _HEAD_START * self._spread[0]
+        self._centre, self._deviation = null.mean(axis=0), np.maximum(null.std(axis=0), 1e-6)
+        self._centre[0] -= _HEAD_START * self._deviation[0]
+        # The score that the regressions' errors could give the data, as a linear dependence.
+        self.allowance = float(shared_error * len(z) ** 0.5 / self._deviation[0])
 
     def __call__(self, orders: np.ndarray) -> np.ndarray:
-        return np.max((self._scales(orders) - self._centre) / self._spread, axis=1)
+        return np.max((self._scales(orders) - self._centre) / self._deviation, axis=1)
 
     def _scales(self, orders: np.ndarray) -> np.ndarray:
         counted = [

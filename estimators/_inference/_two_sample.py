@@ -16,7 +16,7 @@ from .._kernels.neighbours import Backend
 from .._methods import incidental
 from ._condition import Condition
 from ._permutation import PermutationResult, PermutationTest, Statistic
-from ._residuals import residuals
+from ._residuals import Pair, residual_pair
 from ._surrogates import Permutations
 
 
@@ -30,6 +30,7 @@ def two_sample_test(
     alpha: float | None = None,
     estimator: EstimatorLike = None,
     unit: Unit = "nats",
+    estimate: bool = True,
     n_permutations: int = 999,
     stop_above: float | None = None,
     data: Any = None,
@@ -47,8 +48,8 @@ def two_sample_test(
     rows of a sample must be independent of each other.
 
     `measure`, `alpha`, `unit`, `data`, `missing`, `repeats` and `random_state` are as in
-    `divergence`. `n_permutations`, `stop_above`, `backend`, `verbose` and `n_jobs` are as in
-    `independence_test`.
+    `divergence`. `estimate`, `n_permutations`, `stop_above`, `backend`, `verbose` and `n_jobs` are
+    as in `independence_test`.
 
     Parameters
     ----------
@@ -77,12 +78,13 @@ def two_sample_test(
     rng = private_rng(random_state)
     test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs)
     chosen = choose_measure(measure, alpha, preset=getattr(estimator, "alpha", None))
-    estimate = partial(divergence, measure=measure, alpha=alpha, estimator=estimator, unit=unit)
+    measured = partial(divergence, measure=measure, alpha=alpha, estimator=estimator, unit=unit)
     reading: dict[str, Any] = {"data": data, "missing": missing, "repeats": repeats}
+    reported = partial(measured, random_state=random_state, n_jobs=n_jobs, **reading)
+    if given is None and given_y is not None:
+        raise ValueError("given_y is the condition of y's sample: pass that of x's as given.")
     with incidental():
-        value = estimate(
-            x, y, given=given, given_y=given_y, random_state=random_state, n_jobs=n_jobs, **reading
-        )
+        value = reported(x, y, given=given, given_y=given_y) if estimate else np.nan
 
     paired = given is not None and given_y is None
     if paired:
@@ -97,7 +99,8 @@ def two_sample_test(
     in_first = np.arange(n_rows) < n_first
 
     condition = Condition(z, n_rows, rng)
-    label, left = (residuals(v, condition, rng) for v in (read(in_first, "sample"), pooled))
+    pair = residual_pair(read(in_first, "sample"), pooled, condition, rng, eager=True)
+    label, left, _ = pair
     if not (label.position.size and left.position.size):
         return PermutationResult(value, 1.0, 0)
     scheme = Permutations(
@@ -107,10 +110,12 @@ def two_sample_test(
     )
     statistic: Statistic
     if estimator is None:
-        statistic = test.scan(label, left, condition.scores, scheme, chosen.order)
+        if paired:  # Swaps within pairs keep any error of the regression.
+            pair = Pair(label, left)
+        statistic = test.scan(pair, condition.scores, scheme, chosen.order)
     else:
         test.warn_if_backend()
-        statistic = partial(_reestimate, estimate, pooled.values, z, n_first, paired)
+        statistic = partial(_reestimate, measured, pooled.values, z, n_first, paired)
     return PermutationResult(value, *test.run(statistic, scheme, n_rows))
 
 

@@ -1,9 +1,13 @@
-"""The forms in which a variable is shown to a model. None of them looks at the other variable."""
+"""The forms in which a variable is shown to a model."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from .._core.data import indicators, is_label, midrank_scores
 from .._core.whitening import compress_outliers, unit_variance
+from ._folds import Folds
+from ._screening import screen
 
 _MOST_COMPONENTS = 200
 _FITTED_ROWS = 4000
@@ -62,3 +66,18 @@ class Components:
     def leading(self) -> np.ndarray:
         """Favour the directions that vary most, as suits pixels and a network's activations."""
         return self._values / np.sqrt(self._variances[0]) if self.uneven else self.whitened()
+
+
+def network_forms(
+    x: np.ndarray, y: np.ndarray, folds: Folds
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Name each form in which a network should see the two variables."""
+    width, x, y = x.shape[1], encode(x), encode(y)
+    of_x, of_y = Components(x), Components(y)
+    yield "network", of_x.whitened(), of_y.whitened()
+    if of_x.uneven or of_y.uneven:
+        yield "network on leading components", of_x.leading(), of_y.leading()
+    if 1 < width < x.shape[1]:  # Counts and ratings have an order, which indicators would dilute.
+        yield "network on codes as numbers", Components(x[:, :width]).leading(), of_y.whitened()
+    if (screened := screen(x, y, folds)) is not None:
+        yield "network on screened columns", *screened

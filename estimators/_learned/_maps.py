@@ -10,7 +10,7 @@ from ._folds import Folds
 # A row's partner must stand out among this many others: fewer in long samples, to bound the cost.
 _FEWEST_CANDIDATES, _MOST_CANDIDATES, _MOST_PAIRS = 500, 2000, 40_000_000
 _CLEAR = 2  # standard errors
-_RISES_TO_COME = 2  # a network's bias falls by about a third each time that the rows double
+RISES_TO_COME = 2  # a network's bias falls by about a third each time that the rows double
 _CHUNK = 250  # rows scored at once
 _NEGLIGIBLE = -60  # an exponent that single precision still holds
 
@@ -69,7 +69,7 @@ class Bound(NamedTuple):
     def rising_from(self, half: "Bound") -> "Bound":
         """Extend the rise since half as many rows, if it is beyond the noise."""
         rise = Bound(self.pointwise - half.pointwise, 0.0)
-        return Bound(self.pointwise, self.shortfall + _RISES_TO_COME * rise.value * rise.is_clear)
+        return Bound(self.pointwise, self.shortfall + RISES_TO_COME * rise.value * rise.is_clear)
 
 
 def held_out_bound(maps: Iterable[Maps], folds: Folds) -> Bound:

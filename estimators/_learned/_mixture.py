@@ -22,13 +22,20 @@ class Gaussians(NamedTuple):
     means: np.ndarray  # (n_components, dim)
     covariances: np.ndarray  # (n_components, dim, dim)
 
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        """Return the log density at each row, up to a constant of the dimension."""
+        roots = inverse_root(self.covariances)
+        squares = np.sum(((points - self.means[:, None]) @ roots) ** 2, axis=2)
+        heights = np.log(self.sizes / self.sizes.sum()) + np.linalg.slogdet(roots)[1]
+        return np.logaddexp.reduce(heights[:, None] - squares / 2, axis=0)
+
 
 def mixture_maps(
     x: np.ndarray, y: np.ndarray, folds: Folds, rng: np.random.Generator
 ) -> Iterator[Maps]:
     """Fit a mixture for each fold. They suit clusters, and tails that the variables share."""
-    for rows in folds.training[:, :_FITTED_ROWS]:
-        yield gaussian_maps(x, y, _fit_mixture(np.hstack([x[rows], y[rows]])))
+    for rows in folds.training:
+        yield gaussian_maps(x, y, fit_mixture(np.hstack([x[rows], y[rows]])))
 
 
 def gaussian_margins(x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -64,8 +71,9 @@ def gaussian_maps(x: np.ndarray, y: np.ndarray, model: Gaussians) -> Maps:
     return Maps(np.dstack([-dx @ precisions[:, :d, d:], of_x, ones]), np.dstack([dy, ones, of_y]))
 
 
-def _fit_mixture(points: np.ndarray) -> Gaussians:
+def fit_mixture(points: np.ndarray) -> Gaussians:
     """Fit mixtures to the whitened points, and choose one by BIC."""
+    points = points[:_FITTED_ROWS]
     n, dim = points.shape
     single = fit_gaussian(points)
     if not supported_sizes(n, dim):

@@ -12,17 +12,18 @@ from ._training import Loss, Parameters, of_fold, padded, train
 
 _HIDDEN = (48, 48)
 _FEATURES = 12
+_MOST_DIRECTIONS = 64  # of the inputs, that a regression or a classifier may use
 _PRIOR = 200  # the weight decay, times the number of rows
 _REGRESSION_STEPS = 4000  # an effect may be many times the noise, and all of it must go
 
 
-def squareplus(values: Array) -> Array:
-    """A smooth rectifier that needs no exponential (Barron, 2021)."""
-    return (values + values.__array_namespace__().sqrt(values * values + 0.25)) / 2
+def swish(values: Array) -> Array:
+    """The values times a sigmoid of themselves, here an algebraic one, which is quicker."""
+    return values * (1 + values / values.__array_namespace__().sqrt(values * values + 1)) / 2
 
 
 def perceptron(
-    parameters: Parameters, inputs: Array, activation: Callable[[Array], Array] = squareplus
+    parameters: Parameters, inputs: Array, activation: Callable[[Array], Array] = swish
 ) -> Array:
     """Apply the hidden layers and add the linear map, if any, in NumPy or JAX."""
     *layers, last, linear = parameters
@@ -99,11 +100,19 @@ def _held_out_outputs(
     **options: Array,
 ) -> np.ndarray:
     seen = padded(inputs)
-    start = initial_perceptron(inputs.shape[-1], seen.shape[2], goals.shape[2], rng)
+    width = min(seen.shape[2], _MOST_DIRECTIONS)
+    start = initial_perceptron(min(inputs.shape[-1], width), width, goals.shape[2], rng)
+    start[1] *= 4  # so that the units' bends reach into the tails of the inputs
+    start.insert(0, np.tile(np.eye(seen.shape[2], width), (N_FOLDS, 1, 1)))
     learned = train(loss, start, (seen, goals), folds, rng, prior=_PRIOR, **options)
     parts = enumerate(folds.held_out)
-    outputs = [perceptron(of_fold(learned, fold), seen[fold, rows])[0] for fold, rows in parts]
+    outputs = [_projected(of_fold(learned, fold), seen[fold, rows])[0] for fold, rows in parts]
     return folds.gather(outputs).astype(float)
+
+
+def _projected(parameters: Parameters, inputs: Array) -> Array:
+    """A linear map comes first. Weight decay lowers its rank, and so drops idle directions."""
+    return perceptron(parameters[1:], inputs @ parameters[0])
 
 
 def _maps(parameters: Parameters, x: Array, y: Array) -> Maps:
@@ -129,11 +138,11 @@ def _gaussian_loss(
     parameters: Parameters, weights: Array, inputs: Array, targets: Array, used: Array
 ) -> Array:
     """Minus the log likelihood of each target, with the variance that fits the batch best."""
-    variances = (weights * (perceptron(parameters, inputs) - targets) ** 2).sum(axis=1)
+    variances = (weights * (_projected(parameters, inputs) - targets) ** 2).sum(axis=1)
     logs = used * inputs.__array_namespace__().log(variances + 1e-6)
     return logs.sum() / (2 * N_FOLDS * used.sum())
 
 
 def _logistic_loss(parameters: Parameters, weights: Array, inputs: Array, goals: Array) -> Array:
-    margins = goals[..., :1] * (perceptron(parameters, inputs)[..., :1] + goals[..., 1:])
+    margins = goals[..., :1] * (_projected(parameters, inputs)[..., :1] + goals[..., 1:])
     return (weights * inputs.__array_namespace__().logaddexp(0, -margins)).sum() / N_FOLDS

@@ -22,7 +22,7 @@ Loss = Callable[..., Array]
 _BATCH = 128
 _STEP_SIZE = 0.01
 _MOST_DECAY = 1.0  # more would flatten a model before it has learned anything
-_PATIENCE = 150  # steps without progress
+_PATIENCE = 150  # steps without progress, or half as many as led to the last progress
 _STEPS_PER_CHECK = 25
 _CHECKED_ROWS = 400  # of each fold
 _LEAST_PROGRESS = 0.003  # nats
@@ -73,7 +73,7 @@ def train(
                 last_progress = step
             if held_out < least:
                 least, best = held_out, mean
-            if step - last_progress >= _PATIENCE:
+            if step - last_progress >= max(_PATIENCE, last_progress / 2):
                 break
     return best
 

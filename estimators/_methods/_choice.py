@@ -1,24 +1,23 @@
 """Choose among the estimates of one quantity, hold it to what the data prove, and voice doubts."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Literal, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
 from .._core.explanation import record
 from .._core.formulas import average
 from .._core.warnings import LowerBoundWarning, warn
-
-Learn = bool | Literal["auto"]
+from .._learned import Learn
 
 # A bias that falls as the root of the sample size is this many times its last halving's drift.
 DRIFT_TO_COME = 1 / (2**0.5 - 1)
 # A shortfall is worth a warning above this many nats, plus this share of the estimate.
-_SLIGHT, _SLIGHT_SHARE = 0.1, 0.05
+SLIGHT, _SLIGHT_SHARE = 0.1, 0.05
 _ROUNDING = 1e-12  # so that no sum of the pointwise values can pass a bound
 _INCIDENTAL = ContextVar("incidental", default=False)
 
@@ -30,9 +29,11 @@ class Candidate:
     pointwise: np.ndarray
     order: float
     _: KW_ONLY
+    name: str = "counts"
     penalty: float = 0.0  # by how much it must lead to be chosen, so that noise does not choose it
     shortfall: float = 0.0  # roughly what more rows would add
-    learned: bool = False
+    learned: bool = False  # whether it fitted a model, and measured that on other rows
+    trained: bool = False  # whether that was a network or a density, which knows its own shortfall
 
     @property
     def value(self) -> float:
@@ -45,35 +46,38 @@ class Candidate:
 Kind = TypeVar("Kind", bound=Candidate)
 
 
-def clearly_largest(candidates: Mapping[str, Candidate]) -> str:
-    return max(candidates, key=lambda name: candidates[name].value - candidates[name].penalty)
+def clearly_largest(candidates: Sequence[Kind]) -> Kind:
+    return max(candidates, key=lambda candidate: candidate.value - candidate.penalty)
 
 
-def choose(candidates: Mapping[str, Kind], quantity: str, upper_bound: float = math.inf) -> Kind:
+def choose(candidates: Sequence[Kind], upper_bound: float = math.inf) -> Kind:
     """Return the clearly largest, cut to `upper_bound`, and warn if more rows would raise it."""
-    name = clearly_largest(candidates)
-    chosen = candidates[name]
+    chosen = clearly_largest(candidates)
     if (excess := chosen.value - upper_bound) > -_ROUNDING:
         chosen = chosen.shifted(-excess - _ROUNDING)
-    shortfall = max(0.0, min(chosen.shortfall, upper_bound - chosen.value))
-    rising = shortfall > _SLIGHT + _SLIGHT_SHARE * chosen.value
     record(
-        method=name,
-        candidates={name: candidate.value for name, candidate in candidates.items()},
+        method=chosen.name,
+        candidates={candidate.name: candidate.value for candidate in candidates},
         learned=chosen.learned,
         upper_bound=upper_bound,
-        shortfall=shortfall,
-        is_lower_bound=rising,
     )
+    advice = "" if any(c.trained for c in candidates) else ", or estimate with learn=True"
+    shortfall = min(chosen.shortfall, upper_bound - chosen.value)
+    report_shortfall("information", chosen.value, shortfall, advice)
+    return chosen
+
+
+def report_shortfall(quantity: str, value: float, shortfall: float, advice: str = "") -> None:
+    """Record roughly what more rows would add to `value`, and warn if that is much."""
+    rising = bool(shortfall > SLIGHT + _SLIGHT_SHARE * value)
+    record(shortfall=max(0.0, shortfall), is_lower_bound=rising)
     if rising and not _INCIDENTAL.get():
-        tried = any(name.startswith("network") for name in candidates)
         warn(
             f"The {quantity} is a lower bound: it is still rising with the rows, and more of them "
             f"may add {shortfall:.1f} nats or more. Bring more rows, use fewer columns or "
-            f"categories{'' if tried else ', or estimate with learn=True'}.",
+            f"categories{advice}.",
             LowerBoundWarning,
         )
-    return chosen
 
 
 @contextmanager

@@ -11,17 +11,10 @@ from .._core.measures import MEASURES, check_k
 from .._core.run import Run
 from .._core.warnings import warn_ceiling, warn_ignored
 from .._core.whitening import residualise, whiten
+from .._learned import Learn
 from .._objectives import NeighbourObjective
 from ._base import Sample
-from ._choice import Learn
-from ._divergence import (
-    TwinCorrection,
-    classified_divergence,
-    fills_the_space,
-    learned_divergence,
-    size_bias,
-    twin_correction,
-)
+from ._divergence import default_divergence
 from ._settings import NeighbourEstimator
 from ._volumes import Volumes
 
@@ -49,12 +42,13 @@ class KNN(NeighbourEstimator, NeighbourObjective):
         with ties or heavy tails. Entropies and Euclidean measures, which scores would change,
         spread rounded values over their cells instead. False searches the data as they are.
     twin : bool
-        For divergences other than the Euclidean one, subtract the bias that the estimator shows
-        on Gaussians fitted to the two samples, as far as the data behave like them.
+        For divergences other than the Euclidean one, use the default method in place of the
+        volumes: remove the condition's effect, and learn the density ratio from the votes of
+        neighbours, Gaussians and mixtures, each scored at rows that it has not seen.
     learn : bool or "auto"
-        With `twin` and `prepare`, also learn a classifier of the two samples on some rows and
-        measure it on the others, and take that where it finds clearly more. "auto" skips it
-        where neighbours are enough: for a small divergence of scalars, or a few Gaussian columns.
+        With `twin`, also train networks: for the condition's effect, and for the ratio. They cost
+        seconds, so "auto" trains none for up to three columns in all, unless the condition's
+        columns interact. False also skips the check of whether the estimate is still rising.
     """
 
     k: int = 5
@@ -90,32 +84,23 @@ class KNN(NeighbourEstimator, NeighbourObjective):
 
     def divergence(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, abs(run.order))
-        raw = p, q
+        if self.twin:
+            pointwise = default_divergence(p, q, self.k, self.learn, run)
+        else:
+            pointwise = self._log_ratio(p, q, run)
+        # The ratio cannot much exceed n / k, where all of q lies beyond p's k neighbours.
+        ceiling = max(2, np.log(len(q.values) / self.k) - 1)
+        if self.prepare and (_ranges_apart(p, q) or np.median(pointwise) > ceiling):
+            warn_ceiling("the two samples hardly overlap")
+        return pointwise
+
+    def _log_ratio(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
         if self.prepare:
             p, q = _pool(p, q, standard_form(np.vstack([p.values, q.values]), run.rng), run)
             if not p.values.shape[1]:
                 return np.zeros(len(p.values))
-
-        def estimate(p: Sample, q: Sample) -> np.ndarray:
-            own, other, *z = self._volumes(run).across(p, q)
-            return formulas.log_ratio([own, *z[1:]], [other, *z[:1]], self.k, run.order)
-
-        seen = estimate(p, q)
-        twin = twin_correction(p, q, seen, estimate, run) if self.twin else TwinCorrection()
-        if self.twin and self.prepare:  # The twins cancel this bias as far as they are alike.
-            seen = seen - (1 - twin.likeness) * size_bias(p, q, estimate, run)
-        pointwise = seen + twin.shift
-        apart = self.prepare and _ranges_apart(*raw)
-        if self.twin and self.prepare and self.learn and not apart:
-            if fills_the_space(p, self.k, run):
-                pointwise = learned_divergence(*raw, seen, twin, run, always=self.learn is True)
-            else:
-                pointwise = seen = classified_divergence(*raw, run)
-        # The ratio cannot much exceed n / k, where all of q lies beyond p's k neighbours.
-        ceiling = max(2, np.log(len(q.values) / self.k) - 1)
-        if apart or (self.prepare and np.median(seen) > ceiling):
-            warn_ceiling("the two samples hardly overlap")
-        return pointwise
+        own, other, *z = self._volumes(run).across(p, q)
+        return formulas.log_ratio([own, *z[1:]], [other, *z[:1]], self.k, run.order)
 
     def euclidean_information(
         self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run

@@ -10,14 +10,14 @@ from .._core.formulas import log_moment
 from .._core.measures import check_k
 from .._core.run import Run
 from .._core.warnings import warn_ceiling
-from ._choice import Learn
+from .._learned import Learn
 from ._kraskov import (
     Problem,
     cell_sizes,
     count_information,
     default_information,
-    gaussian_twin,
     log_density,
+    subtract_bias,
 )
 from ._settings import NeighbourEstimator
 
@@ -37,12 +37,12 @@ class KSG(NeighbourEstimator):
     k : int
         Which neighbour. It must exceed ``2 * (alpha - 1)``.
     twin : bool
-        Subtract the bias that the estimator shows on twins, which are Gaussian samples of the same
-        size and covariance, as far as the data behave like them. With `prepare`, also regress out
+        Subtract the bias that the estimator shows on Gaussian reference samples of the same size
+        and covariance, as far as the data behave like them. With `prepare`, also regress out
         the condition, count discrete data by their cells, and `learn`. False is many times faster.
     prepare : bool
         Break ties at random, take normal scores, remove the linear effect of the condition and
-        whiten each variable. False searches the data as they are, with Gaussian twins only.
+        whiten each variable. False searches the data as they are, with that subtraction only.
     learn : bool or "auto"
         With `twin` and `prepare`, also learn maps of the variables on some rows, measure them on
         the others, and take that where it finds clearly more. It costs seconds, so "auto" trains
@@ -58,11 +58,11 @@ class KSG(NeighbourEstimator):
 
     def information(self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
-        problem = Problem(blocks, given, self.k, run)
+        problem = Problem(blocks, given, self.k, run, self.learn)
         if self.prepare and self.twin:
-            estimate = default_information(problem, learn=self.learn)
+            estimate = default_information(problem)
         elif self.twin:
-            estimate = gaussian_twin(problem, count_information(problem))
+            estimate = subtract_bias(problem, count_information(problem))
         else:
             estimate = count_information(problem.prepared() if self.prepare else problem)
         if estimate.saturated:
@@ -76,10 +76,10 @@ class KSG(NeighbourEstimator):
     def log_density(self, x: np.ndarray, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, run.order)
         if not self.prepare:
-            return log_density(x, self.k, run, twin=self.twin)
+            return log_density(x, self.k, run, correct=self.twin)
         sizes = cell_sizes(x, run.order)
         if sizes is not None and all(steps := [resolution(column) for column in x.T]):
             return (
                 log_moment(sizes, run.order) - log_moment(len(x), run.order) - np.log(steps).sum()
             )
-        return log_density(dither(x, run.rng), self.k, run, twin=self.twin)
+        return log_density(dither(x, run.rng), self.k, run, correct=self.twin)

@@ -21,6 +21,7 @@ class Embedded(NamedTuple):
     rows: np.ndarray  # the input row of each target value
     n_input_rows: int
     trial_lengths: np.ndarray
+    times: np.ndarray  # the step of each row, counted through all the trials
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class Embedding:
             order[now],
             len(complete),
             np.unique(trial[now], return_counts=True)[1],
+            now,
         )
 
 

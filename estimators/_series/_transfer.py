@@ -9,11 +9,14 @@ import numpy as np
 
 from .._core.data import Missing, Variable, midrank_scores
 from .._core.seeds import Seed
+from .._core.whitening import residualise
 from .._dependence import has_memory
 from .._functions._columns import estimate_each
 from .._functions._quantities import mutual_information
 from .._inference import PermutationResult, independence_test
-from ._embedding import Embedding
+from ._embedding import Embedded, Embedding
+from ._innovations import white_innovations
+from ._trends import time_basis
 
 _FEWEST_TRIALS = 4  # which have 24 orders, enough for a p-value of 0.05
 
@@ -135,8 +138,10 @@ def transfer_test(
     Parameters
     ----------
     surrogates : {"auto", "permute", "block", "shift", "trials"}
-        "auto" shifts a source that has memory, and permutes one that has none. Shifts give no
-        p-value much below 1 / n. "trials" swaps whole trials of equal length, which keeps a
+        "auto" first removes trends and seasons, also for the statistic. It permutes a source that
+        has no memory, or else the target's innovations if they have none, and otherwise shifts the
+        source. Shifts give no p-value much below 1 / n.
+        "trials" swaps whole trials of equal length, which keeps a
         response that every trial shares from passing for a transfer. The source loses its mean
         response first, also for the statistic.
     **options
@@ -155,15 +160,51 @@ def transfer_test(
     """
     embedding = Embedding(lag, history, source_history, delay, given_lags)
     embedded = embedding.apply(source, target, given, trials, data, missing)
-    if surrogates == "auto":
-        scores = np.column_stack([midrank_scores(column) for column in embedded.source.values.T])
-        surrogates = "shift" if has_memory(np.hstack([scores, scores**2 - 1])) else "permute"
     options = {"repeats": "keep", "surrogates": surrogates} | options
-    reordered = embedded.source
+    x, y, z = embedded[:3]
+    if surrogates == "auto":
+        return _test_by_memory(*_less_trends(embedded), history, options)
     if surrogates == "trials":
-        reordered = _less_shared_response(reordered, embedded.trial_lengths)
+        x = _less_shared_response(x, embedded.trial_lengths)
         options |= {"surrogates": "block", "block_length": int(embedded.trial_lengths[0])}
-    return independence_test(reordered, embedded.target, embedded.condition, **options)
+    return independence_test(x, y, z, **options)
+
+
+def _test_by_memory(
+    source: Variable,
+    target: Variable,
+    given: Variable | None,
+    history: int,
+    options: dict[str, Any],
+) -> PermutationResult:
+    """Permute the source if it is white, or else the target's innovations if they are, or shift."""
+    scores = np.column_stack([midrank_scores(column) for column in source.values.T])
+    if not has_memory(np.hstack([scores, scores**2 - 1])):
+        return independence_test(source, target, given, **options | {"surrogates": "permute"})
+    condition = source.values[:, :0] if given is None else given.values
+    if (values := white_innovations(source.values, target.values, condition, history)) is None:
+        return independence_test(source, target, given, **options | {"surrogates": "shift"})
+    single_rows = options | {"surrogates": "block", "block_length": 1}
+    return independence_test(
+        Variable("target", values, (0,), (None,)), source, given, **single_rows
+    )
+
+
+def _less_trends(embedded: Embedded) -> tuple[Variable, Variable, Variable | None]:
+    """Regress the trends and seasons of the source and the target out of every numeric column."""
+    source, target, condition = embedded[:3]
+    both = np.hstack([source.values, target.values])
+    numeric = [levels is None for levels in (*source.levels, *target.levels)]
+    basis = time_basis(both[:, numeric], embedded.times) if any(numeric) else both[:, :0]
+    if not basis.size:
+        return source, target, condition
+
+    def adjusted(variable: Variable) -> Variable:
+        numeric = [levels is None for levels in variable.levels]
+        values = np.where(numeric, residualise(variable.values, basis), variable.values)
+        return replace(variable, values=values, originals={})
+
+    return adjusted(source), adjusted(target), condition and adjusted(condition)
 
 
 def _less_shared_response(source: Variable, lengths: np.ndarray) -> Variable:

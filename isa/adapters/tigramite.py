@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 from tigramite.independence_tests.independence_tests_base import CondIndTest
 
 from estimators import KSG, independence_test, mutual_information
@@ -64,6 +65,33 @@ class InformationTest(CondIndTest):
             return 0.0
         array, xyz, *_ = self._get_array(X=parents, Y=[(j, 0)], Z=[], tau_max=tau_max)
         return -self.get_dependence_measure(array, xyz)
+
+    def get_bootstrap_confidence(
+        self,
+        array: np.ndarray,
+        xyz: np.ndarray,
+        *,
+        conf_samples: int = 100,
+        conf_blocklength: int | None = None,
+        conf_lev: float = 0.95,
+        **_: Any,
+    ) -> tuple[float, float]:
+        """Return Student's interval, from estimates on `conf_samples` halves of the time blocks.
+
+        A bootstrap repeats rows, which neighbours take for information. Two disjoint halves repeat
+        none, and a quarter of their squared difference estimates the variance of the whole.
+        """
+        n_steps, n_splits = array.shape[1], conf_samples // 2
+        length = conf_blocklength or int(n_steps**0.5)
+        blocks = np.arange(n_steps) // min(length, n_steps // 2)
+        gaps = []
+        for _split in range(n_splits):
+            first = self.random_state.permutation(blocks[-1] + 1)[blocks] % 2 == 0
+            halves = [self.get_dependence_measure(array[:, rows], xyz) for rows in (first, ~first)]
+            gaps.append(halves[0] - halves[1])
+        margin = stdtrit(n_splits, (1 + conf_lev) / 2) * np.sqrt(np.mean(np.square(gaps))) / 2
+        value = self.get_dependence_measure(array, xyz)
+        return value - margin, value + margin
 
     def get_shuffle_significance(
         self,

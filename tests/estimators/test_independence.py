@@ -12,7 +12,7 @@ import estimators as est
 from estimators._inference._permutation import PermutationTest, _tail_probability
 from estimators._inference._surrogates import Blocks, Permutations, Shifts
 from estimators._inference._windows import count_in_windows, find_window, quantise
-from estimators._learned._regression import Regression
+from estimators._learned import Regression
 
 QUICKLY = {"n_permutations": 99, "n_jobs": 1}
 
@@ -306,7 +306,7 @@ def test_a_long_regression_in_pieces_equals_the_one_held_whole(monkeypatch):
     target = np.sin(z[:, 0] * z[:, 1]) + z[:, 2] ** 2 + rng.normal(size=2500)
 
     def fit():
-        return Regression(z, np.array([False, False, True]), np.random.default_rng(0)).fit(target)
+        return Regression(z, np.random.default_rng(0), np.array([False, False, True])).fit(target)
 
     whole = fit()
     monkeypatch.setattr("estimators._core.regression._HELD", 1000)

@@ -25,6 +25,7 @@ from ._ties import (
     has_ties,
     is_discrete,
     is_label,
+    may_be_codes,
     resolution,
 )
 from ._variable import Variable, align, match_columns, read
@@ -53,6 +54,7 @@ __all__ = [
     "is_discrete",
     "is_label",
     "match_columns",
+    "may_be_codes",
     "midrank_scores",
     "midranks",
     "prepare",

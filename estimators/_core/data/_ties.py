@@ -31,6 +31,12 @@ def is_label(column: np.ndarray) -> bool:
     )
 
 
+def may_be_codes(column: np.ndarray) -> bool:
+    """Whether the column is a label, or may number categories of only a few rows each."""
+    counts_from_zero = not (column % 1).any() and column.min() >= 0 and column.max() < len(column)
+    return is_label(column) or (counts_from_zero and 3 * len(np.unique(column)) <= 2 * len(column))
+
+
 def has_atoms(column: np.ndarray) -> bool:
     """Whether some value is common: as in discrete data, but also among zeros or at a ceiling."""
     ordered, lag = np.sort(column), max(_CHANCE_TIES, int(len(column) * _ATOM_SHARE))

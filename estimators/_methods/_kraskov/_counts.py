@@ -9,11 +9,12 @@ import numpy as np
 from ..._core.data import prepare
 from ..._core.run import Run
 from ..._kernels.counts import kraskov_counts
+from ..._learned import Learn
 from .._choice import Candidate
 
 FITTING_ROWS = 4000  # enough for the checks behind the corrections, whatever the sample's size
 _LEAST_HEADROOM = 0.8  # nats; with less, the margins hold hardly more rows than the joint space
-_NULL_SPREAD = 1.3  # the standard deviation of an estimate in simulations, times sqrt(k n)
+_NULL_DEVIATION = 1.3  # the standard deviation of an estimate in simulations, times sqrt(k n)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Problem:
     given: np.ndarray
     k: int
     run: Run
+    learn: Learn = False
 
     def __len__(self) -> int:
         return len(self.given)
@@ -41,7 +43,7 @@ class Problem:
     @property
     def noise(self) -> float:
         """Roughly the standard deviation of an estimate, if the variables are independent."""
-        return _NULL_SPREAD * max(1, self.run.alpha) / np.sqrt(self.k * len(self))
+        return _NULL_DEVIATION * max(1, self.run.alpha) / np.sqrt(self.k * len(self))
 
     def at(self, points: np.ndarray) -> Self:
         """Ask the same question of other points."""
@@ -69,9 +71,9 @@ class Estimate(Candidate):
 
     saturated: bool = False  # the sample could hardly have shown more
     radius: float = 0.0  # the median distance to the k-th neighbour
-    spread: float = 0.0  # of the distances to the k neighbours; it falls as 1 / local dimension
+    dispersion: float = 0.0  # of the distances to the k neighbours; it falls as 1 / local dimension
     low_dimensional: bool = False  # the rows fill much less of the space than a Gaussian's
-    like_twin: bool = False  # the data count as their Gaussian twins do, within the noise
+    like_gaussian: bool = False  # the data count as their Gaussian references do, within the noise
     exact: bool = False  # the variables are linear in one another, so the truth is infinite
 
 
@@ -84,7 +86,7 @@ def count_information(problem: Problem) -> Estimate:
     some = distances[:: 1 + len(problem) // FITTING_ROWS]
     headroom = sum(np.log(count / k).mean() for count in margins)
     saturated = headroom < _LEAST_HEADROOM and pointwise.mean() > max(headroom, _LEAST_HEADROOM)
-    typical, spread = np.median(some[:, -1]), 1 - np.mean(some / some[:, -1:])
+    typical, dispersion = np.median(some[:, -1]), 1 - np.mean(some / some[:, -1:])
     return Estimate(
-        pointwise, order, saturated=saturated, radius=float(typical), spread=float(spread)
+        pointwise, order, saturated=saturated, radius=float(typical), dispersion=float(dispersion)
     )

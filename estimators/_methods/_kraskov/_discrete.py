@@ -7,9 +7,9 @@ import numpy as np
 
 from ..._core.data import cells, grid_scores, has_atoms, has_ties, is_label
 from ..._core.formulas import average, shared_radius
-from ..._learned._regression import CATEGORY_GAP
+from ..._learned import CATEGORY_GAP
 from ._counts import Estimate, Problem, count_information
-from ._twin import n_twins
+from ._reference import n_references
 
 _MOST_SINGLETONS = 0.03  # of the rows: Good and Turing's estimate of the mass in unseen cells
 _MOST_UNPREDICTABLE = 0.5  # the share of rows that are alone in a margin, and tell nothing
@@ -30,7 +30,7 @@ def count_cells(problem: Problem) -> Estimate | None:
     if (joint := cell_sizes(problem.points, order)) is None:
         return None
     margins = [cells(np.hstack([block, given]))[1] for block in problem.blocks]
-    return Estimate(shared_radius(joint, margins, cells(given)[1], order), order)
+    return Estimate(shared_radius(joint, margins, cells(given)[1], order), order, name="cells")
 
 
 def count_in_classes(problem: Problem, *, pool: bool = False) -> Estimate | None:
@@ -50,11 +50,13 @@ def count_in_classes(problem: Problem, *, pool: bool = False) -> Estimate | None
         elif sizes.min() <= 2 * problem.k:
             continue
         # Ties are broken several times, so that the seed hardly matters.
-        n_draws = n_twins(len(problem)) if has_ties(other[:, 0]) else 1
+        n_draws = n_references(len(problem)) if has_ties(other[:, 0]) else 1
         draws = (grid_scores(other, problem.run.rng) for _ in range(n_draws))
         views = (problem.at(np.c_[draw, CATEGORY_GAP * codes]) for draw in draws)
         pointwise = np.mean([count_information(view).pointwise for view in views], axis=0)
-        return Estimate(pointwise, problem.run.order, penalty=3 * problem.noise)
+        return Estimate(
+            pointwise, problem.run.order, name="counts within classes", penalty=3 * problem.noise
+        )
     return None
 
 
@@ -78,7 +80,9 @@ def predict_cells(problem: Problem) -> Estimate | None:
             kept = np.maximum(joint - 1 - discount, 0) / margin
             options.append(np.log((kept + strength + discount * n_cells) / (own - 1 + strength)))
     best = max(options, key=lambda pointwise: pointwise.mean())
-    return Estimate(best, problem.run.order, penalty=2 * problem.noise, learned=True)
+    return Estimate(
+        best, problem.run.order, name="discounted cells", penalty=2 * problem.noise, learned=True
+    )
 
 
 def entropy_bound(problem: Problem) -> float:

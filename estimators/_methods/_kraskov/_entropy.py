@@ -11,18 +11,18 @@ from ..._core.run import Run
 from ..._core.whitening import whiten_space
 from .._volumes import Volumes
 from ._counts import Problem, count_information
-from ._twin import gaussian_twin
+from ._reference import subtract_bias
 
 _NEARLY_INDEPENDENT = 0.1  # nats
 
 
-def log_density(points: np.ndarray, k: int, run: Run, *, twin: bool = True) -> np.ndarray:
+def log_density(points: np.ndarray, k: int, run: Run, *, correct: bool = True) -> np.ndarray:
     """Estimate the log density at each row."""
     white, shrinkage = whiten_space(points)
     columns = np.hsplit(white, white.shape[1])
     problem = Problem(columns, white[:, :0], k, run).prepared()
     among = count_information(problem)
-    among = gaussian_twin(problem, among) if twin else among
+    among = subtract_bias(problem, among) if correct else among
     # Away from alpha = 1, the entropies add up only if the columns are independent.
     if run.order and among.value > _NEARLY_INDEPENDENT + 3 * problem.noise:
         return _in_balls(white, k, run) - shrinkage

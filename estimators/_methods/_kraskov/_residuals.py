@@ -12,10 +12,10 @@ import numpy as np
 
 from ..._core.data import has_atoms
 from ..._core.formulas import average
+from ..._learned import MOST_INPUTS, ROUNDING, Explained, Regression, regress
 from ._counts import FITTING_ROWS, Estimate, Problem
 from ._entropy import log_density
-from ._regression import MOST_INPUTS, ROUNDING, Explained, explain
-from ._twin import twin_information
+from ._reference import corrected_information
 
 _LEAST_EXPLAINED = 0.25  # nats
 _MOST_LEFT = 1.5  # nats
@@ -29,7 +29,7 @@ def residual_information(problem: Problem, base: Estimate) -> Estimate | None:
     shannon = problem.at_alpha(1)
     if len(problem.blocks) != 2:
         return None
-    known = (base if problem.run.alpha == 1 else twin_information(shannon)).value
+    known = (base if problem.run.alpha == 1 else corrected_information(shannon)).value
     # A variable can stand in for a missed effect of the condition, so ask for other evidence.
     if problem.given.shape[1] and known < _LEAST_EXPLAINED:
         return None
@@ -37,7 +37,7 @@ def residual_information(problem: Problem, base: Estimate) -> Estimate | None:
         return None
     inputs, fit = regression
     if np.linalg.matrix_rank(fit.residual / len(inputs) ** 0.5, ROUNDING) < fit.residual.shape[1]:
-        return replace(base, saturated=True, penalty=-math.inf)
+        return replace(base, name="regression", saturated=True, penalty=-math.inf)
     deficit = _density_deficit(fit, shannon)
     estimate = _compose(inputs, fit, shannon, base.saturated).shifted(-deficit)
     if problem.run.alpha == 1:
@@ -55,18 +55,22 @@ def _better_regression(problem: Problem, least: float) -> tuple[np.ndarray, Expl
         inputs = np.hstack([x, problem.given])
         narrow = inputs.shape[1] <= MOST_INPUTS and y.shape[1] <= _MOST_TARGETS
         if narrow and not any(map(has_atoms, y.T)):
-            options.append((Explained.join(explain(y[rows], inputs[rows], rng)), inputs, y))
+            options.append((_regress(y[rows], inputs[rows], rng), inputs, y))
     if not (options := [option for option in options if option[0].gain >= least]):
         return None
     fit, inputs, y = max(options, key=lambda option: option[0].gain)
-    return inputs, fit if len(problem) <= FITTING_ROWS else Explained.join(explain(y, inputs, rng))
+    return inputs, fit if len(problem) <= FITTING_ROWS else _regress(y, inputs, rng)
+
+
+def _regress(y: np.ndarray, inputs: np.ndarray, rng: np.random.Generator) -> Explained:
+    return Explained.join(regress(y, Regression(inputs, rng), rng))
 
 
 def _compose(inputs: np.ndarray, fit: Explained, problem: Problem, at_ceiling: bool) -> Estimate:
     """Add up the terms. Those that divide the density ratio are estimated at the opposite order."""
     k, z, opposite = problem.k, problem.given, problem.at_alpha(2 - problem.run.alpha)
-    left = twin_information(replace(problem, blocks=[inputs, fit.residual], given=z[:, :0]))
-    known = twin_information(replace(opposite, blocks=[z, fit.target], given=z[:, :0]))
+    left = corrected_information(replace(problem, blocks=[inputs, fit.residual], given=z[:, :0]))
+    known = corrected_information(replace(opposite, blocks=[z, fit.target], given=z[:, :0]))
     above = log_density(fit.residual, k, problem.run) + left.pointwise
     below = log_density(fit.target, k, opposite.run) + known.pointwise
     # One outlier's density is so far off that it could outweigh all the others.
@@ -76,7 +80,12 @@ def _compose(inputs: np.ndarray, fit: Explained, problem: Problem, at_ceiling: b
     saturated = left.value > (3 * problem.noise if at_ceiling else _MOST_LEFT)
     penalty = 3 * problem.noise * math.sqrt(fit.target.shape[1])
     return Estimate(
-        pointwise, problem.run.order, saturated=saturated, penalty=penalty, learned=True
+        pointwise,
+        problem.run.order,
+        name="regression",
+        saturated=saturated,
+        penalty=penalty,
+        learned=True,
     )
 
 

@@ -1,4 +1,4 @@
-"""Measure the estimator's bias on twins: Gaussian samples, whose information is known."""
+"""Measure the estimator's bias on Gaussian reference samples, whose information is known."""
 
 import math
 from collections.abc import Iterable
@@ -11,25 +11,27 @@ from ..._core.whitening import whiten
 from ..._learned import gaussian_margins
 from ._counts import Estimate, Problem, count_information
 
-_TWIN_ROWS = 8000  # in all the twins together, which leaves their mean good to about 0.01 nats
-_MOST_TWINS = 8  # with as many, they add an eighth to the variance of the estimate
-# The data's radius and dimension over the twins', from sharing none of their bias to sharing all.
+_REFERENCE_ROWS = (
+    8000  # in all the references together, which leaves their mean good to about 0.01 nats
+)
+_MOST_REFERENCES = 8  # with as many, they add an eighth to the variance of the estimate
+# The data's radius and dimension over the references', from sharing none of their bias to all.
 _RADIUS_RATIOS, _DIMENSION_RATIOS = (0.6, 0.9), (0.5, 0.8)
-_ALIKE = 0.9  # the share of the twins' bias that data like them show
-_TOLERANCE = 0.05  # the share by which data may fall short of their twins, beyond the noise
+_ALIKE = 0.9  # the share of the references' bias that data like them show
+_TOLERANCE = 0.05  # the share by which data may fall short of their references, beyond the noise
 _CONTRASTED_ROWS = 1000
 _ROWS_A_COLUMN = 4  # with fewer, a Gaussian fits anything, and nothing can show the data to be one
-_TWIN_VALUES = 200_000  # in all the twins: counts in many columns are slow, but steady
+_REFERENCE_VALUES = 200_000  # in all the references: counts in many columns are slow, but steady
 
 
-def twin_information(problem: Problem) -> Estimate:
-    """Prepare, count, and correct with Gaussian twins."""
+def corrected_information(problem: Problem) -> Estimate:
+    """Prepare, count, and correct with Gaussian references."""
     prepared = problem.prepared()
-    return gaussian_twin(prepared, count_information(prepared))
+    return subtract_bias(prepared, count_information(prepared))
 
 
-def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
-    """Correct the estimate `seen` with Gaussian twins of exactly the same covariance."""
+def subtract_bias(problem: Problem, seen: Estimate) -> Estimate:
+    """Correct the estimate `seen` with Gaussian references of exactly the same covariance."""
     points, alpha = problem.points, problem.run.alpha
     n, dim = points.shape
     ranges = np.ptp(points, axis=0)
@@ -44,30 +46,30 @@ def gaussian_twin(problem: Problem, seen: Estimate) -> Estimate:
     if math.isinf(truth):
         return seen
     factor = np.linalg.cholesky(covariance).T
-    n_draws = min(n_twins(n), math.ceil(_TWIN_VALUES / points.size))
+    n_draws = min(n_references(n), math.ceil(_REFERENCE_VALUES / points.size))
     draws = problem.run.rng.standard_normal((n_draws, n, dim))
-    twins = [problem.at(whiten(draw) @ factor) for draw in draws]
-    expected, likeness = _compare(seen, twins)
+    references = [problem.at(whiten(draw) @ factor) for draw in draws]
+    expected, likeness = _compare(seen, references)
     close = abs(seen.value - expected) < 2 * problem.noise and likeness >= _ALIKE
     seen = replace(seen, low_dimensional=likeness < _ALIKE)
     if (shown := seen.value + 3 * problem.noise) < expected:
-        # The data lack most of the twins' dependence, and so they lack the bias that it causes.
+        # The data lack most of the references' dependence, and so the bias that it causes.
         likeness *= max(shown, 0) / max(expected, problem.noise)
     overfit = _gaussian_overfit(problem)
     truth -= alpha * overfit
     # With many columns, the Gaussian value is noisier than the counts.
-    if (spread := alpha * math.sqrt(overfit / n)) > problem.noise / 2:
-        truth -= chance(truth, spread)
+    if (error := alpha * math.sqrt(overfit / n)) > problem.noise / 2:
+        truth -= _chance(truth, error)
     bias = truth - expected
     if likeness * bias > 3 * problem.noise and dim > 2:
-        agreement = _agreement(problem, twins[0], truth)
+        agreement = _agreement(problem, references[0], truth)
         likeness, close = likeness * agreement, close and agreement >= _ALIKE
-    correction = likeness * bias - chance(seen.value - expected, problem.noise)
-    return replace(seen.shifted(correction), like_twin=close)
+    correction = likeness * bias - _chance(seen.value - expected, problem.noise)
+    return replace(seen.shifted(correction), like_gaussian=close)
 
 
-def _agreement(problem: Problem, twin: Problem, claimed: float) -> float:
-    """Return 1 if the Gaussian ratio finds partners in the data as well as in a twin, down to 0.
+def _agreement(problem: Problem, reference: Problem, claimed: float) -> float:
+    """Return 1 if the Gaussian ratio finds partners in the data as in a reference, down to 0.
 
     The Gaussian formula is no bound. It counts a dependence again for each curved function of it
     that the columns hold, but those repeats do not help to tell a row's partner from other rows.
@@ -75,7 +77,7 @@ def _agreement(problem: Problem, twin: Problem, claimed: float) -> float:
     rows, half = problem.fitting_rows()[:_CONTRASTED_ROWS], len(problem.blocks) // 2
     own, expected = (
         gaussian_margins(np.hstack(p.blocks[:half]), np.hstack(p.blocks[half:]), rows)
-        for p in (problem, twin)
+        for p in (problem, reference)
     )
     # Bounded as in InfoNCE, the margins also show the few rows whose partners are lost.
     bounded = -np.logaddexp(-np.array([own, expected]), -math.log(len(rows)))
@@ -88,27 +90,29 @@ def _closeness(own: np.ndarray, expected: np.ndarray, claimed: float) -> float:
     return math.exp(-((max(expected.mean() - own.mean(), 0) / allowed) ** 4))
 
 
-def n_twins(n: int) -> int:
-    return min(math.ceil(_TWIN_ROWS / n), _MOST_TWINS)
+def n_references(n: int) -> int:
+    return min(math.ceil(_REFERENCE_ROWS / n), _MOST_REFERENCES)
 
 
-def _compare(seen: Estimate, twins: Iterable[Problem]) -> tuple[float, float]:
-    """Return the twins' mean estimate, and the share of their bias that the data can have.
+def _compare(seen: Estimate, references: Iterable[Problem]) -> tuple[float, float]:
+    """Return the references' mean estimate, and the share of their bias that the data can have.
 
     Bias grows with distance and dimension, so data in tight clusters or near a thin curved sheet
-    have less of it than twins that fill the space.
+    have less of it than references that fill the space.
     """
-    estimates = [(e.value, e.radius, e.spread) for e in map(count_information, twins)]
-    value, radius, spread = np.mean(estimates, axis=0)
+    estimates = [(e.value, e.radius, e.dispersion) for e in map(count_information, references)]
+    value, radius, dispersion = np.mean(estimates, axis=0)
     likeness = min(
         np.interp(seen.radius / radius, _RADIUS_RATIOS, (0, 1)),
-        np.interp(spread / seen.spread if seen.spread else 1, _DIMENSION_RATIOS, (0, 1)),
+        np.interp(
+            dispersion / seen.dispersion if seen.dispersion else 1, _DIMENSION_RATIOS, (0, 1)
+        ),
     )
     return float(value), float(likeness)
 
 
-def chance(excess: float, noise: float) -> float:
-    """Return the part of the data's excess over their twins that is likely to be noise."""
+def _chance(excess: float, noise: float) -> float:
+    """Return the part of the data's excess over their references that is likely to be noise."""
     return excess * math.exp(-((excess / noise) ** 2) / 4)
 
 

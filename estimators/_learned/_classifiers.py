@@ -1,0 +1,137 @@
+"""Models of the log density ratio of two samples, each scored at rows that it has not seen."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from .._core.data import cells, has_ties, standard_form
+from .._core.run import Run
+from .._kernels.neighbours import nearest
+from ._folds import Folds
+from ._inputs import Components, encode, network_forms
+from ._mixture import Gaussians, fit_mixture
+from ._network import network_log_odds
+from ._regression import FEW_COLUMNS, FEWEST_ROWS, Learn
+
+Classifier = Callable[[Folds], np.ndarray]  # gives the log ratio at each row
+
+_MOST_VOTES = 2_000_000  # of all the rows together, which bounds the cost of a long sample
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The rows of two samples, p and q."""
+
+    in_p: np.ndarray
+    values: np.ndarray
+    residuals: np.ndarray  # the values, less the condition's effect
+    given: np.ndarray
+    prior: np.ndarray  # the log odds that a row is of p, from its condition and the samples' sizes
+
+
+def classifiers(
+    rows: Pooled, folds: Folds, k: int, learn: Learn, run: Run
+) -> Iterator[tuple[str, Classifier]]:
+    """Name each model that suits the data."""
+    e, z = (standard_form(v, run.rng) for v in (rows.residuals, rows.given))
+    features = Components(encode(rows.residuals)).whitened()
+    ones = np.ones((len(e), 1))
+    design = np.hstack([ones, Components(encode(rows.given)).whitened()]) if z.size else ones
+    yield "shifted Gaussians", partial(_gaussians, features, ones, rows.in_p, True)
+    yield "Gaussians", partial(_gaussians, features, design, rows.in_p, False)
+    smaller = min(rows.in_p.sum(), np.sum(~rows.in_p))
+    if smaller >= FEWEST_ROWS and any(
+        len(fit_mixture(e[own]).sizes) > 1 for own in (rows.in_p, ~rows.in_p)
+    ):
+        yield "mixtures", partial(_mixtures, e, rows.in_p)
+    if all(map(has_ties, (whole := np.hstack([rows.values, rows.given])).T)):
+        yield "cells", partial(_cells, cells(whole)[0], rows)
+    spaces = {"": e} | ({" with the condition": np.hstack([e, z])} if z.size else {})
+    many = min(int(len(e) ** 0.5), _MOST_VOTES // len(e))
+    for name, points in spaces.items():
+        for count in sorted({2 * k, max(2 * k, many)}) if points.shape[1] <= FEW_COLUMNS else ():
+            yield f"{count} neighbours{name}", partial(_neighbours, points, count, rows, run.n_jobs)
+    if smaller >= FEWEST_ROWS and (learn is True or (learn and whole.shape[1] > FEW_COLUMNS)):
+        inputs = np.hstack([rows.residuals, rows.given])
+        for name, seen, _ in network_forms(inputs, 1.0 * rows.in_p[:, None], folds):
+            yield name, partial(network_log_odds, seen, rows.in_p, rows.prior, rng=run.rng)
+
+
+def _by_fold(
+    in_p: np.ndarray,
+    folds: Folds,
+    score: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Call `score` on each fold's training rows of p, those of q, and its held-out rows."""
+    parts = zip(folds.training, folds.held_out, strict=True)
+    return folds.gather([score(t[in_p[t]], t[~in_p[t]], rows) for t, rows in parts])
+
+
+def _gaussians(
+    points: np.ndarray, design: np.ndarray, in_p: np.ndarray, one_shape: bool, folds: Folds
+) -> np.ndarray:
+    """Each sample is linear in `design`, with Gaussian noise: Fisher's discriminant if `one_shape`.
+
+    One row's worth of a standard normal prior keeps every fit finite.
+    """
+    dim = points.shape[1]
+
+    def residuals(own: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gram = design[own].T @ design[own] + np.eye(design.shape[1])
+        slopes = np.linalg.solve(gram, design[own].T @ points[own])
+        return points[own] - design[own] @ slopes, points[rows] - design[rows] @ slopes
+
+    def score(p: np.ndarray, q: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        fitted, held_out = zip(residuals(p, rows), residuals(q, rows), strict=True)
+        logs = []
+        for noise, at in zip(
+            [np.vstack(fitted)] * 2 if one_shape else fitted, held_out, strict=True
+        ):
+            covariance = (noise.T @ noise + np.eye(dim) / len(points) ** 0.5) / (len(noise) + 1)
+            logs.append(Gaussians(np.ones(1), np.zeros((1, dim)), covariance[None]).log_density(at))
+        return logs[0] - logs[1]
+
+    return _by_fold(in_p, folds, score)
+
+
+def _mixtures(points: np.ndarray, in_p: np.ndarray, folds: Folds) -> np.ndarray:
+    def score(p: np.ndarray, q: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        of_p, of_q = (fit_mixture(points[own]).log_density(points[rows]) for own in (p, q))
+        return of_p - of_q
+
+    return _by_fold(in_p, folds, score)
+
+
+def _cells(codes: np.ndarray, pooled: Pooled, folds: Folds) -> np.ndarray:
+    def score(training: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        def total(values: np.ndarray) -> np.ndarray:
+            return np.bincount(codes[training], values[training], len(codes))[codes[rows]]
+
+        return _vote(total, pooled, rows)
+
+    return folds.gather(list(map(score, folds.training, folds.held_out)))
+
+
+def _neighbours(
+    points: np.ndarray, count: int, pooled: Pooled, n_jobs: int | None, folds: Folds
+) -> np.ndarray:
+    def score(training: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        found = nearest(
+            points[training], min(count, len(training)), queries=points[rows], n_jobs=n_jobs
+        )[1]
+        return _vote(lambda values: values[training][found].sum(axis=1), pooled, rows)
+
+    return folds.gather(list(map(score, folds.training, folds.held_out)))
+
+
+def _vote(
+    total: Callable[[np.ndarray], np.ndarray], pooled: Pooled, rows: np.ndarray
+) -> np.ndarray:
+    """Compare each sample's count near the `rows` with the prior's, adding one row to both."""
+    logs = []
+    for member, share in ((pooled.in_p, expit(pooled.prior)), (~pooled.in_p, expit(-pooled.prior))):
+        logs.append(np.log((total(1.0 * member) + share[rows]) / (total(share) + share[rows])))
+    return logs[0] - logs[1]

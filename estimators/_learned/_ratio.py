@@ -1,0 +1,137 @@
+"""The ratio of two conditional densities, by stacking classifiers of the two samples.
+
+The log odds that a row is of p are ``prior(z) + log p(x | z) / q(x | z)``. The prior is found
+first, in the same way. A logistic regression then weighs the classifiers' held-out scores beside
+it, so an error of one of the two terms alone does not pass for a divergence.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logsumexp
+
+from .._core.data import has_atoms, independent_columns
+from .._core.run import Run
+from ._classifiers import Pooled, classifiers
+from ._effects import remove_effects, trends
+from ._folds import Folds
+from ._inputs import encode
+from ._regression import Learn, Regression
+
+_SUREST = 30  # nats, the largest score: beyond it one wild row could discredit a classifier
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """``log p(x | z) / q(x | z)`` at the pooled rows of two samples."""
+
+    in_p: np.ndarray
+    prior: np.ndarray  # the log odds that a row is of p, before its values are seen
+    log_ratio: np.ndarray
+    weights: dict[str, float]  # of the classifiers that take part
+
+    def reversed(self) -> Self:
+        return replace(self, in_p=~self.in_p, prior=-self.prior, log_ratio=-self.log_ratio)
+
+    def divergence(self, order: float, rows: np.ndarray) -> float:
+        """Return the Rényi mean of the ratio under p, over some `rows`.
+
+        Each row counts by its probability of being of p. So both samples inform the mean, its terms
+        are bounded below order 0, and Hellinger's distance is symmetric.
+        """
+        logs = self.log_ratio[rows]
+        shares = log_expit(self.prior[rows] + logs)
+        shares -= logsumexp(shares)
+        if order > 0:  # The largest ratios decide the mean, and only rows of q can vouch for them.
+            logs = np.minimum(logs, self.log_ratio[~self.in_p].max())
+        exact = abs(order) < 1e-7
+        mean = np.exp(shares) @ logs if exact else logsumexp(shares + order * logs) / order
+        # Each fitted weight flatters the result as it would a chi-squared statistic.
+        noise = 1 / self.in_p.sum() + 1 / np.sum(~self.in_p)
+        return float(mean - (order + 1) * len(self.weights) * noise / 2)
+
+
+class RatioModels:
+    """The classifiers of the pooled rows. If `paired`, row i of each sample has one condition."""
+
+    def __init__(
+        self,
+        values: np.ndarray,
+        given: np.ndarray,
+        in_p: np.ndarray,
+        *,
+        paired: bool,
+        k: int,
+        learn: Learn,
+        run: Run,
+    ) -> None:
+        n, n_p = len(in_p), in_p.sum()
+        values, given = independent_columns(values), independent_columns(given)
+        groups = np.arange(n) % n_p if paired else None
+        prior, residuals = np.full(n, np.log(n_p / (n - n_p))), values
+        if given.size and not paired:
+            prior += (
+                RatioModels(given, given[:, :0], in_p, paired=False, k=k, learn=learn, run=run)
+                .stacked()
+                .log_ratio
+            )
+        if given.size and values.size:
+            residuals = _residuals(values, Regression(given, run.rng, groups=groups), learn, run)
+            residuals = independent_columns(_without_mixing(residuals, in_p, expit(prior)))
+        self._rows = Pooled(in_p, values, residuals, given, prior)
+        self._folds = Folds.of(n, run.rng, groups)
+        self._models = dict(
+            classifiers(self._rows, self._folds, k, learn, run) if residuals.size else ()
+        )
+        self.scores = {name: model(self._folds) for name, model in self._models.items()}
+
+    def stacked(self, scores: dict[str, np.ndarray] | None = None) -> Ratio:
+        """Combine the `scores`, by default all, with weights that are not negative.
+
+        A standard normal prior draws their sum to 1, which decides where the samples part cleanly.
+        """
+        scores = self.scores if scores is None else scores
+        in_p, prior = self._rows.in_p, self._rows.prior
+        if not scores:
+            return Ratio(in_p, prior, np.zeros(len(prior)), {})
+        design = np.array([np.ones(len(prior)), *scores.values()]).clip(-_SUREST, _SUREST)
+        signs, is_weight = 2.0 * in_p - 1, np.arange(len(design)) > 0
+        scales = np.sqrt(1 + np.sum(design**2, axis=1))
+
+        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            weights = scaled / scales
+            margins, excess = signs * (prior + weights @ design), weights[1:].sum() - 1
+            slopes = excess * is_weight - design @ (signs * expit(-margins))
+            return excess**2 / 2 - log_expit(margins).sum(), slopes / scales
+
+        bounds = [(0 if bounded else None, None) for bounded in is_weight]
+        weights = minimize(loss, 0 * scales, jac=True, bounds=bounds, method="L-BFGS-B").x / scales
+        used = {name: float(w) for name, w in zip(scores, weights[1:], strict=True) if w > 0}
+        return Ratio(in_p, prior, weights @ design, used)
+
+    def from_half(self, ratio: Ratio) -> Ratio:
+        """Fit the classifiers that `ratio` uses again, on half of their rows."""
+        return self.stacked(
+            {name: self._models[name](self._folds.halved()) for name in ratio.weights}
+        )
+
+
+def _residuals(values: np.ndarray, regression: Regression, learn: Learn, run: Run) -> np.ndarray:
+    """Columns with atoms have no scale to speak of. They and their indicators lose their means."""
+    tied = np.array([has_atoms(column) for column in values.T])
+    parts = []
+    if not tied.all():
+        parts.append(remove_effects(values[:, ~tied], regression, run.rng, learn))
+    if tied.any():
+        levels = encode(values[:, tied])
+        parts.append(levels - trends(levels, regression, learn))
+    return np.hstack(parts)
+
+
+def _without_mixing(residuals: np.ndarray, in_p: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """The pooled mean follows the `share` of p at each condition. Neither sample's mean does."""
+    design = np.c_[share - share.mean(), in_p - in_p.mean()]
+    slopes = np.linalg.solve(design.T @ design + np.eye(2), design.T @ residuals)
+    return residuals - design[:, :1] * slopes[0]
