@@ -1,10 +1,10 @@
 """Can a graph's Rényi entropy find a foetus's heartbeat among its mother's?
 
-Electrodes on the mother see both hearts, each a source of several dimensions. This minimises the kNN
-and the REGO information between subspaces over rotations, with JAX and Optax, and draws the result.
+Electrodes on the mother see both hearts, each a source of several dimensions. This minimises the
+kNN and the REGO information between subspaces over rotations, with JAX and Optax, and draws them.
 
-Give it a recording, such as foetal_ecg.dat from the DaISy database (De Moor, KU Leuven), whose first
-column is time. Without one, it simulates the two hearts.
+Give it a recording, such as foetal_ecg.dat from the DaISy database (De Moor, KU Leuven), whose
+first column is time. Without one, it simulates the two hearts.
 """
 
 import argparse

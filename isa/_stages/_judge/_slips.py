@@ -57,7 +57,7 @@ def find_slips(sources: Rows, labels: np.ndarray) -> np.ndarray:
 
 
 def _correlations(covariance: np.ndarray) -> np.ndarray:
-    """Divide by the mean of the two variances, so that the leak into a silent source stays small."""
+    """Divide by the mean of the two variances, so that a leak into a silent source stays small."""
     variances = np.diag(covariance) + np.finfo(float).eps
     return 2 * covariance / (variances[:, None] + variances)
 
