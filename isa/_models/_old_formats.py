@@ -1,5 +1,6 @@
 """Read formats 1 and 2 of a saved model, which had a layout for each kind of model."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
@@ -10,6 +11,7 @@ import estimators as est
 
 from .._stages._judge._diagnosis import Diagnosis
 from .._stages._judge._verdict import Verdict
+from ._isa._window import Window
 from ._rooms._clocks import Clocks
 from ._rooms._verdict import RoomVerdict
 
@@ -55,6 +57,7 @@ def _instant(facts: Values, arrays: Arrays) -> Values:
         "_diagnosis": diagnosis,
         "_shares": {name: np.array(shares) for name, shares in facts["shares"].items()},
         "_cutoff": facts["cutoff"],
+        "_window": Window(n_before=sys.maxsize),
     }
 
 

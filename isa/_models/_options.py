@@ -28,8 +28,9 @@ def check_settings(params: Params) -> None:
     """Check what no other function here translates."""
     for name, least in (("lags", 0), ("max_iter", 1)):
         check_count(name, params[name], least)
-    if params["n_subspaces"] is not None:
-        check_count("n_subspaces", params["n_subspaces"], 1)
+    for name, least in (("n_subspaces", 1), ("window", 2)):
+        if params[name] is not None:
+            check_count(name, params[name], least)
     for name in ("tol", "highpass", "rate"):
         if params[name] is not None or name == "tol":
             check_positive(name, params[name])
@@ -160,7 +161,7 @@ def choose_sizes(params: Params, n_components: int, rank: int) -> Sizes:
         if n_subspaces is not None and n_subspaces > n_components:
             raise ValueError(f"n_subspaces={n_subspaces} is too many: {origin}. Lower it.")
         return n_subspaces and int(n_subspaces)
-    sizes = as_sizes(dims, n_components, "subspace_dims", origin)
+    sizes = as_sizes(dims, n_components, "subspace_dims", origin, can_find=True)
     if n_subspaces not in (None, len(sizes)):
         raise ValueError(f"n_subspaces={n_subspaces} contradicts the sizes {sizes}. Give only one.")
     return sizes

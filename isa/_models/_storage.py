@@ -19,6 +19,7 @@ from .._stages._judge._diagnosis import Diagnosis
 from .._stages._judge._verdict import Verdict
 from ._base import Model
 from ._isa._model import ISA
+from ._isa._window import Window
 from ._joint._model import JointISA
 from ._old_formats import upgraded
 from ._profile import Profile
@@ -43,6 +44,7 @@ _RECORDS = {
         RoomVerdict,
         Clocks,
         Crowd,
+        Window,
     )
 }
 _MOST_UNPACKED = 2**28  # bytes beyond the file's own size; `save` itself compresses nothing
@@ -51,9 +53,10 @@ _MOST_UNPACKED = 2**28  # bytes beyond the file's own size; `save` itself compre
 def save(model: ISA | ConvolutiveISA | JointISA, path: str | PathLike[str]) -> None:
     """Write a fitted model to `path`, usually ``model.npz``, replacing any file there atomically.
 
-    The file holds no pickle and none of the rows. An estimator of your own is recorded only by its
-    ``repr``, with a warning: the loaded model transforms as before, but needs it to fit again. An
-    Optax optimiser is not recorded, and the loaded model has the default one.
+    The file holds no pickle, and none of the rows but the window of `ISA.partial_fit`. An estimator
+    of your own is recorded only by its ``repr``, with a warning: the loaded model transforms as
+    before, but needs it to fit again. An Optax optimiser is not recorded, and the loaded model has
+    the default one.
     """
     kind = next((name for name, known in _MODELS.items() if isinstance(model, known)), None)
     if kind is None:

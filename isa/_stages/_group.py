@@ -26,8 +26,13 @@ _MOST_RIVALS = 3
 _NEARLY = 0.9  # of the best affinity: the tests cannot choose among such partitions
 
 
-def as_sizes(dims: Any, n_components: int, name: str, origin: str) -> tuple[int, ...]:
-    """Read a list of sizes, or one size for all. `origin` says why there are `n_components`."""
+def as_sizes(
+    dims: Any, n_components: int, name: str, origin: str, can_find: bool = False
+) -> tuple[int, ...]:
+    """Read a list of sizes, or one size for all. `origin` says why there are `n_components`.
+
+    The errors name what else a model that `can_find` sizes and reduce its columns could do.
+    """
     if is_count(dims):
         if n_components % dims:
             raise ValueError(
@@ -37,12 +42,15 @@ def as_sizes(dims: Any, n_components: int, name: str, origin: str) -> tuple[int,
         dims = [dims] * (n_components // dims)
     listed = isinstance(dims, Sequence) or np.ndim(dims) == 1
     if not listed or not len(dims) or not all(map(is_count, dims)):
-        raise ValueError(f"{name} must be a positive integer or a sequence of them, got {dims!r}.")
+        valid = "'auto', " * can_find + "a positive integer or a sequence of them"
+        raise ValueError(f"{name} must be {valid}, got {dims!r}.")
     sizes = tuple(map(int, dims))
     if sum(sizes) != n_components:
+        can_reduce = can_find and sum(sizes) < n_components
         raise ValueError(
             f"{name}={sizes} sums to {sum(sizes)}, but {origin}. "
-            f"Give sizes that sum to {n_components}."
+            f"Give sizes that sum to {n_components}"
+            + (f", or set n_components={sum(sizes)}." if can_reduce else ".")
         )
     return sizes
 

@@ -127,7 +127,7 @@ def test_reduction_keeps_the_strong_sources():
         ({"subspace_dims": 2, "n_subspaces": 3}, X, "contradicts"),
         ({"n_subspaces": 5}, X, "too many"),
         ({"n_components": 5}, X, "exceeds the data's rank, 4"),
-        ({"estimator": "kde"}, X, "Choose from 'knn', 'rego'"),
+        ({"estimator": "kde"}, X, "Choose from 'auto', 'knn', 'rego'"),
         ({"estimator": est.REGO(alpha=1.5)}, X, "not defined at alpha=1.5"),
         ({"lags": -1}, X, "lags must be"),
         ({"lags": 1}, np.c_[X, np.arange(1000)], "predicted exactly"),
@@ -203,3 +203,9 @@ def test_progress_shows_only_on_request(capsys):
     assert capsys.readouterr() == ("", "")
     ISA(1, verbose=True).fit(X)
     assert "Separating" in capsys.readouterr().err
+
+
+def test_too_wide_data_are_refused_before_any_work():
+    wide = np.broadcast_to(np.arange(2000.0), (3000, 2000))
+    with pytest.raises(ValueError, match=r"limit is 1,024.*n_components"):
+        ISA().fit(wide)

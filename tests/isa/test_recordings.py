@@ -7,15 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from isa._engine._traced import PaddedBatch, double_precision
 from scipy.signal import butter, lfilter, sosfiltfilt
 
 import estimators as est
 from isa import ISA, BurstWarning, GaussianWarning, SeparationWarning, datasets
-from isa._data._batches import Batch
-from isa._engine._mixing._instantaneous import Instantaneous
 from isa._stages._prepare._prepare import prepare
-from isa._time._correlation import chance_correlations
+from isa._time._correlation import Correlations
 from isa._time._memory import follows_its_past
 from isa.metrics import amari_index
 
@@ -192,13 +189,12 @@ def test_the_penalty_on_correlations_needs_only_the_covariance():
     rng = np.random.default_rng(0)
     rows, matrix = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 3)), rng.normal(size=(3, 3))
     rows -= rows.mean(axis=0)
-    allowed = chance_correlations(rows @ matrix.T, ((0,), (1,), (2,)))
+    correlations = Correlations.of(rows, rows @ matrix.T, ((0,), (1,), (2,)))
 
     def by_rows(matrix):
-        return np.sum((abs(np.corrcoef(matrix @ rows.T)) - allowed).clip(0) ** 2)
+        return np.sum((abs(np.corrcoef(matrix @ rows.T)) - correlations.allowed).clip(0) ** 2)
 
-    with double_precision(on_device=False):
-        value, gradient = PaddedBatch.of(Batch(rows)).penalty(Instantaneous(), matrix, allowed)
+    value, gradient = correlations.penalty(matrix)
     step = rng.normal(0, 1e-6, (3, 3))
     assert 0.01 < value == pytest.approx(by_rows(matrix))
     change = (by_rows(matrix + step) - by_rows(matrix - step)) / 2
@@ -332,3 +328,16 @@ def test_two_levels_in_noise_are_not_gaussian_although_their_residuals_look_so()
     assert model.temporal_
     assert model.subspace_dims_ == (1, 1, 1)
     assert amari_index(model.components_ @ data.mixing, 1) < 0.03
+
+
+def test_clipped_rows_are_named_and_left_out():
+    clipped = pd.DataFrame(X, columns=list("abcd"))
+    clipped["b"] = clipped["b"].clip(*np.quantile(X[:, 1], [0.02, 0.98]))
+    with pytest.warns(BurstWarning, match="4% of the rows are clipped, in channel 'b'"):
+        model = ISA(1).fit(clipped)
+    assert amari_index(model.components_ @ A, 1) < 0.025
+
+
+def test_clipping_of_most_rows_is_the_verdict():
+    with pytest.warns(SeparationWarning, match="clipped, in channel 0, 1, 2 and 1 more"):
+        assert not ISA(1).fit(X.clip(*np.quantile(X, [0.2, 0.8], axis=0))).verdict_.separated

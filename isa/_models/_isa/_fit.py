@@ -19,10 +19,12 @@ from ..._stages._judge._slips import find_slips
 from ..._stages._order import canonical
 from ..._stages._prepare._filters import autoregression_residuals
 from ..._stages._prepare._prepare import Prepared, prepare
-from ..._stages._prepare._whiten import RANK_TOLERANCE
+from ..._stages._prepare._whiten import RANK_TOLERANCE, Reduction
 from ..._stages._solve import demixing_of, solve, solve_from
 from ..._time._memory import follows_its_past, reach
 from .. import _options as options
+
+MOST_COMPONENTS = 1024  # a step costs their square for each row, and more of them need more rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,9 @@ class Separation:
         if not found.drift:  # Sorted rows drift too, and their covariances then differ.
             sources = self.prepared.white.rows.mapped(matrix := self.demixing.matrix, 0 * matrix[0])
             found = replace(found, slips=find_slips(sources, self.demixing.labels))
-        return replace(found, few_rows=np.array(few_rows), bursts=bursts)
+        return replace(
+            found, few_rows=np.array(few_rows), bursts=bursts, clipped=self.prepared.clipped
+        )
 
     def shares(self) -> dict[str, np.ndarray]:
         """Each objective's share of the loss, by component."""
@@ -86,10 +90,12 @@ def separate(
     method, lags = options.choose_method(params), params["lags"]
     reduction = options.choose_reduction(params["n_components"])
     robust = getattr(method.objective, "robust", False)
+    _check_width(runs[0].shape[1], reduction)
     prepared = prepare(runs, reduction, options.choose_cutoff(params), robust, types)
     white = prepared.white
     n_varying = int(np.count_nonzero(white.scale))
     _check_rows(white.rows, n_varying if reduction is None else None, lags)
+    _check_width(white.rows.dim, None)
     sizes = options.choose_sizes(params, white.rows.dim, white.rank)
     rows = autoregression_residuals(white.rows, lags) if lags else white.rows
     batches = Batches(rows, _choose_reach(rows, params["temporal"]))
@@ -113,6 +119,16 @@ def separate(
             turn=batches.n_lags is None,  # Time has told a subspace's components apart already.
         )
     return Separation(prepared, demixing, descent, batches, to_batches)
+
+
+def _check_width(n_columns: int, reduction: Reduction) -> None:
+    n = reduction if isinstance(reduction, int) else n_columns if reduction is None else 0
+    if min(n, n_columns) > MOST_COMPONENTS:
+        raise ValueError(
+            f"Separating {min(n, n_columns):,} components would take hours: the limit is "
+            f"{MOST_COMPONENTS:,}. Reduce them with n_components. Rows are samples: transpose X if "
+            "its rows are channels."
+        )
 
 
 def _check_rows(rows: Rows, unreduced: int | None, lags: int) -> None:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import partial
 from html import escape
@@ -26,9 +26,10 @@ from estimators._core.tasks import run_tasks
 from estimators._kernels.neighbours import Backend
 
 from ..._core._progress import Verbose, progress
-from ..._core._warnings import RankWarning
+from ..._core._warnings import RankWarning, SeparationWarning
 from ..._data import _raw
 from ..._data._input import as_numbers
+from ..._data._rows import sample_rows
 from ..._engine._step import Optimizer
 from ..._stages._judge._verdict import Verdict
 from ..._structure._hierarchy import Hierarchy
@@ -38,6 +39,7 @@ from .._inspect import Excerpt, suggestions, summarise
 from .._matrix import MatrixModel
 from ._fit import separate
 from ._stability import N_STRETCHES, agreement, stretches
+from ._window import Window, matched
 
 
 class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
@@ -72,6 +74,8 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
     init : array-like, shape (n_components, n_features), optional
         A demixing matrix for the columns of `X`, such as another fit's `components_`. No other
         start, and no repair, then runs. With `subspace_dims`, its rows keep their order and signs.
+    window : int, optional
+        How many recent rows count in `partial_fit`. By default the more of 8192 and 64 a column.
     temporal : bool or "auto"
         Whether the rows are in order of time. If so, each block's entropy is taken given its own
         past, which also separates by spectrum and by changes of loudness. "auto" tests the rows.
@@ -165,9 +169,10 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
     _saved = (
         *("components_", "mixing_", "mean_", "scale_", "whitening_", "rotation_", "rank_"),
         *("temporal_", "objective_", "optimizer_", "history_", "converged_"),
-        *("_cutoff", "_shares", "_diagnosis"),
+        *("_cutoff", "_shares", "_diagnosis", "_window"),
     )
     verdict_: Verdict
+    _window = Window()
 
     def __init__(
         self,
@@ -179,6 +184,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         adaptive: bool | None = None,
         optimizer: Optimizer = "lbfgs",
         init: ArrayLike | None = None,
+        window: int | None = None,
         temporal: bool | Literal["auto"] = "auto",
         highpass: float | None = None,
         rate: float | None = None,
@@ -199,6 +205,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         self.adaptive = adaptive
         self.optimizer = optimizer
         self.init = init
+        self.window = window
         self.temporal = temporal
         self.highpass = highpass
         self.rate = rate
@@ -223,6 +230,61 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         check_not_forked()
         options.check_settings(params := self._settings(X))
         runs = self._read_runs(X, reset=True, picks=picks)
+        self._separate(runs, params, X)
+        self._window = Window(n_before=sum(map(len, runs)))
+        self._warn_of_rank()
+        if not self.converged_:
+            warn_of_max_iter(self.max_iter)
+        self.verdict_.warn()
+        return self
+
+    def partial_fit(self, X: Any, y: None = None) -> Self:
+        """Follow a mixture that turns slowly, with one more block of rows, of any size.
+
+        The model is fitted on the last `window` rows: first when it has 10 for each column, and
+        then whenever a tenth of them are new. The sources keep their order and signs. Sizes that
+        are not given are fixed once the window is full. A bad block raises, and changes nothing.
+        """
+        check_not_forked()
+        options.check_settings(params := self._settings(X))
+        model = copy(self)
+        rows = np.vstack(model._read_runs(X, reset=not hasattr(self, "n_features_in_")))
+        model._window = self._window.pushed(rows, self.window or sample_rows(rows.shape[1]))
+        if not model._window.is_due:
+            vars(self).update(vars(model))
+            return self
+        is_fitted = self.__sklearn_is_fitted__()
+        has_warned = is_fitted and not self.verdict_.separated and not model._window.is_young
+        try:
+            model._follow(self if is_fitted else None, params, X)
+        except ValueError as error:
+            if not is_fitted:
+                raise
+            self._window = model._window.fitted(from_scratch=False)
+            message = f"The recent rows cannot be fitted, so the model stays as it was. {error}"
+            warnings.warn(message, SeparationWarning, stacklevel=2)
+            return self
+        vars(self).update(vars(model))
+        if not (has_warned or self._window.is_young or self.verdict_.separated):
+            self.verdict_.warn()
+        return self
+
+    def _follow(self, old: Self | None, params: dict[str, Any], X: Any) -> None:
+        """Fit the window from the `old` matrix, or else from scratch and in the old order."""
+        window, dims = self._window, old.subspace_dims_ if old else ()
+        sizes = {"subspace_dims": dims, "n_components": sum(dims)}
+        if from_scratch := old is None or window.needs_start(lost=not old.verdict_.separated):
+            fresh = {"init": None} | ({} if window.is_young else sizes) if old else {}
+            self._separate([window.rows], params | fresh, X)
+        if old and sorted(dims) == sorted(self.subspace_dims_):
+            init = matched(self.components_, self.subspace_dims_, old.mixing_, dims)
+            self._separate([window.rows], params | sizes | {"init": init}, X)
+        self._diagnosis = self._diagnosis.delayed(window.n_seen - len(window.rows))
+        self.verdict_ = self._diagnosis.verdict(self.labels_, self._names.tolist())
+        self._window = window.fitted(from_scratch)
+
+    def _separate(self, runs: list[np.ndarray], params: dict[str, Any], X: Any) -> None:
+        """Set every fitted attribute from the runs, which were read from `X`."""
         inst = _raw.first_mne(X)
         types = None if inst is None else _raw.channel_types(inst.info, self.feature_names_in_)
         workers = nullcontext() if self.n_jobs is None else parallel_config(n_jobs=self.n_jobs)
@@ -242,12 +304,6 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         self._diagnosis = diagnosis
         self.verdict_ = self._diagnosis.verdict(self.labels_, self._names.tolist())
         self._describe(runs, (self._cutoff or 0) if self.temporal_ or self._cutoff else None)
-
-        self._warn_of_rank()
-        if not self.converged_:
-            warn_of_max_iter(self.max_iter)
-        self.verdict_.warn()
-        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

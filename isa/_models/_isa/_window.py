@@ -1,6 +1,6 @@
 """The recent rows of a stream, and how a new fit to them keeps the order and signs of the old."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -14,24 +14,43 @@ _NEW_SHARE = 0.1  # of the rows, before a fit would differ by more than its own 
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """The last rows that `ISA.partial_fit` was given."""
+    """The last rows that `ISA.partial_fit` was given, and when it is to fit them."""
 
-    rows: np.ndarray
-    n_since_fit: int = 0
-    n_since_start: int = 0  # since the last fit from scratch
+    rows: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    size: int = 1
+    n_before: int = 0  # the rows of a `fit`, whose matrix stays until the window has as many
+    n_seen: int = 0
+    fitted_at: int = 0  # `n_seen` at the last fit
+    started_at: int = 0  # and at the last one from scratch
 
     def pushed(self, rows: np.ndarray, size: int) -> Self:
-        kept, n = np.concatenate([self.rows, rows], dtype=float)[-size:].copy(), len(rows)
-        return type(self)(kept, self.n_since_fit + n, self.n_since_start + n)
+        kept = np.concatenate([self.rows.reshape(-1, rows.shape[1]), rows[-size:]], dtype=float)
+        return replace(self, rows=kept[-size:], size=size, n_seen=self.n_seen + len(rows))
 
     def fitted(self, from_scratch: bool) -> Self:
-        return replace(self, n_since_fit=0, n_since_start=0 if from_scratch else self.n_since_start)
+        started_at = self.n_seen if from_scratch else self.started_at
+        return replace(self, fitted_at=self.n_seen, started_at=started_at)
 
-    def is_due(self, size: int) -> bool:
-        """Whether enough rows are complete, and enough of them are new."""
-        n_complete = np.sum(~np.isnan(self.rows).any(axis=1))
-        enough = n_complete >= min(_FEWEST_ROWS * self.rows.shape[1], size)
-        return bool(enough and self.n_since_fit >= _NEW_SHARE * len(self.rows))
+    @property
+    def is_young(self) -> bool:
+        """Whether no start has had a full window, so that the sizes may still change."""
+        return not self.n_before and self.started_at < self.size
+
+    @property
+    def is_due(self) -> bool:
+        """Whether there are enough rows, and enough of them are new."""
+        n_rows, n_columns = self.rows.shape
+        return bool(
+            self.n_seen - self.fitted_at >= _NEW_SHARE * n_rows
+            and n_rows >= min(self.n_before, self.size)
+            and np.isfinite(self.rows).all(axis=1).sum() >= min(_FEWEST_ROWS * n_columns, self.size)
+        )
+
+    def needs_start(self, lost: bool) -> bool:
+        """Start afresh as the rows double, and later once a window if the sources are `lost`."""
+        if self.is_young:
+            return self.n_seen >= min(2 * self.started_at, self.size)
+        return lost and self.n_seen - self.started_at >= self.size
 
 
 def matched(

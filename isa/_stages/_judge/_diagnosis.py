@@ -39,6 +39,7 @@ class Diagnosis:
     delays: np.ndarray = field(default_factory=lambda: np.array(False))
     bursts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
     slips: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))  # row and channel
+    clipped: np.ndarray = field(default_factory=lambda: np.zeros(1))  # as in `Prepared`
 
     @property
     def hierarchy(self) -> Hierarchy:
@@ -57,7 +58,13 @@ class Diagnosis:
             self.bursts,
             tuple(self.slips[:, 0].tolist()),
             tuple(None if channel < 0 else names[channel] for channel in self.slips[:, 1]),
+            float(self.clipped[-1]),
+            tuple(names[channel] for channel in np.flatnonzero(self.clipped[:-1])),
         )
+
+    def delayed(self, n_rows: int) -> Self:
+        """Number the rows as if so many had come before."""
+        return replace(self, bursts=self.bursts + n_rows, slips=self.slips + np.array([n_rows, 0]))
 
     def reordered(self, order: np.ndarray) -> Self:
         numbers = np.r_[np.argsort(order), len(order) + np.arange(len(self.merges))]

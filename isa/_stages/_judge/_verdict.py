@@ -7,9 +7,11 @@ import numpy as np
 
 from ..._core._judgement import Doubts, Judgement
 from ..._core._warnings import BurstWarning, GaussianWarning, SeparationWarning
+from .._prepare._clipping import MOST_LEFT_OUT
 
 _SHORTEST_BURST = 3  # rows; shorter ones are stray outliers, about which there is nothing to do
 _MOST_NAMED = 3
+_LINKING_CLIPPED = 0.01  # of the rows; the loss of fewer leaves negligible dependence
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +42,10 @@ class Verdict(Judgement):
         The first row after each change of the mixing.
     changed_channels : tuple
         For each change, the name or position of the one channel that explains it, or None.
+    clipped : float
+        The share of the rows in which some channel is clipped. Up to half are left out of the fit.
+    clipped_channels : tuple
+        The names or positions of those channels.
     """
 
     dependence: np.ndarray
@@ -51,6 +57,8 @@ class Verdict(Judgement):
     bursts: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
     changes: tuple[int, ...] = ()
     changed_channels: tuple[str | int | None, ...] = ()
+    clipped: float = 0.0
+    clipped_channels: tuple[str | int, ...] = ()
 
     def __str__(self) -> str:
         lines = [super().__str__()]
@@ -58,13 +66,17 @@ class Verdict(Judgement):
             lines.append(f"Subspace {self.gaussian.argmax()} looks Gaussian, and may be noise.")
         if len(self.bursts):
             lines.append(self._describe_bursts())
+        if self.clipped and not self._spoilt_by_clipping():
+            lines.append(self._describe_clipping())
         return " ".join(lines)
 
     def warn(self) -> None:
-        """Issue a warning for each doubt, and for bursts."""
+        """Issue a warning for each doubt, and for the rows that were left out."""
         super().warn()
         if self._long_bursts():
             warnings.warn(self._describe_bursts(), BurstWarning, stacklevel=3)
+        if self.clipped and not self._spoilt_by_clipping():
+            warnings.warn(self._describe_clipping(), BurstWarning, stacklevel=3)
 
     def _reassurance(self) -> str:
         return f"The {len(self.gaussian)} subspaces look independent of one another."
@@ -72,6 +84,9 @@ class Verdict(Judgement):
     def _doubts(self) -> Doubts:
         """A known cause comes first, and takes the place of what follows from it."""
         doubts: Doubts = []
+        if self._spoilt_by_clipping():
+            text = "What is left is no longer a mixture of independent sources. Lower the gain."
+            return [(SeparationWarning, f"{self._describe_clipping()} {text}")]
         if self.drift:
             text = (
                 "Slow drift rules this recording, and bends the subspaces towards itself. "
@@ -110,6 +125,20 @@ class Verdict(Judgement):
             )
             doubts.append((SeparationWarning, text))
         return doubts
+
+    def _spoilt_by_clipping(self) -> bool:
+        """Whether the sources are linked, and enough rows are missing to have linked them."""
+        is_linked = self.delays or self.dependent.any() or len(self.gaussian) == 1
+        return self.clipped >= (_LINKING_CLIPPED if is_linked else MOST_LEFT_OUT)
+
+    def _describe_clipping(self) -> str:
+        names = ", ".join(map(repr, self.clipped_channels[:_MOST_NAMED]))
+        more = max(len(self.clipped_channels) - _MOST_NAMED, 0)
+        fate = "were left out of the fit" if self.clipped < MOST_LEFT_OUT else "spoil the fit"
+        return (
+            f"{100 * self.clipped:.2g}% of the rows are clipped, in channel {names}"
+            f"{f' and {more} more' if more else ''}. They {fate}: do not trust the sources there."
+        )
 
     def _describe_changes(self) -> str:
         places = ", ".join(

@@ -4,6 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..._data._rows import chunks
+
+MOST_LEFT_OUT = 0.5  # of the rows; what is left of more is a box, in which no source is independent
 _FEWEST_LEVELS = 16  # a column with fewer may be discrete by nature
 _NEXT_LEVELS = 4
 _PILE = 4  # times the count of any of the next levels; a smooth law thins out towards its ends
@@ -22,13 +25,13 @@ class Limits(NamedTuple):
         distinct = sample[np.unique(sample @ mixture, return_index=True)[1]]
         return cls(*np.array([_limits(column) for column in distinct.T]).T)
 
-    @property
-    def channels(self) -> np.ndarray:
-        return np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
-
-    def reached(self, rows: np.ndarray) -> np.ndarray:
-        """Mark the rows in which some channel is clipped."""
-        return ((rows <= self.low) | (rows >= self.high)).any(axis=1)
+    def reached(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mark the clipped rows. Give their share for each channel, and last for any of them."""
+        clipped, counts = np.zeros(len(X), bool), np.zeros(X.shape[1])
+        for part in chunks(*X.shape) if np.isfinite(self).any() else ():
+            cells = (X[part] == self.low) | (X[part] == self.high)
+            clipped[part], counts = cells.any(axis=1), counts + cells.sum(axis=0)
+        return clipped, np.append(counts, clipped.sum()) / len(X)
 
 
 def _limits(column: np.ndarray) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""From the user's runs to white rows: leave out gaps and bursts, level the runs, filter, whiten."""
+"""From the user's runs to white rows: leave out what is spoilt, level the runs, filter, whiten."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._data._rows import SAMPLE_ROWS, chunks, spread, times_in_pieces
 from ..._data._spans import Spans
+from ._clipping import MOST_LEFT_OUT, Limits
 from ._filters import highpassed
 from ._outliers import find_outliers
 from ._rounding import rounding_noise
@@ -18,6 +19,7 @@ class Prepared:
     white: Whitening
     mean: np.ndarray  # of the rows in use, as they were given
     bursts: Spans  # numbered through all the runs
+    clipped: np.ndarray  # the share of the rows in which each channel is, and last any of them
 
 
 def prepare(
@@ -41,6 +43,10 @@ def prepare(
         run[s.rows(spread(len(s), SAMPLE_ROWS))] for run, s in zip(runs, usable, strict=True)
     ]
     rounding = np.max([rounding_noise(sample) for sample in samples if len(sample)], axis=0)
+    limits = Limits.of(np.vstack(samples))
+    clipped, shares = limits.reached(X)
+    if shares[-1] < MOST_LEFT_OUT:
+        gaps |= clipped
 
     # An offset between runs is no source. Medians remove it until the bursts are known.
     levelled = X
@@ -62,7 +68,7 @@ def prepare(
         levelled = filtered
     white = whiten(levelled, spans, reduction, rounding, types)
     mean = white.rows.mean if levelled is X else _mean(X, spans)
-    return Prepared(white, mean, Spans.where(bursts))
+    return Prepared(white, mean, Spans.where(bursts), shares)
 
 
 def _mean(X: np.ndarray, spans: Spans) -> np.ndarray:
