@@ -91,4 +91,4 @@ def test_a_bad_block_leaves_the_model_as_it_was():
     with pytest.warns(SeparationWarning, match="stays as it was"):
         model.partial_fit(X * [1, 1, 0])
     assert model.components_ is found[0]
-    assert amari_index(model.partial_fit(X).components_ @ A, 1) < 0.03
+    assert amari_index(model.partial_fit(X[:500]).components_ @ A, 1) < 0.03

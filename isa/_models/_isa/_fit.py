@@ -50,7 +50,7 @@ class Separation:
             variances = self.descent.preconditioner(self.batches[0].blurred()).variances
         dims = demixing_of(self.descent).dims
         few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
-        if not found.drift:  # Sorted rows drift too, and their covariances then differ.
+        if not (found.drift or found.delays):  # Those too make the covariance vary.
             sources = self.prepared.white.rows.mapped(matrix := self.demixing.matrix, 0 * matrix[0])
             found = replace(found, slips=find_slips(sources, self.demixing.labels))
         return replace(
