@@ -31,6 +31,7 @@ class Job:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)  # what only a flag can settle about a file
+    status: int = 0  # the exit status, if the command ends with a result
 
     def say(self, kind: str, message: str) -> None:
         """Print one line, without the control characters that a file's text may hold."""

@@ -79,12 +79,12 @@ class Descent:
 
 
 def descend(batches: Batches, start: np.ndarray, blocks: Blocks, method: Method) -> Descent:
-    """Descend on one batch until a round moves less than `tol` standard errors, then on all."""
+    """Descend on one batch until a round would move under `tol` standard errors, then on all."""
     if len(blocks) == 1:
         return Descent(method, blocks, Path(start))
     # Moving every free entry by one standard error changes a log-likelihood by n_free / 2.
     enough = method.tol**2 * method.mixing.n_free(blocks) / (2 * batches.n_rows / len(batches))
-    state, n_batches, settled = None, 1, False
+    state, n_batches, settled, gain = None, 1, False, np.inf
     with double_precision(method.on_device):
         loop = _Loop(method, Loss(method.objective, blocks), batches, start)
         for number in count():
@@ -92,8 +92,10 @@ def descend(batches: Batches, start: np.ndarray, blocks: Blocks, method: Method)
                 loop.path.last = method.mixing.normalise(loop.path.last, blocks)
                 state = loop.loss.fit(loop.path.last, jax.device_get(loop.batch(0)), number, state)
             assert state is not None
-            gain, finished = loop.run_round(state, n_batches, enough / n_batches)
-            settled = settled or (number > 0 and finished and gain <= enough)
+            before, (gain, finished) = gain, loop.run_round(state, n_batches, enough / n_batches)
+            # Once the first blur is gone the gains fall geometrically, which predicts the next.
+            expected = gain * gain / max(before, gain, enough) if number > 1 else gain
+            settled = settled or (number > 0 and finished and expected <= enough)
             converged = settled and finished and n_batches == len(batches)
             if converged or loop.n_steps >= method.max_iter:
                 break

@@ -15,6 +15,7 @@ from estimators._dependence import power_spectra
 
 _STANDARD_ERRORS = 3  # within which the rate alone decides, as it is the more precise
 _WEIGHT = 2  # four times that of a Gaussian pair's information; more only slows the descent
+MEAN_CURVATURE = _WEIGHT  # in a correlation: twice that beyond its allowance, and none within
 
 
 class Correlations(NamedTuple):

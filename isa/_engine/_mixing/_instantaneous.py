@@ -10,6 +10,7 @@ from estimators._core.blocks import Blocks
 from estimators._core.formulas import Array
 
 from ..._data._batches import Batch
+from ..._time._correlation import MEAN_CURVATURE
 from ._demixing import Demixing, block_diagonal
 from ._fisher import fisher_information
 from ._protocol import padded
@@ -53,13 +54,16 @@ class Instantaneous:
         """Take the Hessian to be that at independence.
 
         In the eigenvectors of each block's scores, that couples entry (i, j) of a relative change
-        only to (j, i), through the matrix ``[[h_ij, 1], [1, h_ji]]`` of Fisher informations.
+        only to (j, i), through the matrix ``[[h_ij, 1], [1, h_ji]]`` of Fisher informations. In a
+        recording, the penalty on their sum adds its curvature to all four.
         """
         xp, parts = scores.__array_namespace__(), [scores[:, b[0] : b[-1] + 1] for b in blocks]
         basis = block_diagonal([xp.linalg.eigh((part.T @ part).astype(float))[1] for part in parts])
         labels = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
         turned = Batch(scores).mapped(basis.T).rows
-        roots = self._inverse_root(fisher_information(turned, sources.mapped(basis.T)))
+        h = fisher_information(turned, sources.mapped(basis.T))
+        penalty = 0 if sources.timing is None else MEAN_CURVATURE
+        roots = self._inverse_root(h + penalty, 1 + penalty)
         return PairwiseRoot(basis, *(root * (labels[:, None] != labels) for root in roots))
 
     def retract(self, matrix: Array, change: Array) -> Array:
@@ -68,13 +72,13 @@ class Instantaneous:
     def n_free(self, blocks: Blocks) -> int:
         return sum(map(len, blocks)) ** 2 - sum(len(block) ** 2 for block in blocks)
 
-    def _inverse_root(self, h: Array) -> tuple[Array, Array]:
+    def _inverse_root(self, h: Array, coupling: float) -> tuple[Array, Array]:
         """Return the first row of each pair's Hessian to the power -1/2, from its eigenvalues."""
         mean, half_gap = (h + h.T) / 2, (h - h.T) / 2
-        radius = (half_gap**2 + 1) ** 0.5
+        radius = (half_gap**2 + coupling**2) ** 0.5
         stiff, soft = ((mean + r).clip(LEAST_CURVATURE) ** -0.5 for r in (radius, -radius))
-        crossed = (stiff - soft) / (2 * radius)
-        return (stiff + soft) / 2 + half_gap * crossed, crossed
+        slope = (stiff - soft) / (2 * radius)
+        return (stiff + soft) / 2 + half_gap * slope, coupling * slope
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,6 @@ class Rotation(Instantaneous):
     def n_free(self, blocks: Blocks) -> int:
         return super().n_free(blocks) // 2
 
-    def _inverse_root(self, h: Array) -> tuple[Array, Array]:
-        direct = (2 * (h + h.T - 2).clip(2 * LEAST_CURVATURE)) ** -0.5
+    def _inverse_root(self, h: Array, coupling: float) -> tuple[Array, Array]:
+        direct = (2 * (h + h.T - 2 * coupling).clip(2 * LEAST_CURVATURE)) ** -0.5
         return direct, -direct
