@@ -1,7 +1,7 @@
 """Entropy, information and divergence row by row, to show where they come from.
 
-Each function takes the arguments of its namesake in `estimators`, less `measure`, and returns one
-value a row of `x`: NaN for a row that was dropped. At alpha = 1 the mean of the values is the
+Each function takes the arguments of its namesake in `estimators`, less `measure` and `groups`, and
+returns one value a row of `x`: NaN for a row that was dropped. At alpha = 1 their mean is the
 estimate. Otherwise, in nats, it is ``log(mean(exp(s * values))) / s``, with ``s = alpha - 1``,
 or ``s = 1 - alpha`` for the entropy. A single value rests on k neighbours, and so has a standard
 deviation of about ``k ** -0.5`` however many rows there are.

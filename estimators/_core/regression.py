@@ -18,6 +18,7 @@ _ADDITIVE_WEIGHT = 0.3  # beside interactions, whose kernel already holds the sm
 _LEAST_SPARE = 0.05  # of 1 - leverage, so that a row which is fitted alone keeps a finite residual
 # Charging a little extra for each degree of freedom curbs the overfitting of cross-validation.
 _COMPLEXITY_COST = 1.4
+_GROUP_FOLDS = 10  # each regression learns from nine tenths of the groups
 _HELD, _PIECE = 10_000, 1024  # rows: whose features are kept, and else made at once
 
 Features = Callable[[slice], np.ndarray]  # of some rows
@@ -125,6 +126,31 @@ class Ridge:
         errors[..., 1:][..., left[1:] < 1] = np.inf  # an interpolation leaves no error to judge by
         relaxed = np.minimum(errors.argmin(axis=-1) + 1, len(_PENALTIES) - 1)
         return errors.min(axis=-1), self.shrinkage.T[relaxed]
+
+
+class HeldOutGroups:
+    """A ridge regression that predicts the rows of each group from other groups alone."""
+
+    def __init__(self, ridge: Ridge, codes: np.ndarray) -> None:
+        self.linear, self._design = ridge.linear, np.hstack([ridge.linear, ridge.basis])
+        self._folds = [codes % _GROUP_FOLDS == fold for fold in range(_GROUP_FOLDS)]
+        whole = self._design.T @ self._design
+        # Scaled so, the features have one penalty, and one decomposition a fold serves all.
+        scales = np.sqrt(ridge.shrinkage[:, 0] / (1 - ridge.shrinkage[:, 0]) * _PENALTIES[0])
+        self._scales = np.r_[np.full(len(self.linear.T), _PENALTIES[0]), scales]
+        grams = (whole - self._design[rows].T @ self._design[rows] for rows in self._folds)
+        self._spectra = [np.linalg.eigh(g * np.outer(self._scales, self._scales)) for g in grams]
+
+    def fit(self, target: np.ndarray, memory: float) -> Fit:
+        trends = np.zeros((len(target), len(_PENALTIES)))
+        for rows, (variances, axes) in zip(self._folds, self._spectra, strict=True):
+            axes = self._scales[:, None] * axes
+            weights = (target * ~rows) @ self._design @ axes
+            slopes = axes @ (weights[:, None] / (np.abs(variances)[:, None] + _PENALTIES))
+            trends[rows] = self._design[rows] @ slopes
+        errors = np.mean((trends - target[:, None]) ** 2, axis=0)
+        trend = trends[:, errors.argmin()]
+        return Fit(target, float(errors.min()), len(self.linear.T), target - trend, trend)
 
 
 def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -> list[Ridge]:

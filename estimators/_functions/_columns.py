@@ -28,7 +28,7 @@ def pairwise_information(
         How many pairs to estimate at once, by default one a core. Pairs go through joblib, so
         ``joblib.parallel_config(backend="dask")`` sends them to a cluster, with the same result.
     **options
-        `given`, `measure`, `alpha`, `estimator`, `unit`, `missing` and `repeats`, as in
+        `given`, `groups`, `measure`, `alpha`, `estimator`, `unit`, `missing` and `repeats`, as in
         `mutual_information`. Rows are dropped pair by pair.
 
     Returns

@@ -1,11 +1,9 @@
 """Information beyond pairs: whether variables say the same things, or say more together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from .._core.data import Missing, Repeats, Variable, read_rows
 from .._core.measures import MeasureName, choose_measure
@@ -47,6 +45,7 @@ def o_information(
     x: Any,
     *more: Any,
     given: Any = None,
+    groups: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -80,15 +79,18 @@ def o_information(
     (-0.7, 0.7)
     """
     arguments = {"x": x} | {f"variable {i}": v for i, v in enumerate(more, 2)}
-    variables, z = _read(arguments, given, data, missing, repeats)
+    variables, shared = _read(arguments, given, groups, data, missing, repeats)
     variables = variables if more else variables[0].split()
     if len(variables) < 3:
         raise ValueError(
             f"O-information needs at least 3 variables or columns, got {len(variables)}. "
             "For two, use mutual_information."
         )
-    information = _information(z, measure, alpha, estimator, unit)
-    sets = [(v, _joined(variables[:i] + variables[i + 1 :])) for i, v in enumerate(variables)]
+    information = _information(shared, measure, alpha, estimator, unit)
+    sets = [
+        (v, Variable.joined("the others", variables[:i] + variables[i + 1 :]))
+        for i, v in enumerate(variables)
+    ]
     whole, *parts = estimate_each(information, [tuple(variables), *sets], random_state, n_jobs)
     return 2 * whole - sum(parts)
 
@@ -99,6 +101,7 @@ def partial_information(
     target: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -132,9 +135,12 @@ def partial_information(
     >>> round(parts.redundant, 1), round(parts.synergistic, 1)
     (0.0, 1.0)
     """
-    (a, b, t), z = _read({"x": x, "y": y, "target": target}, given, data, missing, repeats)
-    information = _information(z, measure, alpha, estimator, unit)
-    found = estimate_each(information, [(a, t), (b, t), (_joined([a, b]), t)], random_state, n_jobs)
+    (a, b, t), shared = _read(
+        {"x": x, "y": y, "target": target}, given, groups, data, missing, repeats
+    )
+    information = _information(shared, measure, alpha, estimator, unit)
+    sources = a, b, Variable.joined("x and y", [a, b])
+    found = estimate_each(information, [(source, t) for source in sources], random_state, n_jobs)
     first, second, both = (max(value, 0.0) for value in found)
     redundant, best = sorted((first, second))
     unique = first - redundant, second - redundant
@@ -142,18 +148,24 @@ def partial_information(
 
 
 def _read(
-    arguments: dict[str, Any], given: Any, data: Any, missing: Missing, repeats: Repeats
-) -> tuple[list[Variable], Variable | None]:
+    arguments: dict[str, Any],
+    given: Any,
+    groups: Any,
+    data: Any,
+    missing: Missing,
+    repeats: Repeats,
+) -> tuple[list[Variable], dict[str, Variable]]:
     """Read once, so that every term rests on the same rows."""
     for name, value in arguments.items():
         if value is None:
             raise TypeError(f"{name} must hold data, got None.")
-    read = read_rows(arguments | {"given": given}, data=data, missing=missing, repeats=repeats)[0]
-    return [read[name] for name in arguments], read.get("given")
+    shared = {"given": given, "groups": groups}
+    read = read_rows(arguments | shared, data=data, missing=missing, repeats=repeats)[0]
+    return [read.pop(name) for name in arguments], read
 
 
 def _information(
-    given: Variable | None,
+    shared: dict[str, Variable],
     measure: MeasureName,
     alpha: float | None,
     estimator: EstimatorLike,
@@ -161,10 +173,4 @@ def _information(
 ) -> Callable[..., float]:
     check_unit(unit, choose_measure(measure, alpha, among=_ADDITIVE), LOG_UNITS)
     options = {"measure": measure, "alpha": alpha, "estimator": estimator, "unit": unit}
-    return partial(mutual_information, given=given, repeats="keep", **options)  # type: ignore[arg-type]
-
-
-def _joined(variables: Sequence[Variable]) -> Variable:
-    values = np.hstack([variable.values for variable in variables])
-    levels = tuple(level for variable in variables for level in variable.levels)
-    return Variable("the other variables", values, tuple(range(len(levels))), levels)
+    return partial(mutual_information, repeats="keep", **shared, **options)  # type: ignore[arg-type]

@@ -14,6 +14,7 @@ def mutual_information(
     y: Any,
     *more: Any,
     given: Any = None,
+    groups: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -37,6 +38,11 @@ def mutual_information(
         discrete or categorical, in any mixture.
     given : array, list, Series or data frame, optional
         The condition.
+    groups : array, list or Series, optional
+        Each row's subject, session or site, if the rows of one are not independent. The estimate
+        is then a mean over subsamples with so few rows of each group, down to one, that they are
+        not each other's neighbours. Under 20 groups that differ are too few for that: they join
+        the condition, with a warning.
     measure : {"renyi", "tsallis", "bhattacharyya", "hellinger", "euclidean"}
         The last two are squared distances. Only "euclidean" depends on the data's units.
     alpha : float, optional
@@ -83,7 +89,9 @@ def mutual_information(
     >>> round(mutual_information(x, 0.8 * x + 0.6 * noise), 1)  # -log(0.6)
     0.5
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
+    request = Request(
+        measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit, groups
+    )
     return request.information(x, y, more, given).total()
 
 
@@ -93,6 +101,8 @@ def divergence(
     *,
     given: Any = None,
     given_y: Any = None,
+    groups: Any = None,
+    groups_y: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -123,6 +133,9 @@ def divergence(
         The condition. On its own it pairs the rows of `x`, `y` and itself.
     given_y : the same, of shape (m, d_z), optional
         The condition in the sample of `y`, if that is separate. It must cover `given`.
+    groups, groups_y : array, list or Series, optional
+        The groups of the rows of `x` and of `y`, as in `mutual_information`. On its own, `groups`
+        labels both. One label is one group, in whichever sample.
     estimator : Estimator, optional
         The default is ``KNN(twin=True)``, or ``KNN(k=10)`` for the Euclidean measure.
 
@@ -133,14 +146,17 @@ def divergence(
     >>> round(divergence(x + 1, y), 1)  # 1 / 2
     0.5
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
-    return request.divergence(x, y, given, given_y).total()
+    request = Request(
+        measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit, groups
+    )
+    return request.divergence(x, y, given, given_y, groups_y).total()
 
 
 def entropy(
     x: Any,
     *,
     given: Any = None,
+    groups: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -157,7 +173,7 @@ def entropy(
     the discrete entropy plus the log of the grid's step, which is 1 for categories, for
     consecutive integers and for a constant.
 
-    `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
+    `groups`, `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
     `mutual_information`.
 
     Parameters
@@ -177,13 +193,16 @@ def entropy(
     >>> round(entropy(np.random.default_rng(0).normal(size=2000)), 1)  # log(2 pi e) / 2
     1.4
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
+    request = Request(
+        measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit, groups
+    )
     return -request.log_density(x, given).total()
 
 
 def total_correlation(
     x: Any,
     *,
+    groups: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -196,7 +215,7 @@ def total_correlation(
 ) -> float:
     """Estimate the information among all the scalar columns of `x`.
 
-    `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
+    `groups`, `alpha`, `unit`, `data`, `missing`, `repeats`, `random_state` and `n_jobs` are as in
     `mutual_information`.
 
     Parameters
@@ -215,5 +234,7 @@ def total_correlation(
     >>> round(total_correlation(np.c_[a, a + b, a + c]), 1)  # log(2)
     0.7
     """
-    request = Request(measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit)
+    request = Request(
+        measure, alpha, estimator, data, missing, repeats, random_state, n_jobs, unit, groups
+    )
     return request.total_correlation(x).total()

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._core.data import Missing, Repeats, Variable, align, read_rows, warn_if_shared
+from .._core.data import Missing, Repeats, Variable, align, read_rows, stack, warn_if_shared
 from .._core.explanation import record
 from .._core.measures import DIVERGENCES, MEASURES, Measure, MeasureName, choose_measure
 from .._core.seeds import Seed, private_rng
 from .._core.warnings import EstimationWarning, warn
 from .._methods import KNN, KSG, REGO, Estimator, ObjectiveEstimator, Run, Sample
 from .._objectives import Objective
+from ._grouped import Rows, over_groups
 from ._jensen_shannon import jensen_shannon
 from ._units import (
     INFORMATION_UNITS,
@@ -76,59 +78,84 @@ class Request:
     random_state: Seed
     n_jobs: int | None
     unit: InformationUnit
+    groups: Any = None
 
     def log_density(self, x: Any, given: Any) -> Answer:
         estimator, measure = self._choose(KSG(), ("renyi", "tsallis"))
-        variables, kept = self._read(estimator, {"x": x}, given=given)
-        sample, run = variables["x"].values, self._run(measure)
-        if given is None:
-            values = estimator.log_density(sample, run)
-        else:
-            values = estimator.conditional_log_density(sample, variables["given"].values, run)
+        variables, kept = self._read(estimator, x=x, given=given, groups=self.groups)
+        groups, run = variables.pop("groups", None), self._run(measure)
+        arrays = [variable.values for variable in variables.values()]
+        method: Any = estimator.log_density if given is None else estimator.conditional_log_density
+        values = over_groups(lambda r: method(*(a[r] for a in arrays), run), arrays, groups, run)
         return Answer(values, kept, measure, estimator, conversion(self.unit))
 
     def total_correlation(self, x: Any) -> Answer:
         estimator, measure = self._choose(KSG(k=3), MEASURES[:-1])
-        variables, kept = self._read(estimator, {"x": x})
+        variables, kept = self._read(estimator, x=x, groups=self.groups)
         table, run = variables["x"].values, self._run(measure)
-        values = (
-            estimator.total_correlation(table, run) if table.shape[1] > 1 else np.zeros(len(table))
-        )
+        values = np.zeros(len(table))
+        if table.shape[1] > 1:
+            values = over_groups(
+                lambda rows: estimator.total_correlation(table[rows], run),
+                [table],
+                variables.get("groups"),
+                run,
+                within=lambda codes: estimator.information(
+                    np.hsplit(table, len(table.T)), codes, run
+                ),
+            )
         return Answer(values, kept, measure, estimator, conversion(self.unit))
 
     def information(self, x: Any, y: Any, more: Sequence[Any], given: Any) -> Answer:
         estimator, measure = self._choose(KSG(), MEASURES, INFORMATION_UNITS)
         arguments = {"x": x, "y": y} | {f"variable {i}": v for i, v in enumerate(more, 3)}
-        variables, kept = self._read(estimator, arguments, given=given)
+        variables, kept = self._read(estimator, **arguments, given=given, groups=self.groups)
         blocks = [variables[name].values for name in arguments]
         z = variables["given"].values if given is not None else blocks[0][:, :0]
         euclidean = measure.name == "euclidean"
         method = estimator.euclidean_information if euclidean else estimator.information
-        convert = conversion(self.unit, blocks)
-        return Answer(method(blocks, z, self._run(measure)), kept, measure, estimator, convert)
+        convert, run = conversion(self.unit, blocks), self._run(measure)
+        values = over_groups(
+            lambda rows: method([block[rows] for block in blocks], z[rows], run),
+            [*blocks, z],
+            variables.get("groups"),
+            run,
+            within=lambda codes: method(blocks, np.hstack([z, codes]), run),
+        )
+        return Answer(values, kept, measure, estimator, convert)
 
-    def divergence(self, x: Any, y: Any, given: Any, given_y: Any) -> Answer:
+    def divergence(self, x: Any, y: Any, given: Any, given_y: Any, groups_y: Any = None) -> Answer:
         by_label = self.measure == "jensen-shannon"
         estimator, measure = self._choose(KSG() if by_label else KNN(twin=True), DIVERGENCES)
-        if given is None and given_y is not None:
-            raise ValueError("given_y is the condition of y's sample: pass that of x's as given.")
-        if given is not None and given_y is None:
-            variables, kept = self._read(estimator, {"x": x, "y": y}, given=given)
-            z_p = z_q = variables["given"].values
+        first, *second = two_samples(x, y, given, given_y, self.groups, groups_y)
+        variables, kept = self._read(estimator, **first)
+        for arguments in second:
+            variables |= self._read(estimator, **arguments)[0]
+        p, q = (v.values for v in align(variables["x"], variables["y"]))
+        z_p, z_q, groups, n = p[:, :0], q[:, :0], variables.get("groups"), len(p)
+        euclidean, run = measure.name == "euclidean", self._run(measure)
+        method = estimator.euclidean_divergence if euclidean else estimator.divergence
+        method = partial(jensen_shannon, estimator) if by_label else method
+
+        def paired(rows: Rows) -> Any:
+            z = variables["given"].values[rows]
+            return method(Sample(p[rows], z), Sample(q[rows], z), run)
+
+        def apart(rows: Rows) -> Any:
+            rows = np.arange(n + len(q))[rows]
+            ours, theirs = rows[rows < n], rows[rows >= n] - n
+            return method(Sample(p[ours], z_p[ours]), Sample(q[theirs], z_q[theirs]), run)
+
+        if not second:
+            values = over_groups(paired, [p, q, variables["given"].values], groups, run)
         else:
-            variables, kept = self._read(estimator, {"x": x}, given=given)
-            variables |= self._read(estimator, {"y": y}, given_y=given_y)[0]
-            z_p, z_q = (variables[name].values[:, :0] for name in "xy")
             if given is not None:
                 z_p, z_q = (z.values for z in align(variables["given"], variables["given_y"]))
-        p, q = align(variables["x"], variables["y"])
-        if z_p is not z_q and self.repeats != "keep":
-            warn_if_shared(p.values, q.values)
-        samples = Sample(p.values, z_p), Sample(q.values, z_q)
-        euclidean = measure.name == "euclidean"
-        method = estimator.euclidean_divergence if euclidean else estimator.divergence
-        run = self._run(measure)
-        values = jensen_shannon(estimator, *samples, run) if by_label else method(*samples, run)
+            if self.repeats != "keep" and groups is None:
+                warn_if_shared(p, q)
+            pooled = [np.vstack([p, q]), np.vstack([z_p, z_q])]
+            groups = groups and stack(groups, variables["groups_y"])
+            values = over_groups(apart, pooled, groups, run, n_first=n)
         return Answer(values, kept, measure, estimator, conversion(self.unit))
 
     def _choose(
@@ -144,13 +171,13 @@ class Request:
         return estimator, measure
 
     def _read(
-        self, estimator: Estimator, required: dict[str, Any], **optional: Any
+        self, estimator: Estimator, **arguments: Any
     ) -> tuple[dict[str, Variable], np.ndarray]:
-        for name, value in required.items():
-            if value is None:
+        for name, value in arguments.items():
+            if value is None and not name.startswith(("given", "groups")):
                 raise TypeError(f"{name} must hold data, got None.")
         variables, kept = read_rows(
-            required | optional, data=self.data, missing=self.missing, repeats=self.repeats
+            arguments, data=self.data, missing=self.missing, repeats=self.repeats
         )
         n, dim = int(kept.sum()), sum(len(variable.columns) for variable in variables.values())
         estimator.check_rows(n)
@@ -164,6 +191,24 @@ class Request:
 
     def _run(self, measure: Measure) -> Run:
         return Run(measure.alpha, private_rng(self.random_state), self.n_jobs)
+
+
+def two_samples(
+    x: Any, y: Any, given: Any, given_y: Any, groups: Any, groups_y: Any
+) -> list[dict[str, Any]]:
+    """List the arguments that share their rows: one set if the rows are paired, and else two."""
+    for name, ours, theirs in (("given", given, given_y), ("groups", groups, groups_y)):
+        if ours is None and theirs is not None:
+            raise ValueError(f"{name}_y belongs to y's sample: pass that of x's as {name}.")
+    if given is None or given_y is not None:
+        theirs = groups if groups_y is None else groups_y
+        return [
+            {"x": x, "given": given, "groups": groups},
+            {"y": y, "given_y": given_y, "groups_y": theirs},
+        ]
+    if groups_y is not None:
+        raise ValueError("given alone pairs the rows, so they share groups. Leave out groups_y.")
+    return [{"x": x, "y": y, "given": given, "groups": groups}]
 
 
 def choose_estimator(estimator: EstimatorLike, default: Estimator) -> Estimator:

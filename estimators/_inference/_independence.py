@@ -16,6 +16,7 @@ from .._functions._units import InformationUnit
 from .._kernels.neighbours import Backend
 from .._methods import KSG, ObjectiveEstimator, incidental
 from ._condition import Condition
+from ._grouped import grouped_independence
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import Residuals, residual_pair
 from ._surrogates import (
@@ -35,6 +36,7 @@ def independence_test(
     y: Any,
     given: Any = None,
     *,
+    groups: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -70,6 +72,10 @@ def independence_test(
     x, y, given : array, list, Series or data frame of shape (n,) or (n, d)
         The variables and the optional condition. Columns may be continuous, discrete or
         categorical, in any mixture. With `data`, they may be column names or lists of names.
+    groups : array, list or Series, optional
+        Each row's subject, session or site. Whole groups are then permuted, to test their means,
+        and rows are permuted within each group. The p-value allows for both tests. Memory among a
+        group's rows, in the table's order, is allowed for unless ``surrogates="permute"``.
     estimator : Estimator, Objective or {"ksg", "knn", "rego"}, optional
         By default the data and the surrogates are compared at several neighbourhood sizes at
         once, with one search for all of them, and ``KSG(learn=False)`` gives the reported
@@ -122,12 +128,22 @@ def independence_test(
     _check_surrogates(surrogates, block_length)
     if x is None or y is None:
         raise TypeError(f"{'x' if x is None else 'y'} must hold data, got None.")
-    arguments = {"x": x, "y": y, "given": given}
+    arguments = {"x": x, "y": y, "given": given, "groups": groups}
     read, _ = read_rows(arguments, data=data, missing=missing, repeats=repeats)
     chosen = choose_measure(measure, alpha, preset=getattr(estimator, "alpha", None))
     n_rows = len(read["x"].values)
     method = choose_estimator(estimator, KSG(learn=False))
     method.check_rows(n_rows)
+    if groups is not None:
+        if block_length is not None:
+            raise ValueError("With groups, each group is a block. Leave out block_length.")
+        shared: Any = {"measure": measure, "alpha": alpha, "repeats": "keep", "n_jobs": n_jobs}
+        own = {"estimator": estimator if measure == "euclidean" else method, "unit": unit}
+        own |= {"random_state": random_state}  # type: ignore[dict-item]
+        value = mutual_information(**shared | read | own) if estimate else np.nan
+        shared |= {"estimator": estimator, "backend": backend, "verbose": verbose}
+        ungrouped = partial(independence_test, estimate=False, extrapolate=extrapolate, **shared)
+        return PermutationResult(value, *grouped_independence(read, test, surrogates, ungrouped))
     condition = Condition(
         read.get("given"), n_rows, rng, serial=surrogates not in (None, "permute")
     )

@@ -1,22 +1,24 @@
 """An interval for an estimate, from how it varies between disjoint halves of the rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 from .._core.checks import check_count, check_share
-from .._core.data import Missing, Repeats, Variable, read_rows
+from .._core.data import Missing, Repeats, Variable, read_rows, stack
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
 from .._functions._quantities import divergence
+from .._functions._request import two_samples
 from .._methods import DRIFT_TO_COME, incidental
 
 Rows = dict[str, Variable]  # arguments that share their rows
-_CONDITIONS = ("given", "given_y")
+_KEYWORDS = ("given", "given_y", "groups", "groups_y")
+_FEWEST_GROUPS = 4  # each half needs two
 _FEWEST_ROWS = 30  # each half must hold more rows than any default k
 
 
@@ -52,6 +54,8 @@ def confidence_interval(
     *variables: Any,
     given: Any = None,
     given_y: Any = None,
+    groups: Any = None,
+    groups_y: Any = None,
     level: float = 0.95,
     n_splits: int = 20,
     data: Any = None,
@@ -64,7 +68,7 @@ def confidence_interval(
 ) -> Interval:
     """Put an interval around an estimate, from subsamples that never repeat a row.
 
-    The rows, which must be independent, are split at random into two halves. The halves are
+    The rows, or their `groups`, are split at random into two halves. The halves are
     independent samples, so a quarter of their mean squared difference estimates the variance at
     the full size. The interval is Student's, and is stretched on the side to which the estimate
     is still drifting as rows are added. It cannot see a bias that does not change with the
@@ -74,7 +78,7 @@ def confidence_interval(
     ----------
     quantity : function
         `entropy`, `mutual_information`, `total_correlation` or `divergence`.
-    *variables, given, given_y
+    *variables, given, given_y, groups, groups_y
         Its data.
     level : float
         The intended coverage.
@@ -104,19 +108,23 @@ def confidence_interval(
     check_share("level", level)
     check_count("n_splits", n_splits, 2)
     names = ["x", "y", *(f"variable {i}" for i in range(3, len(variables) + 1))]
-    arguments = [dict(zip(names, variables, strict=False)) | {"given": given, "given_y": given_y}]
-    if quantity is divergence and len(variables) == 2 and (given is None or given_y is not None):
-        arguments = [{"x": variables[0], "given": given}, {"y": variables[1], "given_y": given_y}]
+    keywords = dict(zip(_KEYWORDS, (given, given_y, groups, groups_y), strict=True))
+    arguments = [dict(zip(names, variables, strict=False)) | keywords]
+    if quantity is divergence and len(variables) == 2:
+        arguments = two_samples(*variables, **keywords)
     samples = [read_rows(a, data=data, missing=missing, repeats=repeats)[0] for a in arguments]
     if (n := min(map(_count_rows, samples))) < _FEWEST_ROWS:
         raise ValueError(f"An interval needs at least {_FEWEST_ROWS} rows, got n_samples={n}.")
+    units = _units(samples)
+    if (n_units := min(len(np.unique(own)) for own in units)) < _FEWEST_GROUPS:
+        raise ValueError(f"An interval needs at least {_FEWEST_GROUPS} groups, got {n_units}.")
 
     function = partial(quantity, repeats="keep", **options)
     estimate = _estimate(function, samples, random_state, n_jobs)
     if not np.isfinite(estimate):
         raise ValueError(f"The estimate is {estimate}, so it has no interval.")
     splits = run_tasks(
-        partial(_estimate_halves, function, samples),
+        partial(_estimate_halves, function, samples, units),
         private_rng(random_state).spawn(n_splits),
         n_jobs=n_jobs,
         progress="Subsampling" if verbose else None,
@@ -124,7 +132,7 @@ def confidence_interval(
     halves = np.array(list(splits))
     error = float(np.sqrt(np.mean(np.diff(halves) ** 2)) / 2)
     drift = estimate - float(halves.mean())
-    margin = float(stdtrit(n_splits, (1 + level) / 2)) * error
+    margin = float(stdtrit(min(n_splits, n_units - 1), (1 + level) / 2)) * error
     limit = estimate + DRIFT_TO_COME * drift
     low, high = min(estimate, limit) - margin, max(estimate, limit) + margin
     if options.get("unit") in ("correlation", "share"):
@@ -132,12 +140,27 @@ def confidence_interval(
     return Interval(estimate, low, high, error, drift, level)
 
 
+def _units(samples: list[Rows]) -> list[np.ndarray]:
+    """Label what is drawn independently in each sample: the groups, or else the rows."""
+    ends = np.cumsum([_count_rows(sample) for sample in samples])
+    labels = [v for sample in samples for name, v in sample.items() if name.startswith("groups")]
+    pooled = reduce(stack, labels).values[:, 0] if labels else np.arange(ends[-1])
+    return np.split(pooled, ends[:-1])
+
+
 @incidental()
 def _estimate_halves(
-    function: Callable[..., float], samples: list[Rows], rng: np.random.Generator
+    function: Callable[..., float],
+    samples: list[Rows],
+    units: list[np.ndarray],
+    rng: np.random.Generator,
 ) -> list[float]:
-    splits = [np.array_split(rng.permutation(_count_rows(sample)), 2) for sample in samples]
-    halves = [list(map(_take, samples, rows)) for rows in zip(*splits, strict=True)]
+    """Halve the units of each sample. One that both samples share goes to the same half in both."""
+    distinct = np.unique(np.concatenate(units))
+    kinds = sum(2**j * np.isin(distinct, own) for j, own in enumerate(units))
+    first = distinct[np.lexsort([rng.random(len(distinct)), kinds])[::2]]
+    sides = [[np.isin(own, first, invert=other) for own in units] for other in (False, True)]
+    halves = [list(map(_take, samples, rows)) for rows in sides]
     return [_estimate(function, half, rng, 1) for half in halves]
 
 
@@ -145,12 +168,12 @@ def _estimate(
     function: Callable[..., float], samples: list[Rows], random_state: Seed, n_jobs: int | None
 ) -> float:
     arguments = {name: variable for sample in samples for name, variable in sample.items()}
-    conditions = {name: arguments.pop(name) for name in _CONDITIONS if name in arguments}
+    conditions = {name: arguments.pop(name) for name in _KEYWORDS if name in arguments}
     return function(*arguments.values(), **conditions, random_state=random_state, n_jobs=n_jobs)
 
 
 def _take(sample: Rows, rows: np.ndarray) -> Rows:
-    return {name: replace(v, values=v.values[rows]) for name, v in sample.items()}
+    return {name: v.take(rows) for name, v in sample.items()}
 
 
 def _count_rows(sample: Rows) -> int:

@@ -1,20 +1,20 @@
 """Test whether two samples have the same law, optionally given a condition."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._core.data import Missing, Repeats, Variable, align, read, read_rows
+from .._core.data import Missing, Repeats, Variable, read, read_rows, stack
 from .._core.measures import MeasureName, choose_measure
 from .._core.seeds import Seed, private_rng
 from .._functions._quantities import divergence
-from .._functions._request import EstimatorLike
+from .._functions._request import EstimatorLike, two_samples
 from .._functions._units import Unit
 from .._kernels.neighbours import Backend
 from .._methods import incidental
 from ._condition import Condition
+from ._grouped import grouped_two_sample
 from ._permutation import PermutationResult, PermutationTest, Statistic
 from ._residuals import Pair, residual_pair
 from ._surrogates import Permutations
@@ -26,6 +26,8 @@ def two_sample_test(
     given: Any = None,
     *,
     given_y: Any = None,
+    groups: Any = None,
+    groups_y: Any = None,
     measure: MeasureName = "renyi",
     alpha: float | None = None,
     estimator: EstimatorLike = None,
@@ -45,7 +47,7 @@ def two_sample_test(
 
     The samples are pooled, and their rows dealt out again: freely with no condition, within
     each pair for paired rows, and among neighbours in the condition for separate samples. The
-    rows of a sample must be independent of each other.
+    rows of a sample must be independent of each other, unless their `groups` are given.
 
     `measure`, `alpha`, `unit`, `data`, `missing`, `repeats` and `random_state` are as in
     `divergence`. `estimate`, `n_permutations`, `stop_above`, `backend`, `verbose` and `n_jobs` are
@@ -60,6 +62,10 @@ def two_sample_test(
     given_y : the same, of shape (m, d_z), optional
         The condition in the sample of `y`, if that is separate. Its law may differ from that of
         `given`; only the range where both have rows carries evidence.
+    groups, groups_y : array, list or Series, optional
+        The subject, session or site of each row of `x` and of `y`. On its own, `groups` labels
+        both. Whole groups are then dealt out, and a group that is in both samples swaps its two
+        parts. The test compares the groups' means of smooth functions, whatever the estimator.
     estimator : Estimator or "knn", optional
         By default each sample's share of the pooled neighbourhoods is compared at several sizes
         at once, with one search for all surrogates. An estimator is rerun on every surrogate.
@@ -81,21 +87,21 @@ def two_sample_test(
     measured = partial(divergence, measure=measure, alpha=alpha, estimator=estimator, unit=unit)
     reading: dict[str, Any] = {"data": data, "missing": missing, "repeats": repeats}
     reported = partial(measured, random_state=random_state, n_jobs=n_jobs, **reading)
-    if given is None and given_y is not None:
-        raise ValueError("given_y is the condition of y's sample: pass that of x's as given.")
+    samples = two_samples(x, y, given, given_y, groups, groups_y)
     with incidental():
-        value = reported(x, y, given=given, given_y=given_y) if estimate else np.nan
+        value = reported(**samples[0] | samples[-1]) if estimate else np.nan
 
-    paired = given is not None and given_y is None
-    if paired:
-        first = read_rows({"x": x, "y": y, "given": given}, **reading)[0]
-        second = {"y": first["y"], "given": first["given"]}
-    else:
-        first = read_rows({"x": x, "given": given}, **reading)[0]
-        second = read_rows({"y": y, "given": given_y}, **reading)[0]
-    pooled = _pool(first["x"], second["y"])
-    z = None if given is None else _pool(first["given"], second["given"])
-    n_rows, n_first = len(pooled.values), len(first["x"].values)
+    paired = len(samples) == 1
+    rows = {name: v for sample in samples for name, v in read_rows(sample, **reading)[0].items()}
+    pooled = stack(rows["x"], rows["y"])
+    z, labels = (
+        stack(rows[name], rows.get(f"{name}_y", rows[name])) if name in rows else None
+        for name in ("given", "groups")
+    )
+    n_rows, n_first = len(pooled.values), len(rows["x"].values)
+    if labels is not None:
+        outcome = grouped_two_sample(pooled, z, labels.values[:, 0], n_first, test)
+        return PermutationResult(value, *outcome)
     in_first = np.arange(n_rows) < n_first
 
     condition = Condition(z, n_rows, rng)
@@ -117,11 +123,6 @@ def two_sample_test(
         test.warn_if_backend()
         statistic = partial(_reestimate, measured, pooled.values, z, n_first, paired)
     return PermutationResult(value, *test.run(statistic, scheme, n_rows))
-
-
-def _pool(p: Variable, q: Variable) -> Variable:
-    p, q = align(p, q)
-    return replace(p, values=np.vstack([p.values, q.values]))
 
 
 @incidental()

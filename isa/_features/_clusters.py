@@ -10,6 +10,8 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from estimators._core.data import Groups
+
 from .._structure._hierarchy import Hierarchy
 
 _N_RESAMPLES = 40  # they give a stability to about 0.03
@@ -47,20 +49,28 @@ class Clusters:
 
 
 def find_clusters(
-    similarity: np.ndarray, groups: np.ndarray, scores: np.ndarray, rng: np.random.Generator
+    similarity: np.ndarray,
+    groups: np.ndarray,
+    scores: np.ndarray,
+    subjects: Groups | None,
+    rng: np.random.Generator,
 ) -> Clusters:
     """Cut each of the independent `groups`. `scores` (p, n) are the columns' normal scores.
 
     A resample moves each similarity by as much as it moves that pair's correlation, which spares
-    it the neighbour estimates.
+    it the neighbour estimates. It draws whole `subjects`, if the rows have them.
     """
     n_rows = scores.shape[1]
-    scores = scores[:, rng.permutation(n_rows)[:_MOST_ROWS]]
-    n_drawn, correlations = scores.shape[1], _correlations(scores)
+    if subjects is None:
+        scores = scores[:, rng.permutation(n_rows)[:_MOST_ROWS]]
+        subjects, shrinkage = Groups(np.arange(len(scores.T))), np.sqrt(len(scores.T) / n_rows)
+    else:
+        n_rows, shrinkage = int(n_rows / subjects.design_effect(scores).mean()), 1.0
+    correlations = _correlations(scores)
     trees, labels = [], []
     for _ in range(_N_RESAMPLES):
-        change = _correlations(scores[:, rng.integers(n_drawn, size=n_drawn)]) - correlations
-        change *= np.sqrt(n_drawn / n_rows) * np.sign(correlations)
+        rows = subjects.rows_of(rng.integers(len(subjects), size=len(subjects)))
+        change = (_correlations(scores[:, rows]) - correlations) * shrinkage * np.sign(correlations)
         moved = np.minimum(np.abs(similarity + change), 1)
         np.fill_diagonal(moved, 1)
         trees.append(_ward_tree(moved, groups))

@@ -18,7 +18,7 @@ from estimators._core.warnings import warn
 
 from .._core._frames import take_columns
 from ._display import ShownAsTable
-from ._information import balance, sample_of_ranks
+from ._information import balance, independent_samples, sample_of_ranks
 from ._links import link_columns, weakest_correlation
 from ._merges import rank_merges
 from ._scores import Scorer
@@ -118,8 +118,12 @@ class FeatureGrouper(TransformerMixin, ShownAsTable):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Group the columns of `X`, an array or data frame that may have text and gaps."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Group the columns of `X`, an array or data frame that may have text and gaps.
+
+        `groups` labels each row's subject, session or site. Columns are then joined for a link
+        between those subjects or within them, and resamples draw whole subjects.
+        """
         check_share("level", self.level)
         _check_n_groups(self.n_groups)
         if self.summary not in get_args(Summary):
@@ -128,7 +132,7 @@ class FeatureGrouper(TransformerMixin, ShownAsTable):
             )
         variable = read(checked(self, X, reset=True), "X")
         rng = private_rng(self.random_state)
-        table = read_table(variable, self.repeats, rng)
+        table = read_table(variable, self.repeats, rng, groups)
         self.columns_, self.notes_, self.n_samples_ = table.columns, table.notes, len(table.rows)
         self._names, self._used = table.names, np.flatnonzero(table.used)
         self._constants = np.flatnonzero([table.notes.get(n) == CONSTANT for n in table.names])
@@ -141,15 +145,16 @@ class FeatureGrouper(TransformerMixin, ShownAsTable):
             self.notes_[name] = "; ".join(filter(None, [self.notes_.get(name), _PARTED]))
         if self._n_linked > 1:
             _warn_if_few_rows(*table.values.shape, level=self.level)
+        samples = independent_samples(table, rng)
         self.dependence_, hierarchy, self._clusters = rank_merges(
-            table.values, links, rng, self.n_jobs, self.verbose
+            samples, links, table.groups, rng, self.n_jobs, self.verbose
         )
         self.hierarchy_ = replace(hierarchy, names=self.columns_)
         self.linkage_ = hierarchy.linkage()
         self.max_order_ = max((s.order for s in links.searches if s.n_bits > 1), default=2)
         self.max_parity_order_ = max((s.order for s in links.searches), default=2)
         self._completeness = np.mean(~np.isnan(table.values), axis=0)
-        self._sample = sample_of_ranks(table.values, rng)
+        self._sample = sample_of_ranks(table.values if table.groups is None else samples[0], rng)
         self._scorer = Scorer(variable, table)
         return self._apply_cut()
 

@@ -8,15 +8,18 @@ import numpy as np
 from estimators._core.data import midrank_scores, midranks, prepare
 from estimators._core.formulas import gaussian_information_bias
 from estimators._core.tasks import run_tasks
+from estimators._dependence import FEWEST_GROUPS, independent_rows
 from estimators._kernels.counts import kraskov_counts
 
-from ._table import FEWEST_ROWS
+from ._table import FEWEST_ROWS, Table
 
 Pair = tuple[Any, Any]  # two lists of columns
 
 _ENOUGH_COMPLETE_ROWS = 100  # they give an estimate to about 0.05 nats
 _NEIGHBOURS = 10  # twice the usual number: in ranking many pairs, noise matters more than bias
 NOISE = 1.5  # two standard errors of a neighbour estimate, times the root of the rows
+_MOST_ROWS = 5000  # they give a strength to about 0.01 nats
+_MOST_SAMPLES = 4  # of grouped rows: each costs a pass over all the pairs
 _KEPT_ROWS = 2000  # for the balance of groups, which they give to about 0.05 nats
 _MOST_FOR_NEIGHBOURS = 8  # columns: in more, the Gaussian copula's estimate is the greater anyway
 
@@ -32,8 +35,17 @@ def correlation_information(scores: np.ndarray) -> np.ndarray:
     return (dependence + dependence.T) / 2
 
 
+def independent_samples(table: Table, rng: np.random.Generator) -> list[np.ndarray]:
+    """Draw the rows for neighbour estimates: one sample or, from groups, a few thinner ones."""
+    draws = [np.arange(len(table.values))]
+    if table.groups is not None:
+        few = len(table.groups) < FEWEST_GROUPS
+        draws = independent_rows(np.nan_to_num(table.values), table.groups, rng, few=few) or draws
+    return [table.values[rng.permutation(rows)[:_MOST_ROWS]] for rows in draws[:_MOST_SAMPLES]]
+
+
 def measure_pairs(
-    values: np.ndarray,
+    samples: list[np.ndarray],
     pairs: Sequence[Pair],
     progress: str,
     *,
@@ -43,11 +55,14 @@ def measure_pairs(
 ) -> np.ndarray:
     """Return the information between the two sides of each pair, in nats."""
     seeds = rng.integers(2**32, size=len(pairs))
-    tasks = ((values[:, [*a, *b]], len(a), seed) for (a, b), seed in zip(pairs, seeds, strict=True))
-    bar = progress if verbose and pairs else None
-    return np.fromiter(
-        run_tasks(_information, tasks, n_jobs=n_jobs, progress=bar, total=len(pairs)), float
+    tasks = (
+        (values[:, [*a, *b]], len(a), seed)
+        for (a, b), seed in zip(pairs, seeds, strict=True)
+        for values in samples
     )
+    bar, total = progress if verbose and pairs else None, len(pairs) * len(samples)
+    found = run_tasks(_information, tasks, n_jobs=n_jobs, progress=bar, total=total)
+    return np.fromiter(found, float).reshape(-1, len(samples)).mean(axis=1)
 
 
 def sample_of_ranks(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

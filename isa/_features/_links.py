@@ -20,6 +20,7 @@ from estimators._dependence import (
 )
 
 from .._structure._merge import SmoothMerger
+from ._levels import expansions_by_level
 from ._memory import Series, serial_pvalues
 from ._table import FEWEST_ROWS, Table
 
@@ -51,17 +52,25 @@ def link_columns(
     """Link pairs, then larger and larger sets, then whole groups."""
     n, p = table.values.shape
     expansions = list(map(column_expansion, table.values.T, table.categorical))
-    pvalues = compare_all(expansions, n_jobs).pvalues
-    pvalues = _with_exact_tests(pvalues, table.values, rng)
-    careless = _components(pvalues, _PAIRS * level)
     series = {j: found for j, found in enumerate(map(Series.of, expansions)) if found}
     slow = np.array(list(series), int)
-    among = np.ix_(slow, slow)
-    pvalues[among] = serial_pvalues(list(series.values()), pvalues[among], level, n_jobs)
+    if table.groups is None:
+        pvalues = _with_exact_tests(compare_all(expansions, n_jobs).pvalues, table.values, rng)
+        careless, among = _components(pvalues, _PAIRS * level), np.ix_(slow, slow)
+        pvalues[among] = serial_pvalues(list(series.values()), pvalues[among], level, n_jobs)
+        white = [series[j].innovations if j in series else expansions[j] for j in range(p)]
+        views = [[replace(expansion, spectra=None) for expansion in white]]
+    else:
+        views = expansions_by_level(expansions, table.groups)
+        pvalues = len(views) * np.min([_test_units(view, rng, n_jobs) for view in views], axis=0)
+        careless = _components(pvalues, _PAIRS * level)
     labels = _components(pvalues, _PAIRS * level)
 
     # A search may use only the first rows, so they are shuffled.
     columns = RankedColumns.of(table.values, rng).serial(slow).reordered(rng.permutation(n))
+    if table.groups is not None:  # A product's intraclass correlation is below each factor's.
+        effects = [table.groups.design_effect(each.functions).max() for each in expansions]
+        columns = replace(columns, memory=np.maximum(columns.memory, effects))
     searches, interactions = plan_searches(n, p), list[np.ndarray]()
     for search in searches:
         if len(set(labels)) == 1:
@@ -72,9 +81,8 @@ def link_columns(
             columns, labels, search, share, patience=_PATIENCE, n_jobs=n_jobs, progress=progress
         )
 
-    white = [series[j].innovations if j in series else expansions[j] for j in range(p)]
-    white = [replace(expansion, spectra=None) for expansion in white]
-    labels = _link_groups(white, labels, _GROUPS * level, n_jobs)
+    for view in views:
+        labels = _link_groups(view, labels, _GROUPS * level / len(views), n_jobs)
     parted = slow[((careless[slow, None] == careless) & (labels[slow, None] != labels)).any(axis=1)]
     scores = np.array([expansion.functions[0] for expansion in expansions])
     return Links(labels, pvalues, interactions, searches, parted, scores)
@@ -84,6 +92,11 @@ def weakest_correlation(n_rows: int, n_columns: int, level: float) -> float:
     """The correlation that a pair must show in order to be linked."""
     pair_level = _PAIRS * level / max(n_columns * (n_columns - 1), 1)
     return float(np.sqrt(1 - betaincinv(max(n_rows - 2, 1) / 2, 1 / 2, pair_level)))
+
+
+def _test_units(view: list[Expansion], rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
+    firsts = np.array([each.functions[0] for each in view], float).T
+    return _with_exact_tests(compare_all(view, n_jobs).pvalues, firsts, rng)
 
 
 def _with_exact_tests(

@@ -6,6 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from estimators._core.data import Groups
+
 from .._structure._hierarchy import Hierarchy
 from .._structure._merge import SimilarityMerger
 from ._clusters import Clusters, find_clusters
@@ -14,20 +16,23 @@ from ._links import Links
 
 Measure = Callable[[Sequence[Pair], str], np.ndarray]
 
-_MOST_ROWS = 5000  # they give a strength to about 0.01 nats
 _SUSPECT = 0.01  # the p-value above which a neighbour estimate would add only noise
 
 
 def rank_merges(
-    values: np.ndarray, links: Links, rng: np.random.Generator, n_jobs: int | None, verbose: bool
+    samples: list[np.ndarray],
+    links: Links,
+    subjects: Groups | None,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    verbose: bool,
 ) -> tuple[np.ndarray, Hierarchy, Clusters]:
     """Return the information between every two columns, the hierarchy, and its clusters."""
-    values = values[rng.permutation(len(values))[:_MOST_ROWS]]
-    measure = partial(measure_pairs, values, rng=rng, n_jobs=n_jobs, verbose=verbose)
-    dependence = _pairwise(links, measure, NOISE / np.sqrt(len(values)))
+    measure = partial(measure_pairs, samples, rng=rng, n_jobs=n_jobs, verbose=verbose)
+    dependence = _pairwise(links, measure, NOISE / np.sqrt(len(samples[0])))
     information = np.maximum(dependence + _hidden(links, measure), 0)
     similarity = np.sqrt(-np.expm1(-2 * information)) + np.eye(len(information))  # Linfoot's scale
-    clusters = find_clusters(similarity, links.labels, links.scores, rng.spawn(1)[0])
+    clusters = find_clusters(similarity, links.labels, links.scores, subjects, rng.spawn(1)[0])
     merges = _order_merges(similarity, clusters.labels, links.labels)
     members = Hierarchy(merges, np.zeros(len(merges))).members()
     strengths = measure([(members[a], members[b]) for a, b in merges], "Merges")

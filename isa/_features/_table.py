@@ -9,10 +9,12 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from estimators._core.data import (
+    Groups,
     Repeats,
     Variable,
     as_numpy_or_pandas,
     identifier_reason,
+    read_groups,
     read_rows,
 )
 
@@ -32,6 +34,7 @@ class Table:
     names: list[Any]  # of all columns
     notes: dict[Any, str]
     rows: np.ndarray  # (n_rows,) their positions in the input
+    groups: Groups | None  # of those rows
 
     @property
     def columns(self) -> list[Any]:
@@ -57,6 +60,7 @@ def read_table(
     table: Variable,
     repeats: Repeats,
     rng: np.random.Generator,
+    groups: Any,
     target: np.ndarray | None = None,
 ) -> Table:
     """Leave out identifiers, free text, constants and empty columns, and note what is not plain.
@@ -80,11 +84,25 @@ def read_table(
         raise ValueError(f"No column is left to use: {reasons}.")
     values = values[:, used]
     whole = values if target is None else np.column_stack([values, target[rows]])
+    if groups is not None:
+        labels = _read_groups(groups, len(table.values))[rows]
+        whole, repeats = np.c_[whole, labels], "keep" if repeats == "warn" else repeats
     kept = np.flatnonzero(_kept_rows(whole, repeats))
     if len(kept) > MOST_ROWS:
         kept = kept[np.sort(rng.choice(len(kept), MOST_ROWS, replace=False))]
     categorical = np.array([levels is not None for levels in table.levels])[used]
-    return Table(values[kept], categorical, used, list(table.columns), notes, rows[kept])
+    partition = None if groups is None else Groups(labels[kept])
+    partition = partition if partition and len(partition) < len(kept) else None
+    return Table(values[kept], categorical, used, list(table.columns), notes, rows[kept], partition)
+
+
+def _read_groups(groups: Any, n_rows: int) -> np.ndarray:
+    labels = read_groups(groups, "groups")
+    if len(labels.values) != n_rows:
+        raise ValueError(f"groups must label the {n_rows} rows of X, got {len(labels.values)}.")
+    if len(gaps := np.flatnonzero(np.isnan(labels.values))):
+        raise ValueError(f"groups has no label in row {gaps[0]}. Leave out the rows that lack one.")
+    return read_rows({"groups": labels})[0]["groups"].values[:, 0]
 
 
 def _kept_rows(values: np.ndarray, repeats: Repeats) -> np.ndarray:

@@ -3,6 +3,7 @@
 from ._codes import gap_codes
 from ._column import Column, decode, encode
 from ._containers import as_numpy_or_pandas, columns_of, warn_if_reordered
+from ._groups import Groups, read_groups
 from ._identifiers import identifier_reason
 from ._prepare import (
     commonest,
@@ -28,10 +29,11 @@ from ._ties import (
     may_be_codes,
     resolution,
 )
-from ._variable import Variable, align, match_columns, read
+from ._variable import Variable, align, match_columns, read, stack
 
 __all__ = [
     "Column",
+    "Groups",
     "Missing",
     "Repeats",
     "Variable",
@@ -61,8 +63,10 @@ __all__ = [
     "random_scores",
     "ranks",
     "read",
+    "read_groups",
     "read_rows",
     "resolution",
+    "stack",
     "standard_form",
     "warn_if_reordered",
     "warn_if_shared",

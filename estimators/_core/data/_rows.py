@@ -1,7 +1,6 @@
 """Check the rows that several variables share: their number, gaps and repeats."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -9,12 +8,14 @@ import numpy as np
 from ..warnings import EstimationWarning, RepeatedRowsWarning, warn
 from ._codes import gap_codes
 from ._containers import warn_if_reordered
+from ._groups import groups_in_use, read_groups
 from ._ties import cells, has_ties, rounding_step
 from ._variable import Variable, read
 
 Missing = Literal["raise", "drop"]
 Repeats = Literal["warn", "drop", "keep"]
 
+_GROUPS = ("groups", "groups_y")
 _TIES_A_STEP = 3  # it allows for steps of several sizes, as in rounding to significant digits
 
 
@@ -25,12 +26,15 @@ def read_rows(
     missing: Missing = "raise",
     repeats: Repeats = "warn",
 ) -> tuple[dict[str, Variable], np.ndarray]:
-    """Read the arguments that are not None, and return them with a mask of the rows kept."""
+    """Read the arguments that are not None, and return them with a mask of the rows kept.
+
+    One that is named "groups" or "groups_y" holds the labels of the rows' groups.
+    """
     for name, value, kind in (("missing", missing, Missing), ("repeats", repeats, Repeats)):
         if value not in get_args(kind):
             raise ValueError(f"{name}={value!r} is unknown. Choose from {get_args(kind)}.")
     names = [name for name, value in arguments.items() if value is not None]
-    variables = [read(arguments[name], name, data) for name in names]
+    variables = [(read_groups if n in _GROUPS else read)(arguments[n], n, data) for n in names]
     if len({len(v.values) for v in variables}) > 1:
         lengths = ", ".join(f"{v.name} has {len(v.values)}" for v in variables)
         raise ValueError(f"The variables must have the same number of rows, but {lengths}.")
@@ -38,12 +42,16 @@ def read_rows(
     _warn_of_codes(variables)
     kept = _complete(variables, missing)
     if not kept.all():
-        variables = [replace(v, values=v.values[kept]) for v in variables]
+        variables = [v.take(kept) for v in variables]
+    for j in (j for j, name in enumerate(names) if name in _GROUPS):
+        in_use = groups_in_use(variables[j])
+        variables[j] = variables[j] if kept.all() else in_use
+        repeats = "keep" if repeats == "warn" else repeats  # What describes a group repeats in it.
     if repeats != "keep" and all(has_ties(c) for v in variables for c in v.values.T):
         values = np.hstack([v.values for v in variables])
         first = _first_rows(values)
         if repeats == "drop":
-            variables = [replace(v, values=v.values[first]) for v in variables]
+            variables = [v.take(first) for v in variables]
             kept[np.delete(np.flatnonzero(kept), first)] = False
         elif (column := _copied_column(values, first)) is not None:
             described = [v.describe(j) for v in variables for j in range(len(v.columns))]

@@ -24,6 +24,16 @@ class Variable:
     levels: tuple[np.ndarray | None, ...]  # the categories of each column, or None for numbers
     originals: dict[int, np.ndarray | None] = field(default_factory=dict)  # see `Column`
 
+    @classmethod
+    def joined(cls, name: str, variables: Sequence["Variable"]) -> "Variable":
+        """Put the columns of several variables side by side."""
+        values = np.hstack([variable.values for variable in variables])
+        levels = tuple(level for variable in variables for level in variable.levels)
+        return cls(name, values, tuple(range(len(levels))), levels)
+
+    def take(self, rows: np.ndarray) -> "Variable":
+        return replace(self, values=self.values[rows])
+
     def describe(self, column: int) -> str:
         """Name a column for a message."""
         return _describe(self.name, self.columns, column)
@@ -87,6 +97,12 @@ def align(p: Variable, q: Variable) -> tuple[Variable, Variable]:
         originals={j: column.originals.get(0) for j, column in enumerate(pooled)},
     )
     return replace(shared, values=first), replace(shared, name=q.name, values=second)
+
+
+def stack(p: Variable, q: Variable) -> Variable:
+    """Put the rows of two complete samples of one variable together, those of `p` first."""
+    p, q = align(p, q)
+    return replace(p, values=np.vstack([p.values, q.values]))
 
 
 def _pool(p: Variable, q: Variable) -> Variable:

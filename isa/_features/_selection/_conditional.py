@@ -5,15 +5,21 @@ the generalised covariance measure (Shah and Peters, 2020), one good regression 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.spatial.distance import cdist
 from scipy.special import betainc
 
 from estimators._core.regression import Ridge
-from estimators._dependence import Expansion, Truncation, compare
+from estimators._dependence import (
+    Expansion,
+    Truncation,
+    compare,
+    functions_each,
+    orthonormal,
+    smooth_regression,
+)
 
 from .._memory import Series
 from ._target import Target
@@ -22,19 +28,13 @@ from ._terms import Candidates, Term
 _ALL = 10_000
 # (functions of the target, functions of the term, share of the level). Most goes to effects on the
 # target's mean, and to smooth ones.
-_TRUNCATIONS = [
+TRUNCATIONS = [
     Truncation(*cut)
     for cut in [
         *[(1, 1, 0.3), (1, 2, 0.12), (1, 4, 0.1), (1, _ALL, 0.1), (2, 1, 0.05), (2, 2, 0.05)],
         *[(4, 4, 0.08), (_ALL, 1, 0.08), (_ALL, 3, 0.06), (_ALL, _ALL, 0.06)],
     ]
 ]
-# A regression costs the square of its features, so each kind has a limit.
-_MOST_ADDITIVE, _MOST_CENTRES = 300, 120
-_MOST_KERNEL_COLUMNS = 30  # in more, so few centres resolve no interaction
-_FEWEST_FUNCTIONS = 3  # of each column, however many are selected
-_ADDITIVE_WEIGHT = 0.1  # beside a kernel whose features vary by about as much
-_LEAST_VARIANCE = 1e-4  # a function with less left is determined by the selected columns
 _BATCH = 128  # terms whose residuals are held at once
 
 
@@ -54,16 +54,22 @@ class Given:
     ) -> None:
         self.columns, self._candidates = list(columns), candidates
         # What is tested must not be finer than what the regression can remove.
-        self._width = max(_MOST_ADDITIVE // max(len(columns), 1), _FEWEST_FUNCTIONS)
+        self._width = functions_each(len(columns))
         functions = [candidates.functions[j][: self._width] for j in columns]
         products = [np.prod(s.factors, axis=0) for s in sets if set(s.columns) <= set(columns)]
         n = candidates.n_rows
-        self._ridge = _regression(functions, products, n)
-        self.information, left, freedom = target.explain(self._ridge)
-        left = _orthonormal(self._ridge.residuals(left)).astype(np.float32)
-        self._target = Expansion(left, _TRUNCATIONS, design_effect=n / max(n - freedom, 1))
+        self._regressors = functions, products
+        self._ridge = smooth_regression(functions, products, np.arange(n))
+        self._information, left, freedom = target.explain(self._ridge)
+        left = orthonormal(self._ridge.residuals(left)).astype(np.float32)
+        self._target = Expansion(left, TRUNCATIONS, design_effect=n / max(n - freedom, 1))
         self._left_series = self._series(left)
         self._whole_series = self._left_series and self._series(target.functions)
+
+    @cached_property
+    def information(self) -> float:
+        """What the columns say about the target, in nats."""
+        return self._information
 
     def test(self, terms: Sequence[Term]) -> Evidence:
         """Test whether each term adds to what the columns say about the target."""
@@ -79,34 +85,21 @@ class Given:
         candidates, target = self._candidates, self._target.functions
         leading = [functions[: candidates.pair_width] for functions in candidates.functions]
         left = np.zeros((len(leading), candidates.pair_width, target.shape[1]), np.float32)
-        for j, residuals in enumerate(self._residuals(leading)):
-            functions = _orthonormal(leading[j] if j in self.columns else residuals)
+        for j, residuals in enumerate(residuals_of(self._ridge, leading)):
+            functions = orthonormal(leading[j] if j in self.columns else residuals)
             left[j, : len(functions)] = functions
         pairs = candidates.pairs(target, left, self.columns)
         return pairs + candidates.larger_sets(target, self.columns)
 
     def _test_batch(self, terms: Sequence[Term]) -> np.ndarray:
         wholes = [self._product(term) for term in terms]
-        lefts = [_orthonormal(part) for part in self._residuals(wholes)]
-        strengths, _, pvalues = compare(self._target, [Expansion(f, _TRUNCATIONS) for f in lefts])
+        lefts = [orthonormal(part) for part in residuals_of(self._ridge, wholes)]
         multiplicities = np.array([term.multiplicity for term in terms])
-        # However tight a link, the smooth test's squared t stays below a third of the rows, and
-        # Bonferroni's bound asks for twice the log of its factor. There must be room to spare.
-        short = self._candidates.n_rows / 3 < 3 * 2 * np.log(multiplicities)
-        firsts = np.array([functions[0] for functions in lefts])
-        pvalues = np.where(short, np.minimum(pvalues, self._student(firsts)), pvalues)
+        strengths, pvalues = smooth_test(self._target, lefts, multiplicities)
         floors = np.zeros(len(terms))
         if self._left_series:
             floors[:] = list(map(self._serial_pvalue, wholes, lefts))
         return np.array([strengths, multiplicities * pvalues, multiplicities * floors])
-
-    def _student(self, firsts: np.ndarray) -> np.ndarray:
-        """Student's test of the first functions, which holds if either has light tails."""
-        target, n = self._target.functions[0], firsts.shape[1]
-        freedom = max(n / self._target.design_effect - 1, 1)
-        pvalues = betainc(freedom / 2, 1 / 2, np.maximum(1 - (firsts @ target / n) ** 2, 1 / n))
-        light = np.minimum(np.mean(firsts**4, axis=1), np.mean(target**4)) <= 3
-        return np.where(light, pvalues / _TRUNCATIONS[0].share, np.inf)
 
     def _serial_pvalue(self, whole: np.ndarray, left: np.ndarray) -> float:
         """Allow for memory that a term shares with what is left of the target.
@@ -123,7 +116,7 @@ class Given:
         return 2 * float(np.min(pvalues))
 
     def _series(self, functions: np.ndarray) -> Series | None:
-        return Series.of(Expansion(functions[:, self._candidates.table_order], _TRUNCATIONS))
+        return Series.of(Expansion(functions[:, self._candidates.table_order], TRUNCATIONS))
 
     def _product(self, term: Term) -> np.ndarray:
         """A new column's factors are centred given the selected ones, so a copy adds nothing."""
@@ -135,33 +128,28 @@ class Given:
         ]
         return np.prod(factors, axis=0)
 
-    def _residuals(self, parts: list[np.ndarray]) -> list[np.ndarray]:
-        ends = np.cumsum([len(part) for part in parts])
-        return np.split(self._ridge.residuals(np.vstack(parts)), ends[:-1])
+
+def residuals_of(ridge: Ridge, parts: list[np.ndarray]) -> list[np.ndarray]:
+    ends = np.cumsum([len(part) for part in parts])
+    return np.split(ridge.residuals(np.vstack(parts)), ends[:-1])
 
 
-def _regression(functions: list[np.ndarray], products: list[np.ndarray], n: int) -> Ridge:
-    """Linear in first functions, additive in the rest, and with a Matérn kernel for interactions.
-
-    The rows must be in random order, as the first few are the kernel's centres.
-    """
-    firsts = np.reshape([part[0] for part in functions], (-1, n)).T.astype(float)
-    # Rougher functions are penalised more.
-    features = [
-        _ADDITIVE_WEIGHT * part.T / np.sqrt(np.arange(1, len(part) + 1))
-        for part in [*(part[1:] for part in functions), *products]
-    ]
-    if 1 < len(functions) <= _MOST_KERNEL_COLUMNS:
-        r = cdist(firsts, firsts[: min(n // 2, _MOST_CENTRES)]) / np.sqrt(len(functions))
-        features.append(np.exp(-r) * (1 + r + r**2 / 3))
-    return Ridge(firsts, np.hstack([np.zeros((n, 0)), *features]).__getitem__)
+def smooth_test(
+    target: Expansion, lefts: list[np.ndarray], multiplicities: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the strength and the p-value of each term's residual functions."""
+    strengths, _, pvalues = compare(target, [Expansion(f, target.truncations) for f in lefts])
+    # However tight a link, the smooth test's squared t stays below a third of the rows, and
+    # Bonferroni's bound asks for twice the log of its factor. There must be room to spare.
+    short = target.functions.shape[1] / 3 < 3 * 2 * np.log(multiplicities)
+    student = _student(target, np.array([functions[0] for functions in lefts]))
+    return strengths, np.where(short, np.minimum(pvalues, student), pvalues)
 
 
-def _orthonormal(functions: np.ndarray) -> np.ndarray:
-    """Orthonormalise in order, leaving out the functions of which next to nothing is left."""
-    gram = (functions @ functions.T).astype(float) / functions.shape[1]
-    ridge = _LEAST_VARIANCE / 100 * max(1, gram.trace())  # above single precision's rounding
-    factor = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
-    inverse = solve_triangular(factor, np.eye(len(gram)), lower=True)
-    kept = inverse[factor.diagonal() ** 2 - ridge > _LEAST_VARIANCE * max(1, gram.trace() / 10)]
-    return kept.astype(functions.dtype) @ functions if len(kept) else 0 * functions[:1]
+def _student(target: Expansion, firsts: np.ndarray) -> np.ndarray:
+    """Student's test of the first functions, which holds if either has light tails."""
+    first, n = target.functions[0], firsts.shape[1]
+    freedom = max(n / target.design_effect - 1, 1)
+    pvalues = betainc(freedom / 2, 1 / 2, np.maximum(1 - (firsts @ first / n) ** 2, 1 / n))
+    light = np.minimum(np.mean(firsts**4, axis=1), np.mean(first**4)) <= 3
+    return np.where(light, pvalues / TRUNCATIONS[0].share, np.inf)

@@ -3,7 +3,10 @@
 import numpy as np
 from tqdm import tqdm
 
+from estimators._core.data import Groups
+
 from ._conditional import Given
+from ._grouped import GivenInGroups
 from ._target import Target
 from ._terms import Candidates, Term
 
@@ -13,9 +16,16 @@ _BORDERLINE = 10  # times the level: up to here, a p-value gets a second opinion
 class Stepwise:
     """A forward and backward search, in which a dropped column never returns."""
 
-    def __init__(self, candidates: Candidates, target: Target, level: float, verbose: bool) -> None:
+    def __init__(
+        self,
+        candidates: Candidates,
+        target: Target,
+        groups: Groups | None,
+        level: float,
+        verbose: bool,
+    ) -> None:
         self._candidates, self._target, self._level = candidates, target, level
-        self._verbose = verbose
+        self._groups, self._verbose = groups, verbose
         self._information: dict[frozenset[int], float] = {}
         self._dropped: set[int] = set()
         self._nominees: list[Term] = []
@@ -123,6 +133,9 @@ class Stepwise:
         return [j for j in term.columns if j not in self.selected]
 
     def _fit(self, columns: list[int], sets: list[Term] | None = None) -> Given:
-        given = Given(columns, sets or self.sets, self._candidates, self._target)
+        arguments = columns, sets or self.sets, self._candidates, self._target
+        if self._groups is not None:  # Its information costs more, so it is found when asked for.
+            return GivenInGroups(*arguments, self._groups)
+        given = Given(*arguments)
         self._information[frozenset(columns)] = given.information
         return given

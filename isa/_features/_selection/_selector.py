@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from estimators import EstimationWarning
 from estimators._core.checks import check_count, check_share
-from estimators._core.data import Repeats, Variable, read, warn_if_reordered
+from estimators._core.data import Groups, Repeats, Variable, read, warn_if_reordered
 from estimators._core.seeds import Seed, private_rng
 from estimators._core.warnings import warn
 from estimators._dependence import column_expansion, compare
@@ -91,17 +91,21 @@ class FeatureSelector(SelectorMixin, ShownAsTable):
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Select columns of `X` for `y`. Both may hold numbers, categories, text and gaps."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Select columns of `X` for `y`. Both may hold numbers, categories, text and gaps.
+
+        `groups` labels each row's subject, session or site. A column is then selected for what it
+        says between the groups or within them, and `information_` is that for unseen groups.
+        """
         check_share("level", self.level)
         n_features = None if self.n_features == "auto" else self.n_features
         if n_features is not None:
             check_count("n_features", n_features, 1)
         X = checked(self, X, reset=True)
         target = _read_target(y, len(X))
-        warn_if_reordered({"X": X, "y": y})
+        warn_if_reordered({"X": X, "y": y, "groups": groups})
         rng = private_rng(self.random_state)
-        table = read_table(read(X, "X"), self.repeats, rng, target.values[:, 0])
+        table = read_table(read(X, "X"), self.repeats, rng, groups, target.values[:, 0])
         if (n_features or 0) > len(table.columns):
             raise ValueError(
                 f"n_features={n_features} is more than the {len(table.columns)} usable columns of "
@@ -111,7 +115,8 @@ class FeatureSelector(SelectorMixin, ShownAsTable):
         shuffle = rng.permutation(len(table.rows))
         candidates = Candidates(table.values, table.categorical, shuffle, rng)
         model = target_model(target, table.rows[shuffle])
-        search = Stepwise(candidates, model, self.level, self.verbose)
+        shuffled = None if table.groups is None else Groups(table.groups.codes[shuffle], shuffle)
+        search = Stepwise(candidates, model, shuffled, self.level, self.verbose)
         search.run(n_features)
         self._describe(search, table)
         if not self.selected_:

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from estimators._core.data import Variable, midrank_scores
-from estimators._core.regression import Ridge
+from estimators._core.regression import HeldOutGroups, Ridge
 from estimators._dependence import column_expansion
 
 _MOST_CLASSES = 32  # rarer ones are pooled
@@ -36,7 +36,7 @@ class Measurement:
         self._scores = midrank_scores(values)
         self.functions = column_expansion(values, categorical=False).functions
 
-    def explain(self, ridge: Ridge) -> Explanation:
+    def explain(self, ridge: Ridge | HeldOutGroups) -> Explanation:
         mean = ridge.fit(self._scores, 1)
         errors = self._scores - mean.trend
         constant = np.full(len(errors), np.mean(errors**2) + 1e-12)
@@ -67,7 +67,7 @@ class Classes:
         of_classes = smooth @ self._indicators.T / self._indicators.sum(axis=1)
         self._contrasts = np.vstack([of_classes, np.eye(len(self._shares)) / np.sqrt(self._shares)])
 
-    def explain(self, ridge: Ridge) -> Explanation:
+    def explain(self, ridge: Ridge | HeldOutGroups) -> Explanation:
         fits = [ridge.fit(indicator, 1) for indicator in self._indicators]
         trends = np.array([fit.trend for fit in fits])
         floored = np.maximum(trends / self._shares, _LEAST_PROBABILITY)

@@ -1,0 +1,52 @@
+"""Estimate from grouped rows, by averaging over subsamples whose rows are as if independent."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.data import Groups, Variable
+from .._core.formulas import average
+from .._core.run import Run
+from .._core.warnings import EstimationWarning, warn
+from .._dependence import FEWEST_GROUPS, independent_rows
+from .._methods import incidental
+
+Rows = np.ndarray | slice
+
+
+def over_groups(
+    estimate: Callable[[Rows], Any],
+    arrays: list[np.ndarray],
+    groups: Variable | None,
+    run: Run,
+    *,
+    within: Callable[[np.ndarray], Any] | None = None,
+    n_first: int | None = None,
+) -> Any:
+    """Return what `estimate` gives for all the rows or, with `groups`, its mean over subsamples.
+
+    `within` estimates given the groups' codes, which serves where they are too few. If the rows
+    pool two samples, `n_first` are of the first.
+    """
+    if groups is None:
+        return estimate(slice(None))
+    points = np.hstack(arrays)
+    # A half of the groups keeps the whole's labels, so an interval's halves are treated as it is.
+    partition, n_groups = Groups(groups.values), np.size(groups.levels[0])  # type: ignore[arg-type]
+    draws = independent_rows(points, partition, run.rng, few=n_groups < FEWEST_GROUPS)
+    if n_first is not None:
+        fewest = min(FEWEST_GROUPS // 3, n_first, len(points) - n_first)
+        draws = [r for r in draws if min(np.sum(r < n_first), np.sum(r >= n_first)) >= fewest]
+    if not draws:
+        meaning = "the information within them" if within else "for these groups alone"
+        warn(
+            f"{n_groups} groups are too few to tell their differences from chance, so the estimate "
+            f"is {meaning}. Bring at least {FEWEST_GROUPS}.",
+            EstimationWarning,
+        )
+        return within(groups.values) if within else estimate(slice(None))
+    with incidental():
+        values = [estimate(rows) for rows in draws[1:]]
+    values = np.hstack([*values, estimate(draws[0])])
+    return np.inf if np.isposinf(values).any() else average(values, run.order)
