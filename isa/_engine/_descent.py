@@ -23,6 +23,8 @@ from ._step import OPTIMIZERS
 from ._stepper import Stepper
 
 _ROUND_STEPS = 60  # after which the densities and the preconditioner are out of date
+_INEXACT = 0.03  # of a round's gain may be left, as the next densities will move the minimum more
+_RECORDING_SLACK = 4  # innovations keep some memory, which about doubles the standard errors
 _GROWTH = 8  # in the number of batches, which divides the standard errors by nearly 3
 _BATCHES_KEPT = 2  # the others are read whenever they are needed, which bounds the memory
 _HISTORY_ROWS = 4096
@@ -84,6 +86,7 @@ def descend(batches: Batches, start: np.ndarray, blocks: Blocks, method: Method)
         return Descent(method, blocks, Path(start))
     # Moving every free entry by one standard error changes a log-likelihood by n_free / 2.
     enough = method.tol**2 * method.mixing.n_free(blocks) / (2 * batches.n_rows / len(batches))
+    slack = 1 if batches.n_lags is None else _RECORDING_SLACK
     state, n_batches, settled, gain = None, 1, False, np.inf
     with double_precision(method.on_device):
         loop = _Loop(method, Loss(method.objective, blocks), batches, start)
@@ -95,7 +98,7 @@ def descend(batches: Batches, start: np.ndarray, blocks: Blocks, method: Method)
             before, (gain, finished) = gain, loop.run_round(state, n_batches, enough / n_batches)
             # Once the first blur is gone the gains fall geometrically, which predicts the next.
             expected = gain * gain / max(before, gain, enough) if number > 1 else gain
-            settled = settled or (number > 0 and finished and expected <= enough)
+            settled = settled or (number > 0 and finished and expected <= slack * enough)
             converged = settled and finished and n_batches == len(batches)
             if converged or loop.n_steps >= method.max_iter:
                 break
@@ -123,7 +126,8 @@ class _Loop:
                 mixing, blocks = self.method.mixing, self.loss.blocks
                 self._stepper.restart(_preconditioner(mixing, matrix, blocks, found))
             value_fn = partial(self._value_fn, found, value, gradient, matrix)
-            outcome = self._stepper.step(matrix, value, gradient, value_fn, enough, self._scale)
+            little = max(enough, _INEXACT * (values[0] - value) if values else 0)
+            outcome = self._stepper.step(matrix, value, gradient, value_fn, little, self._scale)
             if outcome.accepted:
                 values.append(value)
             if outcome.accepted and number:

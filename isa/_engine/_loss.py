@@ -73,18 +73,21 @@ class Loss:
         whitening = block_whitening(matrix, self.blocks)
         sources = batch.mapped(whitening @ matrix)
         blur = _FIRST_BLUR / _SHARPENING**n_rounds
-        shared = self._spectrum_shared(None if previous else sources)
+        # The start's leaks can hide what a block's past explains, so it is asked twice.
+        choosing = batch.timing is not None and n_rounds < 2
+        shared = self._spectrum_shared(sources) if choosing else []
 
         def fit(number: int, block: Batch) -> Term:
-            if previous is None:
-                predictor = choose_predictor(block, shared[number])
-            elif predictor := previous.terms[number].predictor:
-                predictor = fit_predictor(block, predictor)
+            term, predictor = previous and previous.terms[number], None
+            if term and term.predictor:
+                predictor = fit_predictor(block, term.predictor)
+            elif choosing and (predictor := choose_predictor(block, shared[number])):
+                term = None
             y = innovations(predictor, block).values
             y = y + blur * _noise(y, self.blocks[number][0])
-            if previous is None:
+            if not term:
                 return Term(predictor, self.objective.init(y))
-            return Term(predictor, self.objective.refit(previous.terms[number].objective, y))
+            return Term(predictor, self.objective.refit(term.objective, y))
 
         correlations = batch.timing and Correlations.of(batch.rows, sources.rows, self.blocks)
         return LossState(whitening, self._map(fit, sources, cost=1), correlations)
@@ -122,10 +125,8 @@ class Loss:
         values = self._map(value, batch.mapped(demixing), _EVALUATION_COST)
         return _matrix_terms(state, demixing)[0] + sum(values)
 
-    def _spectrum_shared(self, sources: Batch | None) -> Sequence[bool]:
+    def _spectrum_shared(self, sources: Batch) -> Sequence[bool]:
         """Which blocks have a column with the spectrum of a column in another."""
-        if sources is None or sources.timing is None:
-            return [False] * len(self.blocks)
         alike = same_spectrum(sources.present)[:-1, :-1]
         return [bool(np.delete(alike[list(b)], b, axis=1).any()) for b in self.blocks]
 
