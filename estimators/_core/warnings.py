@@ -2,7 +2,12 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
+
+_HELD: ContextVar[dict[type[Warning], str] | None] = ContextVar("held", default=None)
 
 
 class EstimationWarning(UserWarning):
@@ -31,11 +36,24 @@ class IgnoredOptionWarning(UserWarning):
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the line that called into this package or into `isa`."""
+    if (held := _HELD.get()) is not None:
+        held[category] = message
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith(("estimators.", "isa.")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def held_warnings() -> Iterator[dict[type[Warning], str]]:
+    """Collect this thread's warnings by category, in place of giving them."""
+    token = _HELD.set(held := dict[type[Warning], str]())
+    try:
+        yield held
+    finally:
+        _HELD.reset(token)
 
 
 def warn_ignored(option: str, reason: str) -> None:

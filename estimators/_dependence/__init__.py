@@ -2,7 +2,15 @@
 
 from ._expansions import column_expansion, group_expansion, profile, rescaled
 from ._given import functions_each, left_at, orthonormal, smooth_regression
-from ._grouped import FEWEST_GROUPS, Between, Level, Within, independent_rows, levels_of
+from ._grouped import (
+    FEWEST_GROUPS,
+    Between,
+    Level,
+    Within,
+    has_memory_within,
+    independent_rows,
+    levels_of,
+)
 from ._parities import Search, bits_of, plan_search, strongest_parities
 from ._serial import autocorrelations, has_memory, power_spectra, shared_memory
 from ._sets import ORDERS, RankedColumns, dependent_sets, hidden_sets
@@ -37,6 +45,7 @@ __all__ = [
     "functions_each",
     "group_expansion",
     "has_memory",
+    "has_memory_within",
     "hidden_sets",
     "independent_rows",
     "left_at",

@@ -106,7 +106,9 @@ def group_expansion(columns: Sequence[Expansion]) -> Expansion:
     _, sizes, components = np.linalg.svd(firsts, full_matrices=False)
     components = components[sizes**2 > _LEAST_VARIANCE * sizes[0] ** 2][:_COLUMN_FUNCTIONS]
     present = firsts.any(axis=0)
-    return Expansion(components * present * float(present.sum()) ** 0.5, _COLUMN_TRUNCATIONS)
+    functions = components * present * float(present.sum()) ** 0.5
+    effect = max(column.design_effect for column in columns)
+    return Expansion(functions, _COLUMN_TRUNCATIONS, design_effect=effect)
 
 
 def _orthonormalise(features: np.ndarray) -> np.ndarray:

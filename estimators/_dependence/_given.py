@@ -60,7 +60,7 @@ def left_at(level: Level, ridge: Ridge, functions: np.ndarray, continuous: bool)
     """
     units = level(functions)
     if isinstance(level, Within) and continuous and units[0].var() > _LEAST_VARIANCE:
-        errors = level.groups.from_contrasts(ridge.residuals(units[:1])[0])
+        errors = level.at_rows(ridge.residuals(units[:1])[0])
         units[1:] = np.resize(level(column_expansion(errors, False).functions), units.shape)[1:]
     return ridge.residuals(units)
 

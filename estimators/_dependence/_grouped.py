@@ -41,7 +41,7 @@ class Between:
         return self.weights * (means - np.mean(means * self.weights**2, axis=1, keepdims=True))
 
     def expand(self, functions: np.ndarray) -> np.ndarray:
-        return self(functions)
+        return functions
 
     def variances(self, units: np.ndarray) -> np.ndarray:
         """Fit each unit's variance from its group's size."""
@@ -49,33 +49,47 @@ class Between:
         fitted = (basis @ np.linalg.lstsq(basis, units.T**2)[0]).T
         return np.maximum(fitted, 0)
 
-    def truncations(self, cuts: Sequence[Truncation], function: np.ndarray) -> Sequence[Truncation]:
+    def truncations(self, cuts: Sequence[Truncation]) -> Sequence[Truncation]:
         return cuts
 
 
 @dataclass(frozen=True)
 class Within:
-    """One unit for each contrast among the rows of a group."""
+    """One unit for each contrast in a group, scaled by `weights` if the rows have memory."""
 
     groups: Groups
+    weights: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, groups: Groups, function: np.ndarray) -> "Within":
+        if not has_memory_within(groups, function[None]):
+            return cls(groups)
+        power, octaves = (
+            groups.contrasts(function[None])[0] ** 2,
+            np.log2(groups.orders).astype(int),
+        )
+        spectrum = (np.bincount(octaves, power) / np.bincount(octaves))[octaves]
+        weights = np.maximum(spectrum, np.median(spectrum)) ** -0.5
+        return cls(groups, weights / weights.max())
 
     def __call__(self, functions: np.ndarray) -> np.ndarray:
-        return self.groups.contrasts(functions)
+        contrasts = self.groups.contrasts(functions)
+        return contrasts if self.weights is None else self.weights * contrasts
+
+    def at_rows(self, units: np.ndarray) -> np.ndarray:
+        """Return the centred function that gives these units."""
+        return self.groups.from_contrasts(units if self.weights is None else units / self.weights)
 
     def expand(self, functions: np.ndarray) -> np.ndarray:
         """Add the squared deviation from the group's mean, which no function of a row can give."""
-        return self(np.insert(functions, 1, self.groups.centred(functions[0]) ** 2, axis=0))
+        return np.insert(functions, 1, self.groups.centred(functions[0]) ** 2, axis=0)
 
     def variances(self, units: np.ndarray) -> np.ndarray:
         return units**2
 
-    def has_memory(self, functions: np.ndarray) -> bool:
-        scores = list(map(self.groups.memory_score, functions))
-        return bool(max(scores) > -ndtri(_SUSPECTED_MEMORY / len(scores)))
-
-    def truncations(self, cuts: Sequence[Truncation], function: np.ndarray) -> Sequence[Truncation]:
+    def truncations(self, cuts: Sequence[Truncation]) -> Sequence[Truncation]:
         """With memory, never pair two curved functions: any two trends are widest at their ends."""
-        if not self.has_memory(function[None]):
+        if self.weights is None:
             return cuts
         return [Truncation(*((1, b) if a <= b else (a, 1)), share) for a, b, share in cuts]
 
@@ -85,9 +99,15 @@ Level = Between | Within
 
 def levels_of(groups: Groups, function: np.ndarray) -> list[Level]:
     """List the levels that have enough units for a test, with weights that suit `function`."""
-    units = {0: len(groups), 1: len(groups.codes) - len(groups)}
-    both: list[Level] = [Between.of(groups, function), Within(groups)]
-    return [both[i] for i, n in units.items() if n >= min(_FEWEST_UNITS, max(units.values()))]
+    units = {Between: len(groups), Within: len(groups.codes) - len(groups)}
+    fewest = min(_FEWEST_UNITS, max(units.values()))
+    return [kind.of(groups, function) for kind in (Between, Within) if units[kind] >= fewest]
+
+
+def has_memory_within(groups: Groups, functions: np.ndarray) -> bool:
+    """Whether, in some function, a row may resemble the next of its group more than the others."""
+    scores = list(map(groups.memory_score, functions))
+    return bool(max(scores) > -ndtri(_SUSPECTED_MEMORY / len(scores)))
 
 
 def independent_rows(

@@ -37,7 +37,7 @@ class Expansion:
     functions: np.ndarray  # (n_functions, n), smoothest first, and zero in the gaps
     truncations: Sequence[Truncation]
     spectra: np.ndarray | None = None  # the functions' power spectra, if rows may be autocorrelated
-    design_effect: float = 1.0  # how many rows count as one, where this is the first of the pair
+    design_effect: float = 1.0  # how many rows count as one: in a pair, the lesser
 
     @cached_property
     def squares(self) -> np.ndarray:
@@ -105,7 +105,9 @@ def _test(sides: tuple[Sequence[Expansion], Sequence[Expansion]]) -> np.ndarray:
     squared_sums, n_shared = inner_products("functions") ** 2, inner_products("present").clip(1)
     expected = n_shared[np.ix_(a.owners, b.owners)] * inner_products("variances")
     # The observed variance allows for rare values that coincide, the expected for their absence.
-    variances = np.maximum(inner_products("squares"), expected) * sides[0][0].design_effect
+    variances = np.maximum(inner_products("squares"), expected)
+    ours, theirs = (np.array([each.design_effect for each in side], np.float32) for side in sides)
+    variances *= np.minimum.outer(ours[a.owners], theirs[b.owners])
     if (spectra := sides[0][0].spectra) is not None:
         # Bartlett's formula: functions that vary slowly in time agree more often by chance.
         variances *= np.maximum(inner_products("spectra") / spectra.shape[1], 1)

@@ -1,6 +1,8 @@
 """Estimate from grouped rows, by averaging over subsamples whose rows are as if independent."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,8 @@ import numpy as np
 from .._core.data import Groups, Variable
 from .._core.formulas import average
 from .._core.run import Run
-from .._core.warnings import EstimationWarning, warn
+from .._core.warnings import EstimationWarning, held_warnings, warn
 from .._dependence import FEWEST_GROUPS, independent_rows
-from .._methods import incidental
 
 Rows = np.ndarray | slice
 
@@ -46,7 +47,15 @@ def over_groups(
             EstimationWarning,
         )
         return within(groups.values) if within else estimate(slice(None))
-    with incidental():
-        values = [estimate(rows) for rows in draws[1:]]
-    values = np.hstack([*values, estimate(draws[0])])
+    estimates, doubts = [], []
+    for rows in draws:
+        with held_warnings() as held:
+            estimates.append(estimate(rows))
+        doubts.append(held)
+    for category, message in reduce(
+        or_, doubts
+    ).items():  # One small subsample may look odd by chance.
+        if 2 * sum(category in others for others in doubts) > len(draws):
+            warn(message, category)
+    values = np.hstack(estimates)
     return np.inf if np.isposinf(values).any() else average(values, run.order)

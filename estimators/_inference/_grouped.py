@@ -19,6 +19,7 @@ from .._dependence import (
     Within,
     column_expansion,
     functions_each,
+    has_memory_within,
     left_at,
     levels_of,
     orthonormal,
@@ -63,14 +64,14 @@ def grouped_independence(
         stop_above=test.stop_above and test.stop_above / count,
     )
     serial = surrogates in ("block", "shift") or (
-        surrogates != "permute" and all(Within(groups).has_memory(side.firsts) for side in (x, y))
+        surrogates != "permute" and all(has_memory_within(groups, side.firsts) for side in (x, y))
     )
     outcomes = []
     for level in levels:
         if isinstance(level, Within) and not serial:
             outcomes.append(_given_the_group(rows, groups, each, ungrouped))
         else:
-            theirs = Between.of(groups, y.firsts[0]) if isinstance(level, Between) else level
+            theirs = level.of(groups, y.firsts[0])
             outcomes.append(_permute_units(x.left(level, z, each), y.left(theirs, z, each), each))
     pvalue, used = min(outcomes)
     return min(count * pvalue, 1.0), -(-(used + 1) // count) - 1
@@ -105,7 +106,6 @@ class _Left(NamedTuple):
 
     functions: np.ndarray  # orthonormal, the smoothest first
     width: int  # how many of them are the first of a column
-    first: np.ndarray  # the first column's first function, at the rows
     level: Level
     ridge: Ridge
 
@@ -140,13 +140,13 @@ class _Columns:
         functions = np.vstack(tiers)[: max(_MOST_FUNCTIONS, width)]
         functions = orthonormal(functions if strata is None else strata.centred(functions))
         n_kept = max(width, int(functions.shape[1] ** 0.5))
-        return _Left(functions[:n_kept], width, firsts[0], level, ridge)
+        return _Left(functions[:n_kept], width, level, ridge)
 
 
 def _permute_units(
     x: _Left, y: _Left, test: PermutationTest, strata: Groups | None = None
 ) -> Outcome:
-    cuts = y.level.truncations(_TRUNCATIONS, y.first)
+    cuts = y.level.truncations(x.level.truncations(_TRUNCATIONS))
     n = x.functions.shape[1]
     scheme = Permutations(np.zeros(n, int) if strata is None else strata.codes)
     return test.run(partial(_smooth_scores, x, y, cuts), scheme, n)

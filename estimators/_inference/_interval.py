@@ -12,9 +12,10 @@ from .._core.checks import check_count, check_share
 from .._core.data import Missing, Repeats, Variable, read_rows, stack
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
+from .._core.warnings import held_warnings
 from .._functions._quantities import divergence
 from .._functions._request import two_samples
-from .._methods import DRIFT_TO_COME, incidental
+from .._methods import DRIFT_TO_COME
 
 Rows = dict[str, Variable]  # arguments that share their rows
 _KEYWORDS = ("given", "given_y", "groups", "groups_y")
@@ -148,7 +149,7 @@ def _units(samples: list[Rows]) -> list[np.ndarray]:
     return np.split(pooled, ends[:-1])
 
 
-@incidental()
+@held_warnings()
 def _estimate_halves(
     function: Callable[..., float],
     samples: list[Rows],

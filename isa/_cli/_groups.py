@@ -8,23 +8,22 @@ import pandas as pd
 import isa
 
 from .._io import writing
-from .._io._kinds import with_times
 from .._io._write import write_rows
 from ._folder import results
 from ._job import Job, Outcome, printable
-from ._table import feature_names, gathered
+from ._table import features, gathered
 
 
 def run(job: Job) -> Outcome:
     """Print the clusters and groups by name, and write them with a report."""
     args = job.args
     recording = job.read(args.files)
-    table = with_times(recording.table[feature_names(job, recording)])
+    table, subjects = features(job, recording)
     with results(args) as folder:
         from .._report import clusters_of, groups_page
 
         options = job.given("n_groups", "level", "repeats", "random_state", "n_jobs", "verbose")
-        grouper = isa.FeatureGrouper(**options).fit(table)
+        grouper = isa.FeatureGrouper(**options).fit(table, groups=subjects)
         job.note(*gathered(grouper.notes_))
         clusters = clusters_of(grouper)
         write_rows(folder / "groups.csv", _rows(list(table), clusters or grouper, grouper))

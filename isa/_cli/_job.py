@@ -16,7 +16,7 @@ Outcome = tuple[str, dict[str, Any]]  # what a command prints, as text and for -
 
 # One of the library's options: with a value, or bare if its name could be no ordinary word.
 _KEYWORD = re.compile(
-    r"(?<![\w'/.-])(?P<name>[a-z]+(_[a-z]+)+|highpass|tol|[a-z]+(?==))(?![\w'/])"
+    r"(?<![\w'/.-])(?P<name>[a-z]+(_[a-z]+)+|highpass|tol|(?<=out )groups|[a-z]+(?==))(?![\w'/])"
     r"(=(?P<quote>['\"]?)(?P<value>[\w.-]*\w|\(.*?\))(?P=quote))?"
 )
 _MOST_COLUMNS_A_ROW = 3
@@ -40,8 +40,9 @@ class Job:
     def note(self, *messages: str) -> None:
         """Tell what was done with the input."""
         for message in [] if self.questions else messages:  # They would rest on a guess.
-            self.notes.append(message)
-            self.say("note", message)
+            if message not in self.notes:
+                self.notes.append(message)
+                self.say("note", message)
 
     def warn(self, message: str) -> None:
         """Tell, once, why the result is doubtful."""

@@ -235,6 +235,7 @@ def _grouping(parser: argparse.ArgumentParser) -> None:
         help="cut into N groups, or auto for clusters (default: as tests find)",
     )
     add("--level", type=float, help="the chance of any false merge (default: 0.01)")
+    _groups(add)
     _repeats(add)
 
 
@@ -243,6 +244,7 @@ def _selecting(parser: argparse.ArgumentParser) -> None:
     add("--target", "-y", required=True, metavar="COL", help="the column to predict")
     add("--n-features", type=_count_or_auto, metavar="N", help="default: auto, as tests find")
     add("--level", type=float, help="the chance of taking a useless column (default: 0.05)")
+    _groups(add)
     _repeats(add)
 
 
@@ -276,6 +278,7 @@ def _variables(parser: argparse.ArgumentParser) -> None:
     add("-x", **_COLS, help="the first variable (default, alone or with --versus: every column)")
     add("-y", **_COLS, help="the second variable")
     add("--given", **_COLS, help="the condition")
+    _groups(add)
     add(
         "--versus",
         type=Path,
@@ -322,6 +325,10 @@ def _testing(parser: argparse.ArgumentParser) -> None:
     add("--block-length", type=_count, metavar="ROWS", help="for block surrogates")
     add("--stop-above", type=float, metavar="P", help="stop once the p-value must end above P")
     _backend(add)
+
+
+def _groups(add: Callable[..., object]) -> None:
+    add("--groups", **_COLS, help="each row's subject, session or site, in repeated measures")
 
 
 def _repeats(add: Callable[..., object]) -> None:

@@ -6,11 +6,10 @@ import isa
 
 from .._io import writing
 from .._io._columns import choose, quoted
-from .._io._kinds import with_times
 from .._io._write import write_rows
 from ._folder import results
 from ._job import Job, Outcome, printable
-from ._table import feature_names, gathered
+from ._table import features, gathered
 
 
 def run(job: Job) -> Outcome:
@@ -20,15 +19,15 @@ def run(job: Job) -> Outcome:
     targets = choose(recording, [args.target], None)[0]
     if len(targets) != 1:
         raise ValueError(f"--target takes one column, got {quoted(targets)}.")
-    names, (target,) = feature_names(job, recording, targets[0]), targets
-    table = with_times(recording.table[[*names, target]])
+    table, groups = features(job, recording, targets[0])
+    *names, target = table
     if n_gaps := table[target].isna().sum():
         job.note(f"Left out {n_gaps:,} of {len(table):,} rows, which have no {target!r}.")
     with results(args) as folder:
         from .._report import selection_page
 
         options = job.given("n_features", "level", "repeats", "random_state", "verbose")
-        selector = isa.FeatureSelector(**options).fit(table[names], table[target])
+        selector = isa.FeatureSelector(**options).fit(table[names], table[target], groups)
         job.note(*gathered(selector.notes_))
         gains = np.diff(selector.information_, prepend=0).tolist()
         totals, pvalues = selector.information_.tolist(), selector.pvalues_.tolist()

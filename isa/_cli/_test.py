@@ -72,7 +72,7 @@ def _compare_columns(job: Job, level: float, options: dict[str, Any]) -> Outcome
 def _compare_pairs(job: Job, level: float, options: dict[str, Any]) -> Outcome:
     variables = table_and_target(job)
     _, rows, result = describe(variables, "and")
-    options |= job.given("correction") | {"given": variables.get("given")}
+    options |= job.given("correction") | {role: variables.get(role) for role in ("given", "groups")}
     found = est.pairwise_test(variables["x"], level=level, **options)
     table = found.to_frame()
     text = (

@@ -13,6 +13,7 @@ from .._io._columns import named_column, quoted
 from .._io._kinds import doubt, kind, with_times
 from ._job import Job, printable
 from ._order import in_time_order
+from ._subjects import group_columns, point_out_subjects
 
 Variables = dict[str, pd.DataFrame]  # the library's argument -> its columns
 
@@ -38,6 +39,7 @@ def time_series(job: Job) -> Variables:
     """Read the source -x and the target -y. Rows with a gap stay, so that no lag is changed."""
     args = job.args
     _require(not args.versus, "--versus is a separate sample. For more series, list more files.")
+    _require(not args.groups, "A transfer follows series: name their subjects with --trials.")
     _require(args.x and args.y, "Name the source and the target, as in -x rain -y flow.")
     roles = {"x": args.x, "y": args.y, "given": args.given, "trials": args.trials}
     return _paired(job, job.read(args.files), timed=True, keep_gaps=True, **roles)
@@ -85,7 +87,8 @@ def two_samples(job: Job) -> Variables:
         wanted = list(samples["x"]) if first._named and second._named else EVERY
         absent = [name for name in wanted if not named_column(second, name)]
         _require(not absent, f"{args.versus} lacks {quoted(absent)}. Name its columns with -y.")
-    return samples | _paired(job, second, y=wanted, given_y=args.given)
+    theirs = _paired(job, second, y=wanted, given_y=args.given)
+    return samples | {role.replace("groups", "groups_y"): table for role, table in theirs.items()}
 
 
 def estimator_options(job: Job, default: est.KSG | est.KNN) -> dict[str, Any]:
@@ -116,7 +119,9 @@ def describe(variables: Variables, relation: str) -> tuple[str, str, dict[str, A
     links = {"x": "", "y": f" {relation} ", "target": " about ", "given": " given "}
     columns = "".join(link + _vector(names[role]) for role, link in links.items() if role in names)
     counts = dict.fromkeys(f"{len(table):,}" for table in variables.values())
-    return columns, f"{' and '.join(counts)} rows", names | {"n_samples": len(variables["x"])}
+    rows = f"{' and '.join(counts)} rows"
+    rows += f", grouped by {_vector(names['groups'])}" if "groups" in names else ""
+    return columns, rows, names | {"n_samples": len(variables["x"])}
 
 
 def as_text(table: pd.DataFrame | pd.Series) -> str:
@@ -148,6 +153,9 @@ def _paired(
 ) -> Variables:
     roles = {role: job.columns(recording, spec) for role, spec in specs.items() if spec is not None}
     named = [name for role, spec in specs.items() if spec for name in roles[role]]
+    if subjects := group_columns(job, recording):
+        _require(set(named).isdisjoint(subjects), "--groups must not be among the variables.")
+        roles["groups"], named = subjects, named + subjects
     remedy = None if job.args.drop_missing else "Pass --drop-missing to leave out such rows."
     for role in (role for role, spec in specs.items() if spec is EVERY):
         roles[role] = [name for name in roles[role] if name not in named]
@@ -160,9 +168,11 @@ def _paired(
     _require(complete.any(), f"{recording._origin}: every row has a gap in {quoted(names)}.")
     if not complete.all():
         job.note(f"Left out {(~complete).sum():,} of {len(complete):,} rows, which have a gap.")
-    rows = in_time_order(job, recording, roles.get("trials", [])) if timed else slice(None)
+    rows = in_time_order(job, recording, roles.get("trials", subjects)) if timed else slice(None)
     table = with_times(recording.table[names].iloc[rows].loc[(complete | keep_gaps)[rows]])
-    for name in names:
+    if not keep_gaps:  # as only a series does, which has --trials
+        point_out_subjects(job, recording, names, in_hand=named)
+    for name in (name for name in names if name not in subjects):
         if kind(table[name]) == "category":
             job.note(f"{name!r} is used as categories: {quoted(table[name].dropna().unique(), 4)}.")
         elif seems := doubt(table[name]):

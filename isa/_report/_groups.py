@@ -18,7 +18,7 @@ def clusters_of(grouper: "FeatureGrouper") -> "FeatureGrouper | None":
     if grouper.n_groups not in (None, "auto"):
         return None
     clusters = grouper.cut("auto")
-    return clusters if len(clusters.groups_) > grouper.n_independent_groups_ else None
+    return clusters if len(clusters.groups_) > _n_independent(grouper) else None
 
 
 def groups_page(name: str, grouper: "FeatureGrouper") -> Page:
@@ -48,6 +48,12 @@ def groups_page(name: str, grouper: "FeatureGrouper") -> Page:
     return page
 
 
+def _n_independent(grouper: "FeatureGrouper") -> int:
+    """Count the independent groups as a cut does, without the constants."""
+    varying = set(grouper.columns_)
+    return sum(group[0] in varying for group in grouper.cut(None).groups_)
+
+
 def _rows(label: str, grouper: "FeatureGrouper") -> list[dict[str, object]]:
     rows, table = [], grouper.to_frame()
     for number, group in table.to_dict("index").items():
@@ -61,10 +67,7 @@ def _rows(label: str, grouper: "FeatureGrouper") -> list[dict[str, object]]:
 
 
 def _about_clusters(clusters: "FeatureGrouper") -> str:
-    n_groups, doubtful = (
-        clusters.n_independent_groups_,
-        np.flatnonzero(clusters.stability_ < _STABLE),
-    )
+    n_groups, doubtful = _n_independent(clusters), np.flatnonzero(clusters.stability_ < _STABLE)
     text = f"The {len(clusters.columns_)} columns form {len(clusters.groups_)} clusters. "
     if n_groups == 1:
         text += "They still depend somewhat on one another, so they are one independent group."
@@ -77,8 +80,8 @@ def _about_clusters(clusters: "FeatureGrouper") -> str:
 
 
 def _about_groups(grouper: "FeatureGrouper") -> str:
-    n_groups, n_columns = len(grouper.groups_), len(grouper.columns_)
-    if n_groups > grouper.n_independent_groups_:
+    n_groups, n_columns = len(grouper.groups_), sum(map(len, grouper.groups_))
+    if grouper.n_groups is not None and n_groups > _n_independent(grouper):
         return (
             f"The {n_columns} columns were cut into {n_groups} groups, which are not independent."
         )

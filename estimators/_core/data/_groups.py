@@ -33,8 +33,8 @@ def groups_in_use(groups: Variable) -> Variable:
     used, codes = np.unique(groups.values[:, 0].astype(int), return_inverse=True)
     if len(used) == 1:
         raise ValueError(
-            f"{groups.name} puts all the rows in a single group, so nothing shows how groups vary. "
-            "Leave it out to describe that group alone."
+            f"All the rows are in a single group, which shows nothing of how groups vary. Leave "
+            f"out {groups.name} to describe that group alone."
         )
     return replace(groups, values=1.0 * codes[:, None], levels=(np.take(groups.levels[0], used),))  # type: ignore[arg-type]
 
@@ -70,6 +70,11 @@ class Groups:
         """
         parts = [dct(functions[:, rows], norm="ortho")[..., 1:] for rows in self._by_size()]
         return np.hstack([part.reshape(len(functions), -1) for part in parts])
+
+    @property
+    def orders(self) -> np.ndarray:
+        """The number of half waves in each contrast."""
+        return np.concatenate([np.arange(1, size) for size in np.sort(self.sizes)])
 
     def from_contrasts(self, contrasts: np.ndarray) -> np.ndarray:
         """Return the centred function that has these contrasts."""

@@ -5,6 +5,7 @@ the generalised covariance measure (Shah and Peters, 2020), one good regression 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -138,7 +139,7 @@ def smooth_test(
     target: Expansion, lefts: list[np.ndarray], multiplicities: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the strength and the p-value of each term's residual functions."""
-    strengths, _, pvalues = compare(target, [Expansion(f, target.truncations) for f in lefts])
+    strengths, _, pvalues = compare(target, [replace(target, functions=f) for f in lefts])
     # However tight a link, the smooth test's squared t stays below a third of the rows, and
     # Bonferroni's bound asks for twice the log of its factor. There must be room to spare.
     short = target.functions.shape[1] / 3 < 3 * 2 * np.log(multiplicities)

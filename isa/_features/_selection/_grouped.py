@@ -41,7 +41,7 @@ class GivenInGroups(Given):
             ridge = smooth_regression(*self._regressors, np.arange(candidates.n_rows), level)
             left = orthonormal(left_at(level, ridge, functions.astype(float), continuous))
             n, freedom = left.shape[1], ridge.fit(level(functions)[0], 1).freedom
-            cuts = level.truncations(TRUNCATIONS, functions[0])
+            cuts = level.truncations(TRUNCATIONS)
             expansion = Expansion(left, cuts, design_effect=n / max(n - freedom, 1))
             self._levels.append((level, ridge, expansion))
 
@@ -55,7 +55,8 @@ class GivenInGroups(Given):
         multiplicities = len(self._levels) * np.array([term.multiplicity for term in terms])
         found = []
         for level, ridge, target in self._levels:
-            lefts = list(map(orthonormal, residuals_of(ridge, list(map(level.expand, wholes)))))
+            units = [level(level.expand(whole)) for whole in wholes]
+            lefts = list(map(orthonormal, residuals_of(ridge, units)))
             strengths, pvalues = smooth_test(target, lefts, multiplicities)
             found.append([strengths * target.functions.shape[1] / len(wholes[0].T), pvalues])
         strengths, pvalues = np.sum(found, axis=0)[0], multiplicities * np.min(found, axis=0)[1]
