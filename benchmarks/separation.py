@@ -1,20 +1,20 @@
 """Measure the accuracy of `ISA` and of its verdict, in Markdown.
 
-Usage: python benchmarks/separation.py [accuracy] [ablation] [ica] [verdict]
+Usage: python benchmarks/separation.py [accuracy] [ablation] [objectives] [ica] [verdict]
 """
 
 import sys
 import warnings
-from unittest.mock import patch
 
 import numpy as np
+import optax
 from problems import HIDDEN, ORDINARY, error, fastica, picard, standard_recipe
+from scipy.linalg import expm
 from scipy.stats import gmean
 from tables import table
 
 import estimators as est
 from isa import ISA, datasets
-from isa._engine._descent import Descent
 
 
 def ours(data, dims=None, **options):
@@ -48,21 +48,32 @@ def ablation():
     def ratio(**options):
         return typical(lambda p: ours(p, **options)) / recipe
 
-    def stay(batches, start, blocks, method, report):
-        return Descent(method, blocks, [start])
-
     def rows():
-        with patch("isa._stages._solve.descend", stay):
-            yield "The start alone", "", "", ratio()
+        yield "The start alone", "", "", ratio(optimizer=optax.set_to_zero(), max_iter=1)
         for name, objective, options in (
             ("The mixture", est.GMM, {}),
-            ("kNN", est.KNN, {"adaptive": False}),
-            ("REGO", est.REGO, {"adaptive": False}),
-            ("The default blend", est.KNN, {}),
+            ("kNN", est.KNN, {}),
+            ("REGO", est.REGO, {}),
+            ("The default blend", est.KNN, {"adaptive": True}),
         ):
             yield name, *(ratio(estimator=objective(alpha=a), **options) for a in (0.5, 0.9, 1))
 
     table(["Objective", "alpha 0.5", "alpha 0.9", "alpha 1"], rows())
+
+
+def objectives():
+    """Each named objective with each optimiser, on the letters, from a start that is 0.2 off."""
+
+    def row(estimator):
+        errors = []
+        for seed, data in enumerate(draws(ORDINARY["3 letters"])):
+            turn = expm(np.random.default_rng(seed).normal(0, 0.1, data.mixing.shape))
+            options = {"estimator": estimator, "init": np.linalg.inv(data.mixing @ turn)}
+            errors.append([ours(data, optimizer=name, **options) for name in optimizers])
+        return f'`"{estimator}"`', *(f"{value:.4f}" for value in np.median(errors, axis=0))
+
+    optimizers = ["lbfgs", "adam", "sgd"]
+    table(["`estimator`", *optimizers], map(row, ("knn", "rego", "gmm", "auto")))
 
 
 def ica():
@@ -103,6 +114,8 @@ def verdict():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sections = {section.__name__: section for section in (accuracy, ablation, ica, verdict)}
+    sections = {
+        section.__name__: section for section in (accuracy, ablation, objectives, ica, verdict)
+    }
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -7,12 +7,16 @@ import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 
 from isa._cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+WORDS = ROOT / "examples/word_subspaces.py"  # Without a file, it downloads a model.
+EXAMPLES = sorted(set(ROOT.glob("examples/[!_]*.py")) - {WORDS})
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
 
 
@@ -56,9 +60,20 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/[!_]*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_runs_and_shows_something(path, tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(path.parent)
     monkeypatch.setattr(sys, "argv", [str(path), "--quick", "--out", str(tmp_path)])
     runpy.run_path(str(path), run_name="__main__")
     assert capsys.readouterr().out or any(tmp_path.iterdir())
+
+
+def test_the_example_on_words_puts_each_topic_in_one_subspace(tmp_path, monkeypatch, capsys):
+    rng, topics = np.random.default_rng(0), np.arange(1800) % 3
+    vectors = rng.normal(size=(1800, 6)) * np.where(topics[:, None] == np.arange(6) // 2, 4, 1)
+    words = pd.Index(np.array(["bird", "fish", "tree"])[topics], name="word")
+    pd.DataFrame(vectors @ rng.normal(size=(6, 6)), words, list("abcdef")).to_csv("words.csv")
+    monkeypatch.setattr(sys, "argv", ["", "words.csv", "--n-components", "6", "--size", "2"])
+    runpy.run_path(str(WORDS), run_name="__main__")
+    listed = [re.findall("[a-z]+", part) for part in capsys.readouterr().out.split("Subspace")[1:]]
+    assert {max(part, key=part.count) for part in listed} == set(words)

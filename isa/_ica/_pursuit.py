@@ -17,7 +17,7 @@ REACH = 12  # dimensions, beyond which even those are unlikely to find anything
 _LENGTHS = (1.0, 9.0)  # of a frequency: detail down to about a tenth of a standard deviation
 _PEAK_WIDTH = 1.5  # a peak's coordinate that is nearer to 0 than this is no part of it
 _LARGEST_SET = 6  # every one of its subsets is tried
-_FOOTHILL = 1.1  # a search goes on around a peak while that finds one this much higher
+_HIGHER = 1.1  # a search goes on around a peak while that finds one this much higher
 _SURVIVORS = (1, 1, 0.4, 1, 0.4, 1, 0.5, 1, 1, 1)  # the share kept after each step of a climb
 _N_LEADS = 32  # of the highest frequencies, which join the next round
 
@@ -94,9 +94,9 @@ def _search(
         leads, heights = _race(z, np.vstack([leads, _draw(known, rest, size, rng)]), rest)
         if heights[0] > enough:
             break
-    # The first peak to be found may be a foothill, whose direction is less exact.
-    before = enough / _FOOTHILL
-    while heights[0] > _FOOTHILL * before:
+    # The first peak to be found may be a weak local maximum, whose direction is less exact.
+    before = enough / _HIGHER
+    while heights[0] > _HIGHER * before:
         before = heights[0]
         nearby = rng.normal(rng.choice(leads[heights > enough], size // 4), 5 / len(z.T) ** 0.5)
         leads, heights = _race(z, np.vstack([leads, nearby]), rest)
