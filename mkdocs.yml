@@ -37,7 +37,9 @@ nav:
       - A drift: tutorials/drift.md
   - How to separate:
       - how-to/separation.md
+      - how-to/functional.md
       - how-to/recordings.md
+      - how-to/streams.md
       - how-to/eeg.md
       - how-to/rooms.md
       - how-to/joint.md

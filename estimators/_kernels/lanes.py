@@ -89,7 +89,7 @@ def _emit(instruction: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @intrinsic
-def spread(_: Any, value: Any) -> Any:
+def broadcast(_: Any, value: Any) -> Any:
     """One number in every lane."""
 
     def instruction(builder: Any, value: Any) -> Any:

@@ -27,7 +27,7 @@ def chunks(n_rows: int, n_columns: int) -> Iterator[slice]:
     return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
 
-def spread(length: int, n: int) -> np.ndarray:
+def stratified(length: int, n: int) -> np.ndarray:
     """Choose at most `n` positions in order, evenly spread but in step with no periodic signal."""
     if length <= n:
         return np.arange(length)
@@ -62,7 +62,7 @@ class Rows:
 
     def sample(self, n: int = SAMPLE_ROWS) -> np.ndarray:
         """Take at most `n` rows from all over the spans."""
-        return self.at(self.spans.rows(spread(len(self), n)))
+        return self.at(self.spans.rows(stratified(len(self), n)))
 
     def mapped(self, matrix: np.ndarray, centre: np.ndarray) -> Self:
         """Return the rows ``matrix @ (row - centre)``."""

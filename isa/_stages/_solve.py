@@ -5,7 +5,7 @@ import numpy as np
 from estimators import KNN
 
 from .._data._batches import Batch, Batches
-from .._data._rows import sample_rows, spread
+from .._data._rows import sample_rows, stratified
 from .._engine._descent import Descent, Method, descend
 from .._engine._mixing._demixing import Demixing
 from ._group import Sizes, joined, partitions
@@ -71,8 +71,8 @@ def solve_from(
 
 def first_rotation(z: np.ndarray, sizes: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Start and group independent white rows, and give the blocks in the order of `sizes`."""
-    matrix, links = start(Batch(z[spread(len(z), rows_to_start(z.shape[1]))]), "ica", rng)
-    sample = Batch(z[spread(len(z), sample_rows(z.shape[1]))])
+    matrix, links = start(Batch(z[stratified(len(z), rows_to_start(z.shape[1]))]), "ica", rng)
+    sample = Batch(z[stratified(len(z), sample_rows(z.shape[1]))])
     rivals = [
         Demixing.grouped(matrix, g) for g in partitions(sample.mapped(matrix), sizes, links, rng)
     ]

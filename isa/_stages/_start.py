@@ -9,7 +9,7 @@ from estimators._core.blas import mapped_rows
 from estimators._core.whitening import inverse_root
 
 from .._data._batches import Batch
-from .._data._rows import SAMPLE_ROWS, sample_rows, spread
+from .._data._rows import SAMPLE_ROWS, sample_rows, stratified
 from .._ica._fastica import fixed_point
 from .._ica._pursuit import departures, linked_sets, noise_level, pursue
 from .._ica._second_order import diagonalise
@@ -65,7 +65,7 @@ def _rotate_alike(y: Batch, way: Way, rng: np.random.Generator) -> Start:
 def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator) -> Start:
     """Turn white, independent rows. FastICA sets out from the rotation `first`."""
     rotation, n_clear = fixed_point(z, first) if way == "ica" else np.eye(z.shape[1]), 0
-    sample, z = z[spread(len(z), sample_rows(z.shape[1]))], z[spread(len(z), SAMPLE_ROWS)]
+    sample, z = z[stratified(len(z), sample_rows(z.shape[1]))], z[stratified(len(z), SAMPLE_ROWS)]
     if way == "sweep":
         return Start(sweep(z), [])
     if way == "ica":
@@ -85,8 +85,8 @@ def _is_clear(y: np.ndarray) -> np.ndarray:
 
 def _shared_residuals(y: Batch) -> np.ndarray:
     """Whiten all the columns in time with one filter, which leaves their mixing as it is."""
-    windows = lagged_windows(y, spread(len(y.present), SAMPLE_ROWS))
+    windows = lagged_windows(y, stratified(len(y.present), SAMPLE_ROWS))
     filters = autoregression(np.vstack(np.split(windows, y.rows.shape[1], axis=2)))
     shocks = residuals(filters * np.eye(y.rows.shape[1]), y)
-    shocks = shocks[spread(len(shocks), rows_to_start(shocks.shape[1]))]
+    shocks = shocks[stratified(len(shocks), rows_to_start(shocks.shape[1]))]
     return shocks - shocks.mean(axis=0)

@@ -33,7 +33,7 @@ def align(affinity: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
     n_sets, _, d, _ = affinity.shape
     present = np.tile(np.arange(d), (n_sets, 1))
 
-    def pull(orders: np.ndarray, k: int) -> np.ndarray:
+    def affinity_to_others(orders: np.ndarray, k: int) -> np.ndarray:
         return np.take_along_axis(affinity[k], orders[:, None], axis=2).sum(axis=0)
 
     def matched(anchor: int) -> np.ndarray:
@@ -47,13 +47,13 @@ def align(affinity: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
         for _ in range(_MOST_SWEEPS):
             before = orders.copy()
             for k, size in enumerate(sizes):
-                orders[k, :size] = best_order(pull(orders, k)[:size, :size])
+                orders[k, :size] = best_order(affinity_to_others(orders, k)[:size, :size])
             if np.array_equal(orders, before):
                 break
         return orders
 
     def total(orders: np.ndarray) -> float:
-        return sum(np.trace(pull(orders, k)[orders[k]]) for k in range(n_sets))
+        return sum(np.trace(affinity_to_others(orders, k)[orders[k]]) for k in range(n_sets))
 
     smallest = np.flatnonzero(np.equal(sizes, min(sizes)))
     anchors = [

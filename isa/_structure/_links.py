@@ -15,7 +15,7 @@ from estimators._core.whitening import unit_variance
 from estimators._dependence import critical_score, normal_score
 
 from .._data._batches import Batch
-from .._data._rows import SAMPLE_ROWS, spread
+from .._data._rows import SAMPLE_ROWS, stratified
 from .._time._innovations import innovations
 from .._time._predictor import first_predictor
 from .._time._spectra import short_time_spectra
@@ -51,7 +51,7 @@ class Components:
         )
 
     def sample(self, n: int = SAMPLE_ROWS) -> Self:
-        return self.take(spread(len(self.values), n))
+        return self.take(stratified(len(self.values), n))
 
 
 class Links(NamedTuple):

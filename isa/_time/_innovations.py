@@ -12,7 +12,7 @@ import numpy as np
 
 from estimators._core.formulas import Array
 from estimators._kernels.compile import kernel
-from estimators._kernels.lanes import WIDTH, load_at, multiply_add, spread, store_at
+from estimators._kernels.lanes import WIDTH, broadcast, load_at, multiply_add, store_at
 
 from .._data._batches import Batch
 from .._data._loudness import Windows, smooth
@@ -162,11 +162,11 @@ def _filter(columns: np.ndarray, filters: np.ndarray, present: np.ndarray) -> np
         unbroken = stop - start == WIDTH and present[stop - 1] - row == WIDTH - 1
         for j in range(d):
             if unbroken:
-                lanes = spread(0.0)
+                lanes = broadcast(0.0)
                 for i in range(d):
                     for lag in range(len(filters)):
                         past = load_at(columns, i * n_rows + row - lag)
-                        lanes = multiply_add(spread(filters[lag, i, j]), past, lanes)
+                        lanes = multiply_add(broadcast(filters[lag, i, j]), past, lanes)
                 store_at(result, j * n + start, lanes)
                 continue
             for t in range(start, stop):

@@ -7,7 +7,7 @@ from estimators._core.gaussian import gaussian_entropy
 from estimators._core.whitening import inverse_root
 
 from .._data._batches import Batch
-from .._data._rows import SAMPLE_ROWS, spread
+from .._data._rows import SAMPLE_ROWS, stratified
 from ._innovations import Predictor, innovations, residuals
 from ._spectra import SPECTRAL_FLOOR, distant_rows
 
@@ -27,7 +27,7 @@ def choose_predictor(block: Batch, spectrum_shared: bool = False) -> Predictor |
     if block.timing is None or (predictor := first_predictor(block)) is None:
         return None
     y, log_volume, scale = innovations(predictor, block)
-    chosen, highest = spread(len(y), SAMPLE_ROWS), gaussian_entropy(y.shape[1])
+    chosen, highest = stratified(len(y), SAMPLE_ROWS), gaussian_entropy(y.shape[1])
     if spectrum_shared and _negentropy((y * scale[:, None])[chosen]) < _FAINT:
         distant = distant_rows(block.present)
         if _negentropy(distant) > _FAINT + LEAST_GAIN / len(distant):
@@ -57,7 +57,7 @@ def fit_predictor(block: Batch, previous: Predictor | None) -> Predictor:
     """Fit the filters, weighting down the rows that `previous` finds loud, and then the scale."""
     assert block.timing is not None
     n = len(block.timing.present)
-    chosen = spread(n, SAMPLE_ROWS)
+    chosen = stratified(n, SAMPLE_ROWS)
     scale = np.broadcast_to(innovations(previous, block).scale, n)[chosen, None]
     filters = autoregression(lagged_windows(block, chosen) / scale[:, None])
     errors = residuals(filters, block)

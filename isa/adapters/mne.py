@@ -80,14 +80,16 @@ def _principal_form(
 
     Those few span both the patterns and the filters. The demixing's first rows are the filters.
     """
-    patterns, spreads, _ = np.linalg.svd(mixing, full_matrices=False)
+    patterns, singular_values, _ = np.linalg.svd(mixing, full_matrices=False)
     rest = null_space(patterns.T)
     filters = np.linalg.qr(demixing.T).Q
     turn, sines, _ = np.linalg.svd(rest.T @ filters)
     n_more = int(np.sum(sines > RANK_TOLERANCE))
     axes = np.hstack([patterns, rest @ turn]).T
-    square = np.eye(len(demixing) + n_more) / spreads[-1]
+    square = np.eye(len(demixing) + n_more) / singular_values[-1]
     square[: len(demixing)] = demixing @ axes[: len(square)].T
     # The model does not know the variance of what it left out. MNE needs only a positive number.
-    variances = np.r_[spreads**2, np.full(rest.shape[1], (RANK_TOLERANCE * spreads[-1]) ** 2)]
+    variances = np.r_[
+        singular_values**2, np.full(rest.shape[1], (RANK_TOLERANCE * singular_values[-1]) ** 2)
+    ]
     return axes, variances, square

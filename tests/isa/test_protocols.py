@@ -94,9 +94,9 @@ def test_a_rotation_stays_one_after_any_step():
 
 
 def test_the_preconditioner_is_the_inverse_root_of_each_pairs_hessian():
-    direct, crossed = Instantaneous()._inverse_root(np.array([[1.0, 5], [2, 1]]))
+    direct, crossed = Instantaneous()._inverse_root(np.array([[1.0, 5], [2, 1]]), 1.5)
     root = np.array([[direct[0, 1], crossed[0, 1]], [crossed[1, 0], direct[1, 0]]])
-    assert np.allclose(root @ [[5, 1], [1, 2]] @ root, np.eye(2))
+    assert np.allclose(root @ [[5, 1.5], [1.5, 2]] @ root, np.eye(2))
 
 
 @dataclass(frozen=True)

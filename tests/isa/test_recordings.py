@@ -79,19 +79,16 @@ def test_gaussian_rhythms_need_their_order():
     assert error(model, data) > 0.1
 
 
-class Cauchy:
-    def search(self, y, blocks):
-        return ()
-
-    def evaluate(self, y, blocks, graph):
+class Cauchy(est.Objective):
+    def value(self, state, y):
         xp = y.__array_namespace__()
         return xp.mean(xp.sum(2 * xp.log(1 + y**2), axis=1))
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"estimator": "rego"}, {"adaptive": False}, {"estimator": Cauchy()}, {"orthogonal": True}],
-    ids=["rego", "knn", "contrast", "orthogonal"],
+    [{"estimator": "rego"}, {"estimator": "knn"}, {"estimator": Cauchy()}, {"orthogonal": True}],
+    ids=["rego", "knn", "own", "orthogonal"],
 )
 def test_any_objective_works_on_the_innovations(options):
     rng = np.random.default_rng(0)

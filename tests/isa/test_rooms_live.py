@@ -74,12 +74,12 @@ def test_a_crowd_is_counted():
 @pytest.mark.parametrize("name", CASES)
 def test_the_sources_of_any_recording_sum_to_it_and_survive_saving(models, name, tmp_path):
     model, X = models[name], np.random.default_rng(0).normal(3, 1, (5000, 2))
-    parts = [model.project(X, number) for number in range(model.n_sources_)]
+    parts = [model.project(X, number, check=False) for number in range(model.n_sources_)]
     np.testing.assert_allclose(sum(parts), X, atol=1e-9)
     np.testing.assert_allclose(model.transform(X).sum(axis=1), X[:, 0], atol=1e-9)
     isa.save(model, tmp_path / "model.npz")
     again = isa.load(tmp_path / "model.npz")
-    assert np.array_equal(again.project(X, 0), parts[0])
+    assert np.array_equal(again.project(X, 0, check=False), parts[0])
     assert again.verdict_ == model.verdict_
 
 

@@ -10,6 +10,7 @@ import estimators as est
 import isa
 
 FIXTURES = Path(__file__).parent / "fixtures"
+RECORDS = ("_diagnosis", "_profile", "_window", "verdict_")
 
 
 @pytest.fixture
@@ -59,8 +60,8 @@ def test_version_3_files_open_whole(mixing):
         X, sources = known["X"].astype(float), known["sources"]
     X, other = (list(x) if mixing == "joint" else x for x in (X, X * [1, 5]))
     np.testing.assert_allclose(np.array(model.transform(X))[..., :50, :], sources, atol=1e-6)
-    assert model.check(X).separated
-    assert "mixed otherwise" in model.check(other).mismatch
+    assert not model.check(X).mismatch
+    assert model.check(other).mismatch
 
 
 def test_a_round_trip_changes_nothing(tmp_path):
@@ -70,7 +71,7 @@ def test_a_round_trip_changes_nothing(tmp_path):
     loaded = isa.load(tmp_path / "model.npz")
     assert vars(loaded).keys() == vars(model).keys()
     for name, value in vars(model).items():
-        unpack = vars if name in ("_diagnosis", "_profile", "verdict_") else lambda value: value
+        unpack = vars if name in RECORDS else lambda value: value
         np.testing.assert_equal(unpack(getattr(loaded, name)), unpack(value))
     assert np.array_equal(loaded.transform(X), model.transform(X))
 

@@ -8,12 +8,12 @@ from ..compile import inlined, kernel
 from ..lanes import (
     WIDTH,
     Lanes,
+    broadcast,
     divide,
     full_rows,
     load,
     multiply,
     multiply_add,
-    spread,
     store,
     subtract,
 )
@@ -75,8 +75,8 @@ def _evaluate(
                 store(monomials, j, multiply(load(monomials, 1 + a), load(monomials, 1 + b)))
                 j += 1
         log_density, total = responsibilities(monomials, 0, terms, shares)
-        store(found, tile, subtract(spread(0.0), log_density))
-        scale, j = divide(spread(-1.0), total), 1 + d
+        store(found, tile, subtract(broadcast(0.0), log_density))
+        scale, j = divide(broadcast(-1.0), total), 1 + d
         for a in range(d):
             row_a = (1 + a) * n_tiles + tile
             store(found, row_a, _mean(terms, 1 + a, shares, scale))
@@ -90,7 +90,7 @@ def _evaluate(
 
 @inlined
 def _mean(terms: np.ndarray, j: int, shares: np.ndarray, scale: Lanes) -> Lanes:
-    mean = spread(0.0)
+    mean = broadcast(0.0)
     for c in range(len(terms)):
-        mean = multiply_add(spread(terms[c, j]), load(shares, c), mean)
+        mean = multiply_add(broadcast(terms[c, j]), load(shares, c), mean)
     return multiply(mean, scale)

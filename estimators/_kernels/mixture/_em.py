@@ -12,6 +12,7 @@ from ..lanes import (
     WIDTH,
     Lanes,
     add,
+    broadcast,
     divide,
     frexp,
     full_rows,
@@ -19,7 +20,6 @@ from ..lanes import (
     maximum,
     multiply,
     multiply_add,
-    spread,
     store,
     subtract,
 )
@@ -39,10 +39,10 @@ def tiled(rows: np.ndarray) -> np.ndarray:
 @inlined
 def _exp(x: Lanes) -> Lanes:
     """Take ``exp(x / 32) ** 32`` for x up to 0, which is good to 1e-8."""
-    x = multiply(maximum(x, spread(-32.0)), spread(1 / 32))
-    power = spread(1 / 120)
+    x = multiply(maximum(x, broadcast(-32.0)), broadcast(1 / 32))
+    power = broadcast(1 / 120)
     for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-        power = multiply_add(power, x, spread(coefficient))
+        power = multiply_add(power, x, broadcast(coefficient))
     for _ in range(5):
         power = multiply(power, power)
     return power
@@ -52,11 +52,11 @@ def _exp(x: Lanes) -> Lanes:
 def _log(x: Lanes) -> Lanes:
     """Sum the series of ``2 artanh((m - c) / (m + c))`` for the mantissa, to within 1e-12."""
     mantissa, power = frexp(x)
-    ratio = divide(subtract(mantissa, spread(2**0.5)), add(mantissa, spread(2**0.5)))
-    series = spread(0.0)
+    ratio = divide(subtract(mantissa, broadcast(2**0.5)), add(mantissa, broadcast(2**0.5)))
+    series = broadcast(0.0)
     for odd in range(13, 0, -2):
-        series = multiply_add(series, multiply(ratio, ratio), spread(2 / odd))
-    return multiply_add(series, ratio, multiply(add(power, spread(0.5)), spread(np.log(2))))
+        series = multiply_add(series, multiply(ratio, ratio), broadcast(2 / odd))
+    return multiply_add(series, ratio, multiply(add(power, broadcast(0.5)), broadcast(np.log(2))))
 
 
 @inlined
@@ -65,11 +65,11 @@ def responsibilities(
 ) -> tuple[Lanes, Lanes]:
     """Return a tile's log density, and the total by which to divide the `shares` that it fills."""
     m, f = terms.shape
-    top, total = spread(-1e300), spread(0.0)
+    top, total = broadcast(-1e300), broadcast(0.0)
     for c in range(m):
-        log_share = spread(terms[c, 0])
+        log_share = broadcast(terms[c, 0])
         for j in range(1, f):
-            log_share = multiply_add(spread(terms[c, j]), load(tiles, tile * f + j), log_share)
+            log_share = multiply_add(broadcast(terms[c, j]), load(tiles, tile * f + j), log_share)
         store(shares, c, log_share)
         top = maximum(top, log_share)
     for c in range(m):
@@ -86,8 +86,8 @@ def _expect(
     """Return the log-likelihood, and fill each lane of each component's `sums` of the monomials."""
     m, f = terms.shape
     for row in range(m * f):
-        store(sums, row, spread(0.0))
-    likelihood = spread(0.0)
+        store(sums, row, broadcast(0.0))
+    likelihood = broadcast(0.0)
     for tile in range(len(tiles)):
         log_density, total = responsibilities(tiles, tile, terms, shares)
         likelihood = multiply_add(load(counts, tile), log_density, likelihood)

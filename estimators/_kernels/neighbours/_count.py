@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.threads import share_rows
 from ..compile import kernel
-from ..lanes import WIDTH, count_bits, far_rows, less, load, lowest_bit, spread
+from ..lanes import WIDTH, broadcast, count_bits, far_rows, less, load, lowest_bit
 from ._line import spans
 from ._plane import count_in_squares
 from ._tree import STACK_DEPTH, Norm, Tree, build_tree, to_box, to_point
@@ -104,4 +104,4 @@ def _count(
             while active:
                 lane, active = lowest_bit(active), active & (active - 1)
                 found = to_point(leaves, node - len(leaves), queries, packet, lane, euclidean)
-                counts[packet, lane] += count_bits(less(found, spread(limits[packet, lane])))
+                counts[packet, lane] += count_bits(less(found, broadcast(limits[packet, lane])))

@@ -6,7 +6,7 @@ Points are numbered by their place in the tree, `leaf * WIDTH + lane`. Distances
 import numpy as np
 
 from ..compile import inlined, kernel
-from ..lanes import WIDTH, far_rows, less, load, lowest_bit, spread, store
+from ..lanes import WIDTH, broadcast, far_rows, less, load, lowest_bit, store
 from ._tree import STACK_DEPTH, Tree, build_tree, push_children, to_box, to_point
 
 _MIXED = -1
@@ -96,7 +96,7 @@ def _walk(
         if owners[node] == label:
             continue
         gaps = to_box(leaves, packet, tree.boxes, node, False, True)
-        active = lanes & less(gaps, spread(lengths[label]))
+        active = lanes & less(gaps, broadcast(lengths[label]))
         if active and node < n_leaves:
             depth = push_children(tree, node, tree.boxes, n_leaves + packet, stack, depth)
             continue
@@ -104,7 +104,7 @@ def _walk(
         while active:
             lane, active = np.int64(lowest_bit(active)), active & (active - 1)
             store(found, 0, to_point(leaves, leaf, leaves, packet, lane, True))
-            closer = less(load(found, 0), spread(lengths[label]))
+            closer = less(load(found, 0), broadcast(lengths[label]))
             while closer:
                 j, closer = np.int64(lowest_bit(closer)), closer & (closer - 1)
                 if labels[leaf * WIDTH + j] != label and found[j] < lengths[label]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.threads import share_rows
 from ..compile import kernel
-from ..lanes import WIDTH, count_bits, far_rows, less, load, spread, subtract
+from ..lanes import WIDTH, broadcast, count_bits, far_rows, less, load, subtract
 
 
 def nearest_on_line(
@@ -99,7 +99,7 @@ def _find_spans(
 ) -> None:
     """Compare rounded differences, which is how the neighbour search measures, with no branch."""
     for i in range(len(rows)):
-        query, radius, start, stop = spread(queries[i]), spread(radii[i]), 0, 0
+        query, radius, start, stop = broadcast(queries[i]), broadcast(radii[i]), 0, 0
         for first in firsts:
             not_below = count_bits(less(subtract(query, load(keys, first + start)), radius))
             not_above = count_bits(less(subtract(load(keys, first + stop), query), radius))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._core.threads import share_rows
 from ..compile import inlined, kernel
-from ..lanes import WIDTH, far_rows, less, load, lowest_bit, spread, store
+from ..lanes import WIDTH, broadcast, far_rows, less, load, lowest_bit, store
 from ._line import nearest_on_line
 from ._shortlist import Shortlist, merge_waiting, new_shortlist
 from ._tree import STACK_DEPTH, Norm, Tree, build_tree, push_children, to_box, to_point
@@ -74,7 +74,7 @@ def _search(
     best, best_rows, k = shortlist.best, shortlist.best_rows, distances.shape[1]
     for packet in range(first, last):
         for j in range(k):
-            store(best, j, spread(np.inf))
+            store(best, j, broadcast(np.inf))
         _walk(tree, packets, packet, exclude, euclidean, shortlist, stack, found)
         for lane in range(packets.sizes[len(packets.leaves) + packet]):
             row = packets.rows[packet, lane]
@@ -111,7 +111,7 @@ def _walk(
         while active:
             lane, active = lowest_bit(active), active & (active - 1)
             store(found, 0, to_point(tree.leaves, leaf, packets.leaves, packet, lane, euclidean))
-            closer = less(load(found, 0), spread(best[0, lane]))
+            closer = less(load(found, 0), broadcast(best[0, lane]))
             n, banned = n_waiting[lane], exclude[packets.rows[packet, lane]]
             while closer:
                 j, closer = lowest_bit(closer), closer & (closer - 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compile import inlined
-from ..lanes import WIDTH, far_rows, load, maximum, spread, store, where_less
+from ..lanes import WIDTH, broadcast, far_rows, load, maximum, store, where_less
 
 
 class Shortlist(NamedTuple):
@@ -42,7 +42,7 @@ def merge_waiting(shortlist: Shortlist) -> None:
         store(best, j, where_less(new, held, new, held))
         store(best_rows, j, where_less(new, held, load(waiting_rows, j), load(best_rows, j)))
     for j in range(m):
-        store(waiting, j, spread(np.inf))
+        store(waiting, j, broadcast(np.inf))
     _sort_bitonic_descending(best, best_rows)
 
 

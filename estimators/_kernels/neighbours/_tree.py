@@ -8,7 +8,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..compile import inlined, kernel
-from ..lanes import WIDTH, Lanes, absolute, add, far_rows, load, maximum, multiply, spread, subtract
+from ..lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    add,
+    broadcast,
+    far_rows,
+    load,
+    maximum,
+    multiply,
+    subtract,
+)
 
 Norm = Literal["euclidean", "max"]
 
@@ -131,9 +142,9 @@ def to_point(
     leaves: np.ndarray, leaf: int, others: np.ndarray, other: int, lane: int, euclidean: bool
 ) -> Lanes:
     """Distances from the points of one leaf to one point of another tree's leaf."""
-    d, total = leaves.shape[1], spread(0.0)
+    d, total = leaves.shape[1], broadcast(0.0)
     for c in range(d):
-        gap = subtract(load(leaves, leaf * d + c), spread(others[other, c, lane]))
+        gap = subtract(load(leaves, leaf * d + c), broadcast(others[other, c, lane]))
         total = _accumulate(total, gap, euclidean)
     return total
 
@@ -143,10 +154,10 @@ def to_box(
     leaves: np.ndarray, leaf: int, boxes: np.ndarray, node: int, far: bool, euclidean: bool
 ) -> Lanes:
     """Distances from the points of one leaf to the nearest, or farthest, point of a box."""
-    d, total = leaves.shape[1], spread(0.0)
+    d, total = leaves.shape[1], broadcast(0.0)
     for c in range(d):
         x = load(leaves, leaf * d + c)
-        below = subtract(spread(boxes[node, int(far), c]), x)
-        above = subtract(x, spread(boxes[node, 1 - int(far), c]))
-        total = _accumulate(total, maximum(maximum(below, above), spread(0.0)), euclidean)
+        below = subtract(broadcast(boxes[node, int(far), c]), x)
+        above = subtract(x, broadcast(boxes[node, 1 - int(far), c]))
+        total = _accumulate(total, maximum(maximum(below, above), broadcast(0.0)), euclidean)
     return total

@@ -78,7 +78,8 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Cells]:
                 sheet.reset_dimensions()
             return {s.title: _filled(s.values) if wanted in (None, s.title) else {} for s in found}
     book = CalamineWorkbook.from_filelike(BytesIO(path.read_bytes()))
-    sheets = (book.get_sheet_by_name(name) for name in book.sheet_names if wanted in (None, name))
+    names = [name for name in book.sheet_names if wanted in (None, name)]
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     loaded = {s.name: _filled(s.iter_rows(), s.start[1] + 1) for s in sheets if s.start}
     return {name: loaded.get(name, {}) for name in book.sheet_names}
 

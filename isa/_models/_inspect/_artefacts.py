@@ -180,5 +180,5 @@ def _muscle(excerpt: Excerpt) -> Evidence:
 def _in_robust_units(excerpt: Excerpt, kind: str) -> np.ndarray:
     """The components in an artefact's band, as rows."""
     filtered = excerpt.band(excerpt.sources, *BANDS[kind])
-    spreads = median_abs_deviation(filtered[excerpt.usable], scale="normal")
-    return (filtered / np.maximum(spreads, 1e-9)).T
+    scales = median_abs_deviation(filtered[excerpt.usable], scale="normal")
+    return (filtered / np.maximum(scales, 1e-9)).T

@@ -11,7 +11,7 @@ from estimators._core.blocks import blocks_of
 from estimators._core.whitening import inverse_root
 
 from ..._data._batches import Batches
-from ..._data._rows import SAMPLE_ROWS, Rows, spread
+from ..._data._rows import SAMPLE_ROWS, Rows, stratified
 from ..._data._spans import Spans
 from ..._engine._mixing._demixing import Demixing
 from ..._engine._mixing._joint import Joint, real_columns, real_matrix
@@ -48,9 +48,11 @@ def whitening_of(centred: np.ndarray) -> np.ndarray:
     """Return the principal axes of the standardised columns, real or complex, at unit variance."""
     scale = np.hypot.reduce(abs(centred), axis=0) / np.sqrt(len(centred))
     units = np.divide(1, scale, out=np.zeros_like(scale), where=np.ptp(centred, axis=0) != 0)
-    _, spreads, axes = np.linalg.svd(np.linalg.qr(centred * units, mode="r"), full_matrices=False)
-    kept = spreads > RANK_TOLERANCE * spreads[0]
-    return axes[kept].conj() * units * np.sqrt(len(centred)) / spreads[kept, None]
+    _, singular_values, axes = np.linalg.svd(
+        np.linalg.qr(centred * units, mode="r"), full_matrices=False
+    )
+    kept = singular_values > RANK_TOLERANCE * singular_values[0]
+    return axes[kept].conj() * units * np.sqrt(len(centred)) / singular_values[kept, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,7 @@ class Sets:
 
     @cached_property
     def sample(self) -> list[np.ndarray]:
-        return [z[spread(len(z), SAMPLE_ROWS)] for z in self.white]
+        return [z[stratified(len(z), SAMPLE_ROWS)] for z in self.white]
 
     def components(self, solution: Solution) -> list[np.ndarray]:
         """Demix the `sample`."""

@@ -34,14 +34,14 @@ def group_frequencies(powers: np.ndarray, patterns: np.ndarray) -> np.ndarray:
     def by_band(values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(reordered(values, orders), edges[:-1]) / widths[:, None, None]
 
-    def spread(band_orders: np.ndarray) -> np.ndarray:
+    def by_frequency(band_orders: np.ndarray) -> np.ndarray:
         return np.take_along_axis(orders, np.repeat(band_orders, widths, axis=0), axis=1)
 
     bands = _unit(by_band(profiles)) * by_band(weights)
     distances = abs(np.subtract.outer(range(len(bands)), range(len(bands))))
     closeness = (distances > 0) / np.sqrt(np.maximum(distances, 1))
     affinity = np.einsum("kit,ljt->klij", bands, bands, optimize=True) * closeness[..., None, None]
-    by_loudness = spread(align(affinity, [n_sources] * len(bands)))
+    by_loudness = by_frequency(align(affinity, [n_sources] * len(bands)))
 
     # The sources' directions join the bands as one more data set.
     directions = _direction_affinity(patterns, weights, by_loudness)
@@ -49,7 +49,7 @@ def group_frequencies(powers: np.ndarray, patterns: np.ndarray) -> np.ndarray:
     affinity[:-1, -1] = _DIRECTION_IN_BAND * by_band(directions)
     affinity[-1, :-1] = affinity[:-1, -1].mT
     band_orders = align(affinity, [n_sources] * len(affinity))
-    by_both = spread(band_orders[:-1, np.argsort(band_orders[-1])])
+    by_both = by_frequency(band_orders[:-1, np.argsort(band_orders[-1])])
 
     directions = _DIRECTION_AT_FREQUENCY * _direction_affinity(patterns, weights, by_both)
     scales = [_NEIGHBOURS, *_SURROUNDINGS, 2 * n_frequencies + 1]

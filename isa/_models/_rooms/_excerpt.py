@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..._data._rows import SAMPLE_ROWS, spread
+from ..._data._rows import SAMPLE_ROWS, stratified
 from ..._stages._prepare._rounding import rounding_noise
 from ..._stages._prepare._whiten import RANK_TOLERANCE
 from ._clocks import InStep
@@ -45,7 +45,7 @@ class Excerpt:
         whole = _without_clicks(raw - raw.mean(axis=0)) * fades[heard, None]
         whole *= (np.ptp(raw, axis=0) > 0) & ~_unplugged(whole, rate)
         factor = np.linalg.qr(whole, mode="r") / np.sqrt(len(whole))
-        kept = _distinct(factor, rounding_noise(raw[spread(len(raw), SAMPLE_ROWS)]))
+        kept = _distinct(factor, rounding_noise(raw[stratified(len(raw), SAMPLE_ROWS)]))
         scale = np.hypot.reduce(factor, axis=0)
         reduction = np.eye(len(scale))[kept] / scale[kept, None]
         expansion = np.linalg.lstsq(factor @ reduction.T, factor)[0].T

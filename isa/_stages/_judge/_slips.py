@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import chdtri
 
-from ..._data._rows import SAMPLE_ROWS, Rows, spread
+from ..._data._rows import SAMPLE_ROWS, Rows, stratified
 from ..._structure._changes import Shift, find_changes
 
 _SHORTEST_BLOCK, _LONGEST_BLOCK = 50, 1024  # rows
@@ -44,7 +44,7 @@ def find_slips(sources: Rows, labels: np.ndarray) -> np.ndarray:
     found = list(find_changes(measure, len(sources), _SHORTEST_BLOCK, is_real))
     stretches = pairwise([0, *found, len(sources)] if found else [])
     covariances = [
-        covariance(start + spread(stop - start, SAMPLE_ROWS)) for start, stop in stretches
+        covariance(start + stratified(stop - start, SAMPLE_ROWS)) for start, stop in stretches
     ]
     slips = []
     for row, (before, after) in zip(found, pairwise(covariances), strict=True):

@@ -39,10 +39,10 @@ def autoregression_residuals(rows: Rows, lags: int) -> Rows:
     factor = triangular_factor(piece - centre for piece in window.pieces()) / np.sqrt(len(window))
     weights = np.linalg.lstsq(factor[:, :-d], factor[:, -d:], rcond=RANK_TOLERANCE)[0]
     residual = np.hstack([-weights.T, np.eye(d)])
-    _, spreads, axes = np.linalg.svd(factor @ residual.T, full_matrices=False)
-    if spreads[-1] < RANK_TOLERANCE:
+    _, singular_values, axes = np.linalg.svd(factor @ residual.T, full_matrices=False)
+    if singular_values[-1] < RANK_TOLERANCE:
         raise ValueError(
             f"With lags={lags} some signal is predicted exactly, so it has no innovations to "
             "separate. Lower lags, or leave out columns such as time."
         )
-    return window.mapped(axes.T / spreads @ axes @ residual, centre)
+    return window.mapped(axes.T / singular_values @ axes @ residual, centre)

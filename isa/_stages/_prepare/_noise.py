@@ -19,37 +19,39 @@ class Fit(NamedTuple):
     noise: np.ndarray  # each standardised channel's variance
 
 
-def signal_axes(spreads: np.ndarray, axes: np.ndarray, scale: np.ndarray, n: int) -> np.ndarray:
+def signal_axes(
+    singular_values: np.ndarray, axes: np.ndarray, scale: np.ndarray, n: int
+) -> np.ndarray:
     """Return orthonormal rows that pick the sources' span out of the white principal components.
 
-    `spreads` and `axes` are those of the `n` standardised rows, and `scale` undoes the
+    `singular_values` and `axes` are those of the `n` standardised rows, and `scale` undoes the
     standardising. Estimates in this span weight each channel by its noise, and are the best linear
     ones. If no model of a few sources and noise fits, every direction is kept.
     """
-    if len(spreads) < 3:
-        return np.eye(len(spreads))
+    if len(singular_values) < 3:
+        return np.eye(len(singular_values))
     model: _Tall
-    if len(spreads) >= n - 1:
-        model = _Wide(spreads, axes, n)
+    if len(singular_values) >= n - 1:
+        model = _Wide(singular_values, axes, n)
     else:
         # Re-referencing projects the noise too onto the data's span, in the channels' own units.
         span = np.linalg.qr((axes * scale).T)[0]
-        model = _Tall(spreads, (axes / scale) @ span @ span.T * scale, n)
+        model = _Tall(singular_values, (axes / scale) @ span @ span.T * scale, n)
     best = min(
         [*model.fits(), *model.even_fits(scale)], key=lambda fit: fit.criterion, default=None
     )
     if best is None or best.criterion >= model.saturated:
-        return np.eye(len(spreads))
+        return np.eye(len(singular_values))
     ratios, directions = model.ratios(best.noise)
     count = int(np.sum(ratios[: best.n_factors] > _ABOVE_NOISE))
-    return directions[:count] if count else np.eye(len(spreads))
+    return directions[:count] if count else np.eye(len(singular_values))
 
 
 @dataclass(frozen=True, eq=False)
 class _Tall:
     """More rows than channels. `axes` takes each channel's noise to the principal components."""
 
-    spreads: np.ndarray
+    singular_values: np.ndarray
     axes: np.ndarray
     n: int
     saturated = 0.0  # the criterion of an arbitrary covariance
@@ -69,13 +71,13 @@ class _Tall:
 
     def constraints(self, n_factors: int, n_levels: int) -> int:
         """Count the numbers in a covariance that the model leaves no freedom to fit."""
-        rest = len(self.spreads) - n_factors
+        rest = len(self.singular_values) - n_factors
         return rest * (rest + 1) // 2 - n_levels
 
     def fits(self) -> Iterator[Fit]:
         """Fit ever more factors, with a level of noise for each channel."""
         n_channels, criteria = self.axes.shape[1], []
-        for n_factors in range(len(self.spreads) - 1):
+        for n_factors in range(len(self.singular_values) - 1):
             if self.constraints(n_factors, n_channels) < _FEWEST_CONSTRAINTS:
                 return
             bounds = [(np.log(_LEAST_NOISE), 1)] * n_channels
@@ -97,7 +99,7 @@ class _Tall:
 
     @property
     def _whitening(self) -> np.ndarray:
-        return self.axes / self.spreads[:, None]
+        return self.axes / self.singular_values[:, None]
 
     def _first_noise(self, n_factors: int) -> np.ndarray:
         """What the other channels cannot predict of each."""
@@ -134,7 +136,7 @@ class _Wide(_Tall):
 
     def _first_noise(self, n_factors: int) -> np.ndarray:
         """What the leading principal components leave of each channel."""
-        return self.spreads[n_factors:] ** 2 @ self.axes[n_factors:] ** 2
+        return self.singular_values[n_factors:] ** 2 @ self.axes[n_factors:] ** 2
 
     def _scaled(self, noise: np.ndarray) -> np.ndarray:
-        return self.spreads[:, None] * self.axes / np.sqrt(noise)
+        return self.singular_values[:, None] * self.axes / np.sqrt(noise)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_propagation
 from scipy.stats import chi2
 
-from ..._data._rows import SAMPLE_ROWS, Rows, spread, times_in_pieces
+from ..._data._rows import SAMPLE_ROWS, Rows, stratified, times_in_pieces
 from ..._data._spans import Spans
 from ..._ica._fastica import fixed_point
 from ._whiten import whiten
@@ -15,7 +15,7 @@ _BULK = 0.9
 _BEYOND_BULK = 4.0  # times the distance within which the bulk lies: 6.6 sigma for a Gaussian scalar
 _CORE_SHARES = (0.75, 0.75, 0.75, _BULK)  # of the rows, in each step towards the bulk's covariance
 _FEWEST_BEATS = 8
-_LOUD = 2  # times the bulk's spread, in one direction
+_LOUD = 2  # times the bulk's standard deviation, in one direction
 _MOST_DIRECTIONS = 3  # of a source that moves in space
 _ROWS_PER_COLUMN = 4  # with fewer, every row is far from a covariance of the others
 
@@ -28,7 +28,7 @@ def find_outliers(X: np.ndarray, spans: Spans, every: bool) -> np.ndarray:
     Outliers that repeat the row before them exactly are a dropout, which is a burst too.
     """
     outliers = np.zeros(len(X), bool)
-    sample = np.asarray(X[spans.rows(spread(len(spans), SAMPLE_ROWS))], float)
+    sample = np.asarray(X[spans.rows(stratified(len(spans), SAMPLE_ROWS))], float)
     if len(sample) < _ROWS_PER_COLUMN * (X.shape[1] + 1):
         return outliers
     bulk = _bulk(sample)
@@ -58,7 +58,7 @@ def _recur_in_a_subspace(rows: Rows, events: Spans) -> bool:
     """Whether many events keep to the same few directions, as the beats of a heart do."""
     if len(events.starts) < _FEWEST_BEATS or len(events) < _ROWS_PER_COLUMN * rows.dim:
         return False
-    z = rows.at(events.rows(spread(len(events), SAMPLE_ROWS)))
+    z = rows.at(events.rows(stratified(len(events), SAMPLE_ROWS)))
     n_loud = np.sum(np.linalg.svd(z, compute_uv=False) > _LOUD * np.sqrt(len(z)))
     return bool(n_loud < rows.dim and n_loud <= _MOST_DIRECTIONS)
 
@@ -66,8 +66,8 @@ def _recur_in_a_subspace(rows: Rows, events: Spans) -> bool:
 def _bulk(sample: np.ndarray) -> Rows:
     """Whiten by the closest rows, as the minimum covariance determinant method does."""
     deviations = sample - np.median(sample, axis=0)
-    spreads = np.quantile(abs(deviations), _BULK, axis=0)
-    z = deviations / np.where(spreads > 0, spreads, np.inf)
+    scales = np.quantile(abs(deviations), _BULK, axis=0)
+    z = deviations / np.where(scales > 0, scales, np.inf)
     for share in _CORE_SHARES:
         radii = np.linalg.norm(z, axis=1)
         core = whiten(sample, Spans.where(radii <= np.quantile(radii, share))).rows

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._data._rows import SAMPLE_ROWS, chunks, spread, times_in_pieces
+from ..._data._rows import SAMPLE_ROWS, chunks, stratified, times_in_pieces
 from ..._data._spans import Spans
 from ._clipping import MOST_LEFT_OUT, Limits
 from ._filters import highpassed
@@ -40,7 +40,7 @@ def prepare(
         )
     usable = [Spans.where(~gaps[run]) for run in whole.slices()]
     samples = [
-        run[s.rows(spread(len(s), SAMPLE_ROWS))] for run, s in zip(runs, usable, strict=True)
+        run[s.rows(stratified(len(s), SAMPLE_ROWS))] for run, s in zip(runs, usable, strict=True)
     ]
     rounding = np.max([rounding_noise(sample) for sample in samples if len(sample)], axis=0)
     limits = Limits.of(np.vstack(samples))

@@ -16,7 +16,7 @@ Reduction = int | float | Literal["auto"] | None  # components, a share of the v
 
 # Data that once were single precision, or were printed to seven digits, carry this much rounding.
 RANK_TOLERANCE = 1e-6
-_ABOVE_ROUNDING = 1.5  # a direction's spread over that of its rounding: more signal than noise
+_ABOVE_ROUNDING = 1.5  # times the standard deviation of the rounding: more signal than noise
 
 
 @dataclass(frozen=True)
@@ -50,28 +50,30 @@ def whiten(
     scale = np.hypot.reduce(factor, axis=0, initial=0)
     scale[scale <= 4 * np.spacing(np.abs(mean))] = 0
     units = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
-    _, spreads, axes = np.linalg.svd(factor * units, full_matrices=False)
+    _, singular_values, axes = np.linalg.svd(factor * units, full_matrices=False)
     precision = np.finfo(X.dtype if X.dtype.kind == "f" else float).eps
-    floating = max(RANK_TOLERANCE, precision * np.max(np.abs(mean) * units)) * spreads[0]
+    floating = max(RANK_TOLERANCE, precision * np.max(np.abs(mean) * units)) * singular_values[0]
     noise = _ABOVE_ROUNDING * np.linalg.norm(axes * rounding * units, axis=1)
-    real = spreads > np.maximum(floating, noise)
-    spreads, axes = spreads[real], axes[real]
+    real = singular_values > np.maximum(floating, noise)
+    singular_values, axes = singular_values[real], axes[real]
     # Signs are arbitrary. A direction that no symmetry of the data is orthogonal to fixes them.
     axes *= np.where(axes @ np.sqrt(np.arange(2, X.shape[1] + 2)) < 0, -1, 1)[:, None]
     if types is not None and reduction != "auto":
         pooled = pooled_scale(scale, types)[:, None]
-        inverse = scale[:, None] * axes.T * spreads
+        inverse = scale[:, None] * axes.T * singular_values
         if reduction is not None:
             _, sizes, turn = np.linalg.svd(inverse / pooled, full_matrices=False)
             inverse = inverse @ turn[: _count(sizes, reduction)].T
         matrix = np.linalg.pinv(inverse / pooled) / pooled.T
-        return Whitening(Rows(X, spans, mean, matrix[None]), len(spreads), scale, inverse)
+        return Whitening(Rows(X, spans, mean, matrix[None]), len(singular_values), scale, inverse)
     if reduction == "auto":
-        kept = signal_axes(spreads, axes[:, scale > 0], scale[scale > 0], len(spans))
+        kept = signal_axes(singular_values, axes[:, scale > 0], scale[scale > 0], len(spans))
     else:
-        kept = np.eye(len(spreads))[: _count(spreads, reduction)]
-    rows = Rows(X, spans, mean, (kept @ (axes * units / spreads[:, None]))[None])
-    return Whitening(rows, len(spreads), scale, scale[:, None] * axes.T * spreads @ kept.T)
+        kept = np.eye(len(singular_values))[: _count(singular_values, reduction)]
+    rows = Rows(X, spans, mean, (kept @ (axes * units / singular_values[:, None]))[None])
+    return Whitening(
+        rows, len(singular_values), scale, scale[:, None] * axes.T * singular_values @ kept.T
+    )
 
 
 def pooled_scale(scale: np.ndarray, types: np.ndarray) -> np.ndarray:
@@ -91,7 +93,10 @@ def _moments(X: np.ndarray, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
     return mean, triangular_factor(piece - mean for piece in pieces()) / np.sqrt(len(spans))
 
 
-def _count(spreads: np.ndarray, reduction: int | float | None) -> int | None:
+def _count(singular_values: np.ndarray, reduction: int | float | None) -> int | None:
     if not isinstance(reduction, float):
         return reduction
-    return int(np.searchsorted(np.cumsum(spreads**2), reduction * np.sum(spreads**2))) + 1
+    return (
+        int(np.searchsorted(np.cumsum(singular_values**2), reduction * np.sum(singular_values**2)))
+        + 1
+    )
