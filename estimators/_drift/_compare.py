@@ -200,14 +200,16 @@ def compare_tables(
 
         bar.set_description("Rows")
         samples = [rng.permutation(side)[:_JOINT_ROWS] for side in sides]
-        covered = inside(inputs, *samples, n_jobs=n_jobs)
+        covered = inside(inputs, samples[0], samples[1], n_jobs)
         overlap = min(covered[1].mean() / max(covered[0].mean(), 1 / len(covered[0])), 1.0)
         filled = _filled(inputs)
         joint = test(*(as_variable("the inputs", filled, rows) for rows in samples))
         bar.update()
 
         bar.set_description("Target")
-        conditional = outcome and _conditional(test, outcome, inputs, sides, overlap, max_rows, rng)
+        conditional = None
+        if outcome:
+            conditional = _conditional(test, outcome, inputs, sides, overlap, max_rows, rng)
         bar.update()
 
     pvalue = min(

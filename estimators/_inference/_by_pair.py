@@ -84,8 +84,8 @@ def pairwise_test(
     if not (pairs := list(combinations(variable.split(), 2))):
         raise ValueError("table has only one column, so it has no pair to test.")
     count = enough_permutations(n_permutations, len(pairs), "pairs", level)
-    test = partial(independence_test, **{"stop_above": level, "n_permutations": count} | options)
-    tests = estimate_each(test, pairs, random_state, n_jobs)
+    options = {"stop_above": level, "n_permutations": count} | options
+    tests = estimate_each(partial(independence_test, **options), pairs, random_state, n_jobs)
     values, pvalues = np.array([(test.statistic, test.pvalue) for test in tests]).T
     names = tuple(combinations(variable.columns, 2))
     return PairComparison(names, values, pvalues, adjust(pvalues, correction), level)

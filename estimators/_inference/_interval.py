@@ -158,8 +158,8 @@ def _estimate_halves(
 ) -> list[float]:
     """Halve the units of each sample. One that both samples share goes to the same half in both."""
     distinct = np.unique(np.concatenate(units))
-    kinds = sum(2**j * np.isin(distinct, own) for j, own in enumerate(units))
-    first = distinct[np.lexsort([rng.random(len(distinct)), kinds])[::2]]
+    kinds = [np.isin(distinct, own) for own in units]
+    first = distinct[np.lexsort([rng.random(len(distinct)), *kinds])[::2]]
     sides = [[np.isin(own, first, invert=other) for own in units] for other in (False, True)]
     halves = [list(map(_take, samples, rows)) for rows in sides]
     return [_estimate(function, half, rng, 1) for half in halves]

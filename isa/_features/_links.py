@@ -40,6 +40,7 @@ class Links:
 
     labels: np.ndarray  # (p,)
     pvalues: np.ndarray  # (p, p), each for one pair on its own
+    strengths: np.ndarray  # (p, p), the smooth test's rough information
     interactions: list[np.ndarray]  # sets of columns that were linked beyond pairs
     searches: list[Search]
     parted: np.ndarray  # columns that only the order of the rows would have linked to others
@@ -55,14 +56,15 @@ def link_columns(
     series = {j: found for j, found in enumerate(map(Series.of, expansions)) if found}
     slow = np.array(list(series), int)
     if table.groups is None:
-        pvalues = _with_exact_tests(compare_all(expansions, n_jobs).pvalues, table.values, rng)
+        strengths, _, pvalues = compare_all(expansions, n_jobs)
+        pvalues = _with_exact_tests(pvalues, table.values, rng)
         careless, among = _components(pvalues, _PAIRS * level), np.ix_(slow, slow)
         pvalues[among] = serial_pvalues(list(series.values()), pvalues[among], level, n_jobs)
         white = [series[j].innovations if j in series else expansions[j] for j in range(p)]
         views = [[replace(expansion, spectra=None) for expansion in white]]
     else:
         views = expansions_by_level(expansions, table.groups)
-        pvalues = len(views) * np.min([_test_units(view, rng, n_jobs) for view in views], axis=0)
+        strengths, pvalues = _test_levels(views, rng, n_jobs)
         careless = _components(pvalues, _PAIRS * level)
     labels = _components(pvalues, _PAIRS * level)
 
@@ -85,7 +87,7 @@ def link_columns(
         labels = _link_groups(view, labels, _GROUPS * level / len(views), n_jobs)
     parted = slow[((careless[slow, None] == careless) & (labels[slow, None] != labels)).any(axis=1)]
     scores = np.array([expansion.functions[0] for expansion in expansions])
-    return Links(labels, pvalues, interactions, searches, parted, scores)
+    return Links(labels, pvalues, strengths, interactions, searches, parted, scores)
 
 
 def weakest_correlation(n_rows: int, n_columns: int, level: float) -> float:
@@ -94,9 +96,17 @@ def weakest_correlation(n_rows: int, n_columns: int, level: float) -> float:
     return float(np.sqrt(1 - betaincinv(max(n_rows - 2, 1) / 2, 1 / 2, pair_level)))
 
 
-def _test_units(view: list[Expansion], rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
-    firsts = np.array([each.functions[0] for each in view], float).T
-    return _with_exact_tests(compare_all(view, n_jobs).pvalues, firsts, rng)
+def _test_levels(
+    views: list[list[Expansion]], rng: np.random.Generator, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pair's strength over all the units, and its p-value at either level."""
+    strengths, pvalues = [], []
+    for view in views:
+        firsts, found = np.array([e.functions[0] for e in view], float), compare_all(view, n_jobs)
+        strengths.append(found.strengths)
+        pvalues.append(_with_exact_tests(found.pvalues, firsts.T, rng))
+    n_units = [len(view[0].functions.T) for view in views]
+    return np.average(strengths, axis=0, weights=n_units), len(views) * np.min(pvalues, axis=0)
 
 
 def _with_exact_tests(

@@ -81,7 +81,7 @@ def serial_pvalues(
     pvalues = 2 * compare_all([one.innovations for one in series], n_jobs).pvalues
     in_doubt = (plain <= level) & (pvalues > level / max(plain.size, 1))
     for one, row, asked in zip(series, pvalues, in_doubt, strict=True):
-        if others := [series[j] for j in np.flatnonzero(asked)]:
+        if others := [series[j] for j in np.flatnonzero(asked).tolist()]:
             row[asked] = np.minimum(row[asked], 4 * one.regression_pvalues(others))
     return np.maximum(plain, np.minimum(pvalues, pvalues.T))
 

@@ -16,6 +16,7 @@ from ._links import Links
 
 Measure = Callable[[Sequence[Pair], str], np.ndarray]
 
+_MOST_COUNTED = 2000  # pairs, whose neighbour estimates take some ten seconds
 _SUSPECT = 0.01  # the p-value above which a neighbour estimate would add only noise
 
 
@@ -50,13 +51,18 @@ def _order_merges(similarity: np.ndarray, clusters: np.ndarray, groups: np.ndarr
 
 
 def _pairwise(links: Links, measure: Measure, noise: float) -> np.ndarray:
-    """The correlation's figure is far less noisy, so it stands unless neighbours contradict it."""
+    """The correlation's figure is far less noisy, so it stands unless neighbours contradict it.
+
+    Of many linked pairs, those are counted whose smooth strength exceeds that figure most. For the
+    rest, the strength speaks for the neighbours.
+    """
     dependence = correlation_information(links.scores)
     suspects = np.argwhere(np.triu(links.pvalues < _SUSPECT))
-    counted = measure([([a], [b]) for a, b in suspects], "Pairs")
-    for (a, b), value in zip(suspects, counted, strict=True):
-        if abs(value - dependence[a, b]) > noise:
-            dependence[a, b] = dependence[b, a] = value
+    linear, rough = (table[tuple(suspects.T)] for table in (dependence, links.strengths))
+    values, counted = np.maximum(linear, rough), np.sort(np.argsort(linear - rough)[:_MOST_COUNTED])
+    values[counted] = measure([([a], [b]) for a, b in suspects[counted]], "Pairs")
+    a, b = suspects.T
+    dependence[a, b] = dependence[b, a] = np.where(abs(values - linear) > noise, values, linear)
     return dependence
 
 
