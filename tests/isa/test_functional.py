@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import optax
 import pytest
-from scipy.linalg import expm
+from scipy.linalg import expm, polar
 from scipy.spatial import KDTree
 
 import estimators as est
@@ -23,7 +23,7 @@ ADAM = optax.adam(0.02)
 
 def perturbed(seed):
     turn = np.random.default_rng(seed).normal(0, 0.1, (4, 4))
-    return expm(turn - turn.T) @ np.linalg.inv(WHITENING @ DATA.mixing)
+    return expm(turn - turn.T) @ polar(WHITENING @ DATA.mixing)[0].T
 
 
 def error(rotation):

@@ -52,7 +52,7 @@ class Separation:
         few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
         if not (found.drift or found.delays):  # Those too make the covariance vary.
             sources = self.prepared.white.rows.mapped(matrix := self.demixing.matrix, 0 * matrix[0])
-            found = replace(found, slips=find_slips(sources, self.demixing.labels))
+            found = replace(found, slips=find_slips(sources, self.demixing.labels, self.temporal))
         return replace(
             found, few_rows=np.array(few_rows), bursts=bursts, clipped=self.prepared.clipped
         )
