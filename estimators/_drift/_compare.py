@@ -12,6 +12,7 @@ from tqdm import tqdm
 from .._core.checks import check_count, check_share
 from .._core.corrections import Correction, adjust, check_correction
 from .._core.data import Repeats, read_rows
+from .._core.run import Run
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
 from .._core.warnings import EstimationWarning, warn
@@ -19,6 +20,7 @@ from .._inference import PermutationResult, two_sample_test
 from ._columns import ColumnChange, compare_column, compare_correlations
 from ._overlap import inside
 from ._pooling import FEWEST_ROWS, Pooled, as_variable, pool_tables
+from ._size import size_of_change
 
 # The shares of the level in the test of the inputs. Most changes show in single columns.
 _BY_COLUMN, _BY_PAIR, _JOINT = 0.7, 0.15, 0.15
@@ -127,6 +129,7 @@ def compare_tables(
     new: Any,
     *,
     target: Any = None,
+    groups: Any = None,
     level: float = 0.05,
     correction: Correction = "holm",
     max_rows: int = 5000,
@@ -139,7 +142,7 @@ def compare_tables(
 
     Other inputs are told apart from another law: if rows of another kind arrive and the target
     still follows them as it did, `covariates` alarms and `conditional` does not. The rows of a
-    table must be independent of each other.
+    table must be independent of each other, or have `groups`.
 
     Parameters
     ----------
@@ -148,6 +151,9 @@ def compare_tables(
         or else by position. Identifiers, clocks and columns that one table lacks are left out.
     target : label, optional
         The column that a model predicts. The others are the inputs.
+    groups : label, optional
+        The column that names each row's subject, session or site. Each table is then represented
+        by one random row of each group.
     level : float
         The chance of a false alarm in each of the two tests, and among the columns.
     correction : {"holm", "fdr"}
@@ -177,18 +183,11 @@ def compare_tables(
     check_correction(correction)
     check_count("max_rows", max_rows, FEWEST_ROWS)
     rng = private_rng(random_state)
-    inputs, outcome, notes = pool_tables(old, new, target)
+    inputs, outcome, notes = pool_tables(old, new, target, groups, rng)
     columns = _without_repeats([*inputs, outcome] if outcome else inputs, repeats)
     inputs, outcome = columns[: len(inputs)], columns[-1] if outcome else None
     sides = np.split(np.arange(len(columns[0].values)), [columns[0].n_old])
-    test = partial(
-        two_sample_test,
-        measure="jensen-shannon",
-        stop_above=level,
-        repeats="keep",
-        random_state=int(rng.integers(2**32)),
-        n_jobs=n_jobs,
-    )
+    test = partial(_test, level=level, run=Run(1, rng, n_jobs))
     with tqdm(desc="Columns", total=len(columns) + 3, disable=not verbose, leave=False) as bar:
         changes = []
         for change in run_tasks(compare_column, columns, n_jobs=n_jobs):
@@ -202,8 +201,7 @@ def compare_tables(
         samples = [rng.permutation(side)[:_JOINT_ROWS] for side in sides]
         covered = inside(inputs, samples[0], samples[1], n_jobs)
         overlap = min(covered[1].mean() / max(covered[0].mean(), 1 / len(covered[0])), 1.0)
-        filled = _filled(inputs)
-        joint = test(*(as_variable("the inputs", filled, rows) for rows in samples))
+        joint = test(_filled(inputs), [], samples)
         bar.update()
 
         bar.set_description("Target")
@@ -261,10 +259,20 @@ def _conditional(
         cause = "a table has too few values of it" if scarce else "the inputs barely overlap"
         warn(f"A change in the law of {target.name!r} cannot be told: {cause}.", EstimationWarning)
         return PermutationResult(np.nan, np.nan, 0)
-    filled = _filled(inputs)
-    y_old, y_new = (as_variable("the target", [target], rows) for rows in samples)
-    x_old, x_new = (as_variable("the inputs", filled, rows) for rows in samples)
-    return test(y_old, y_new, given=x_old, given_y=x_new)
+    return test([target], _filled(inputs), samples)
+
+
+def _test(
+    columns: list[Pooled], given: list[Pooled], samples: list[np.ndarray], level: float, run: Run
+) -> PermutationResult:
+    """Test the `columns` given some others, in samples of the old and new rows in random order."""
+    x, y = (as_variable("the table", columns, rows) for rows in samples)
+    z, z_y = (as_variable("the inputs", given, rows) if given else None for rows in samples)
+    options: Any = {"stop_above": level, "random_state": run.rng, "n_jobs": run.n_jobs}
+    found = two_sample_test(x, y, z, given_y=z_y, estimate=False, repeats="keep", **options)
+    values = np.vstack([x.values, y.values])
+    condition = np.vstack([z.values, z_y.values]) if z and z_y else values[:, :0]
+    return replace(found, statistic=size_of_change(values, condition, len(x.values), run))
 
 
 def _filled(columns: list[Pooled]) -> list[Pooled]:

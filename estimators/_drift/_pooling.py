@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .._core.data import Variable, align, columns_of, encode, identifier_reason, read
+from .._core.data import (
+    Groups,
+    Variable,
+    align,
+    columns_of,
+    encode,
+    identifier_reason,
+    read,
+    read_groups,
+)
 from .._core.warnings import EstimationWarning, warn
 
 FEWEST_ROWS = 8
@@ -31,7 +40,7 @@ class Pooled:
 
 
 def pool_tables(
-    old: Any, new: Any, target: Any
+    old: Any, new: Any, target: Any, groups: Any, rng: np.random.Generator
 ) -> tuple[list[Pooled], Pooled | None, dict[Any, str]]:
     """Return the inputs, the target, and a note on each column that is not compared as it is."""
     ours, theirs = _columns(old, "old"), _columns(new, "new")
@@ -46,10 +55,19 @@ def pool_tables(
             f"{len(theirs)}. Name them."
         )
     for name, table in {"old": ours, "new": theirs}.items():
-        if target is not None and not any(np.isscalar(target) and target == c for c in table):
-            raise ValueError(
-                f"The target {target!r} is no column of {name}, which has {_some(table)}."
-            )
+        for role, label in {"target": target, "groups' column": groups}.items():
+            if label is not None and not (np.isscalar(label) and label in table):
+                shown = repr(label) if np.isscalar(label) else "must be a column's label. It"
+                raise ValueError(
+                    f"The {role} {shown} is no column of {name}, which has {_some(table)}."
+                )
+    if groups is not None:
+        if groups == target:
+            raise ValueError(f"{target!r} cannot be both the target and the groups.")
+        ours, theirs = (
+            _one_row_each(ours, groups, "old", rng),
+            _one_row_each(theirs, groups, "new", rng),
+        )
 
     notes = {name: "left out: only old has it" for name in ours if name not in theirs}
     notes |= {name: "left out: only new has it" for name in theirs if name not in ours}
@@ -82,6 +100,18 @@ def _columns(table: Any, name: str) -> dict[Any, Any]:
     if columns and (n := len(columns[0][1])) < FEWEST_ROWS:
         raise ValueError(f"{name} needs at least {FEWEST_ROWS} rows, got n_samples={n}.")
     return named
+
+
+def _one_row_each(
+    table: dict[Any, Any], groups: Any, name: str, rng: np.random.Generator
+) -> dict[Any, Any]:
+    labels = read_groups(table[groups], "groups").values[:, 0]
+    known = np.flatnonzero(~np.isnan(labels))
+    if (count := len(np.unique(labels[known]))) < FEWEST_ROWS:
+        found = "a single group" if count == 1 else count
+        raise ValueError(f"{name} needs at least {FEWEST_ROWS} groups, but {groups!r} has {found}.")
+    rows = known[Groups(labels[known]).draw(1, rng)]
+    return {label: column.take(rows) for label, column in table.items() if label != groups}
 
 
 def _pool(name: Any, old: Any, new: Any) -> Pooled:

@@ -13,6 +13,7 @@ from .._io._kinds import CLOCK, doubt, with_times
 from .._io._write import write_rows
 from ._folder import results
 from ._job import Job, Outcome, printable
+from ._subjects import group_columns, point_out_subjects
 from ._table import gathered
 
 DRIFTED = 3  # the exit status that --fail-on asks for
@@ -23,12 +24,12 @@ def run(job: Job) -> Outcome:
     args = job.args
     if args.fail_on == "target" and args.target is None:
         raise ValueError("--fail-on target needs --target.")
-    old, new, target = _tables(job, *(job.read([path]) for path in args.files))
+    old, new, roles = _tables(job, *(job.read([path]) for path in args.files))
     with results(args) as folder:
         from .._report import drift_page
 
         options = job.given("level", "correction", "max_rows", "repeats", "random_state", "n_jobs")
-        found = est.compare_tables(old, new, target=target, verbose=args.verbose, **options)
+        found = est.compare_tables(old, new, verbose=args.verbose, **roles, **options)
         job.note(*gathered(found.notes))
         table = found.to_frame()
         write_rows(folder / "columns.csv", [("column", *table), *table.itertuples(name=None)])
@@ -70,16 +71,26 @@ def _tables(job: Job, old: Recording, new: Recording) -> tuple[pd.DataFrame, pd.
         target, names = targets[0], list(dict.fromkeys(names + targets))
         if not named_column(new, target):
             raise ValueError(f"{new._origin} lacks the target {target!r}. Leave out --target.")
+    subjects = group_columns(job, old)
+    if len(subjects) > 1:
+        raise ValueError(f"--groups takes one column here, got {quoted(subjects)}.")
     if not args.columns:
-        for name in [name for name in names if name != target and doubt(old.table[name]) == CLOCK]:
+        for name in [
+            name
+            for name in names
+            if name not in (target, *subjects) and doubt(old.table[name]) == CLOCK
+        ]:
             job.note(f"Left out {name!r}, which is {CLOCK}.")
             names.remove(name)
+    point_out_subjects(job, old, names, in_hand=[target] if target else [])
+    names = list(dict.fromkeys(names + subjects))
     shared = {theirs: name for name in names if (theirs := named_column(new, name))}
     added = [] if args.columns else [name for name in new.table if not named_column(old, name)]
     job.complete_rows(old, list(shared.values()), gaps=None, naming_flag=None)
     job.complete_rows(new, list(shared), gaps=None, naming_flag=None)
     theirs = new.table[[*shared, *added]].rename(columns=shared)
-    return with_times(old.table[names]), with_times(theirs), target
+    roles = {"target": target, "groups": subjects[0] if subjects else None}
+    return with_times(old.table[names]), with_times(theirs), roles
 
 
 def _numbers(test: est.PermutationResult) -> dict[str, float | None]:

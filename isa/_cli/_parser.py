@@ -260,6 +260,7 @@ def _drifting(parser: argparse.ArgumentParser) -> None:
     add("--level", type=float, help="the chance of a false alarm in each test (default: 0.05)")
     add("--correction", choices=["holm", "fdr"], help="for the number of columns (default: holm)")
     add("--max-rows", type=_count, metavar="N", help="in the test of the target (default: 5000)")
+    _groups(add)
     _repeats(add)
 
 
