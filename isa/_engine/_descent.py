@@ -118,7 +118,7 @@ class _Loop:
 
     def run_round(self, state: LossState, n_batches: int, enough: float) -> tuple[float, bool]:
         """Step until little more is predicted. Return the gain, and whether that point was met."""
-        matrix, values = self.path.last, []
+        matrix, values = self.path.last, list[np.ndarray]()
         for number in range(min(_ROUND_STEPS, self.method.max_iter - self.n_steps)):
             found, value, gradient = self._evaluate(state, matrix, n_batches)
             if not number:

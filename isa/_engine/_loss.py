@@ -89,7 +89,9 @@ class Loss:
                 return Term(predictor, self.objective.init(y))
             return Term(predictor, self.objective.refit(term.objective, y))
 
-        correlations = batch.timing and Correlations.of(batch.rows, sources.rows, self.blocks)
+        correlations = (
+            Correlations.of(batch.rows, sources.rows, self.blocks) if batch.timing else None
+        )
         return LossState(whitening, self._map(fit, sources, cost=1), correlations)
 
     def evaluate(self, state: LossState, matrix: Array, batch: Batch) -> Evaluation:

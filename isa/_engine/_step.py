@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import jax
 import optax
 
+from estimators._core.formulas import Array
+
 from ._lbfgs import LBFGSState, lbfgs
 from ._mixing._protocol import MixingModel, Preconditioner
 from ._precondition import PreconditionedState, preconditioned
@@ -23,7 +25,7 @@ OPTIMIZERS = {"lbfgs": lbfgs(), "adam": optax.adam(0.05), "sgd": optax.sgd(0.5, 
 class Iterate(NamedTuple):
     """A demixing matrix, and what the optimiser remembers of the way there."""
 
-    matrix: jax.Array
+    matrix: Array
     optimizer: PreconditionedState
 
 

@@ -71,7 +71,7 @@ def add_cards(page: Page, excerpt: Excerpt, table: pd.DataFrame) -> None:
     if len(table) > _MOST_CARDS:
         caption += f" Shown are the first {_MOST_CARDS}; isa.plot.card draws any other."
     page.sections.append(Section("Cards", caption))
-    for number, row in table[:_MOST_CARDS].iterrows():
+    for number, row in table.head(_MOST_CARDS).iterrows():
         # The panels are placed by hand, as a layout engine would triple the time of each card.
         height = 1.7 + 0.25 * min(row["size"] - 1, 5)
         figure = Figure(figsize=(11, height))

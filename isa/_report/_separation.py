@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from .. import plot
 from .._core._names import Parts
 from .._models._inspect import Excerpt, Suggestion, advised, suggestions, summarise
+from .._stages._order import MANY_SUBSPACES
 from ..plot._tables import loadings_size
 from ._cards import Command, add_cards, add_removal, add_suggestions
 from ._objective import in_words
@@ -59,13 +60,15 @@ def separation_page(
     excerpt = Excerpt.of(model, X, rate)
     suggested = suggestions(excerpt) if suggested is None else suggested
     table = summarise(model, model.verdict_, excerpt, suggested)
+    if len(table) > MANY_SUBSPACES:
+        table = table.sort_values("share", ascending=False)
     in_time = bool(excerpt.rate) or (model.temporal_ and _is_smooth(excerpt))
     add_suggestions(page, suggested, command)
     if in_time and np.size(remove):
         add_removal(page, excerpt, remove)
     elif suggested:
         add_removal(page, excerpt, advised(suggested)[0], done=False)
-    rated = table if stability is None else table.assign(stability=stability)
+    rated = table if stability is None else table.assign(stability=stability[table.index])
     page.sections.append(_overview(excerpt, rated, "" if suggested else command("remove", [0])))
     if audible and excerpt.rate:
         page.sections.append(_players(excerpt, excerpt.rate))

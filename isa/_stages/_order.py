@@ -10,24 +10,29 @@ from estimators._core.threads import share_items
 from .._engine._mixing._demixing import Demixing
 from .._ica._sweep import sweep
 
+MANY_SUBSPACES = 32  # nobody looks at more, so the first must be those that matter most
+
 
 def canonical(
     demixing: Demixing, z: np.ndarray, loadings: np.ndarray, dims: Sequence[int] | None, turn: bool
 ) -> Demixing:
     """Return the same subspaces in a form that does not depend on how they were found.
 
-    Blocks go from the least to the most Gaussian kurtosis, within the order of `dims` if that is
-    given. With `turn`, each is first turned to its most independent directions. Each component's
-    largest entry in ``loadings @ inverse`` is positive.
+    Blocks go from the least to the most Gaussian kurtosis or, if they are many, from the largest
+    share of the variance down. That is within the order of `dims`, if it is given. With `turn`,
+    each is first turned to its most independent directions. Each component's largest entry in
+    ``loadings @ inverse`` is positive.
     """
     demixing = demixing.normalised()
     y = mapped_rows(z, demixing.matrix)
+    shares = np.sum((loadings @ np.linalg.inv(demixing.matrix)) ** 2, axis=0)
 
     def in_order(block: tuple[int, ...]) -> tuple[float, np.ndarray]:
         own = y[:, block]
         axes = _independent_axes(own) if turn and len(block) > 1 else np.eye(len(block))
         order = np.argsort([-_excess(own @ axis[:, None]) for axis in axes])
-        return -_excess(own), axes[order] @ demixing.matrix[list(block)]
+        rank = shares[list(block)].sum() if len(demixing.dims) > MANY_SUBSPACES else _excess(own)
+        return -rank, axes[order] @ demixing.matrix[list(block)]
 
     ranked = share_items(in_order, demixing.blocks, len(z))
     parts = [part for _, part in sorted(ranked, key=lambda each: each[0])]

@@ -1,5 +1,6 @@
 """What the optimiser asks of a mixing model."""
 
+from collections.abc import Hashable
 from typing import Protocol, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ class Preconditioner(Protocol):
         """Return the same for matrices that are padded with zeros to this width."""
 
 
-class MixingModel(Protocol):
+class MixingModel(Hashable, Protocol):
     """Which square matrices may demix the white rows, and how they may change.
 
     A model is a hashable object of settings. JAX traces `retract`.

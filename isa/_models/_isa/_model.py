@@ -31,6 +31,7 @@ from ..._data import _raw
 from ..._data._input import as_numbers
 from ..._data._rows import sample_rows
 from ..._engine._step import Optimizer
+from ..._stages._judge._diagnosis import Diagnosis
 from ..._stages._judge._verdict import Verdict
 from ..._structure._hierarchy import Hierarchy
 from .. import _options as options
@@ -172,6 +173,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         *("_cutoff", "_shares", "_diagnosis", "_window"),
     )
     verdict_: Verdict
+    _diagnosis: Diagnosis
     _window = Window()
 
     def __init__(
@@ -251,7 +253,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         rows = np.vstack(model._read_runs(X, reset=not hasattr(self, "n_features_in_")))
         model._window = self._window.pushed(rows, self.window or sample_rows(rows.shape[1]))
         if not model._window.is_due:
-            vars(self).update(vars(model))
+            self.__dict__.update(vars(model))
             return self
         is_fitted = self.__sklearn_is_fitted__()
         has_warned = is_fitted and not self.verdict_.separated and not model._window.is_young
@@ -264,7 +266,7 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
             message = f"The recent rows cannot be fitted, so the model stays as it was. {error}"
             warnings.warn(message, SeparationWarning, stacklevel=2)
             return self
-        vars(self).update(vars(model))
+        self.__dict__.update(vars(model))
         if not (has_warned or self._window.is_young or self.verdict_.separated):
             self.verdict_.warn()
         return self

@@ -89,7 +89,8 @@ class Clocks:
             pair = X[:, reference], X[:, m := recorder.argmax()]
             if found := _lag(*pair, rate):
                 known, new = (
-                    _match(*pair, rate, *c, places[..., m]) for c in ((offset, drift), found)
+                    _match(*pair, rate, c[0], c[1], places[..., m])
+                    for c in ((offset, drift), found)
                 )
                 if new.max() > _BETTER * known[0]:
                     shift = np.fft.fftfreq(len(new), _STEPS / len(new))[new.argmax()]

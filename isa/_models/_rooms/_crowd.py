@@ -95,7 +95,7 @@ class Crowd:
             weights[:, [n]] * variances[:, [n]] * (rows[:, n] @ solved)
             for n in range(weights.shape[1])
         )
-        return overlap_add(spectra, self.hop, len(x))
+        return overlap_add(np.asarray(spectra), self.hop, len(x))
 
 
 def rough_sources(

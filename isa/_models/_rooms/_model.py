@@ -267,7 +267,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         x, n_microphones = excerpt.x, len(excerpt.kept)
         by_masks = partial(rough_sources, x, self.rate, report=report)
         rough, self._crowd, more = None, None, False
-        vars(self).pop("_responses", None)
+        self.__dict__.pop("_responses", None)
         if self.n_sources and self.n_sources > n_microphones:
             rough = by_masks(self.n_sources)
         else:

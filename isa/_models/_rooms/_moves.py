@@ -39,7 +39,7 @@ def find_moves(rows: InStep, excerpt: Excerpt, sources: np.ndarray, rate: float)
             whitening @ spectrogram(block - block.mean(axis=0), 2 * hop, hop)[low]
         )
         powers, forms = cell_powers(products), quadratic_forms(covariances, products)
-        shares = posterior(forms, smooth(posterior(forms, np.float32(1), d), _BAND), d)
+        shares = posterior(forms, smooth(posterior(forms, np.ones(1, np.float32), d), _BAND), d)
         levels = block.std(axis=0)
         # Loud cells count most, up to the usual power. A dropout has a warning of its own.
         weights = shares**2 * (powers / (powers + 1)) * (levels.min() > DROPOUT * levels.max())

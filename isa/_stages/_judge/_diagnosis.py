@@ -59,7 +59,7 @@ class Diagnosis:
             tuple(self.slips[:, 0].tolist()),
             tuple(None if channel < 0 else names[channel] for channel in self.slips[:, 1]),
             float(self.clipped[-1]),
-            tuple(names[channel] for channel in np.flatnonzero(self.clipped[:-1])),
+            tuple(names[channel] for channel in np.flatnonzero(self.clipped[:-1]).tolist()),
         )
 
     def delayed(self, n_rows: int) -> Self:
