@@ -5,7 +5,7 @@ It serves two loops: `lax.scan` in `isa.functional`, and the host's in `_descent
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import optax
@@ -16,7 +16,7 @@ from ._lbfgs import LBFGSState, lbfgs
 from ._mixing._protocol import MixingModel, Preconditioner
 from ._precondition import PreconditionedState, preconditioned
 
-Optimizer = str | optax.GradientTransformation
+Optimizer: TypeAlias = str | optax.GradientTransformation
 
 # In the preconditioner's coordinates, a step of 1 changes the loss by about half a nat.
 OPTIMIZERS = {"lbfgs": lbfgs(), "adam": optax.adam(0.05), "sgd": optax.sgd(0.5, momentum=0.5)}
