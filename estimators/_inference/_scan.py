@@ -20,7 +20,7 @@ from ._windows import count_in_windows, find_window, quantise, window_informatio
 _PLAIN_SHARES = [(0.25, 0.25, 1), (0.08, 0.08, 1), (0.02, 0.3, 1), (0.3, 0.02, 1)]
 _LOCAL_SHARES = [(0.5, 0.5, 0.3), (0.25, 0.25, 0.1)]
 # A linear dependence is the commonest kind, so its scale starts this many deviations ahead.
-_HEAD_START = 1.0
+_HEAD_START = 1.5
 _SLOPE_REACH = 1.5  # standard deviations of the condition; farther rows would only add noise
 
 

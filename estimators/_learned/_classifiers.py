@@ -14,10 +14,11 @@ from ._folds import Folds
 from ._inputs import Components, encode, network_forms
 from ._mixture import Gaussians, fit_mixture
 from ._network import network_log_odds
-from ._regression import FEW_COLUMNS, FEWEST_ROWS, Learn
+from ._regression import FEW_COLUMNS, FEWEST_ROWS
 
 Classifier = Callable[[Folds], np.ndarray]  # gives the log ratio at each row
 
+WITH_CONDITION = " with the condition"
 _MOST_VOTES = 2_000_000  # of all the rows together, which bounds the cost of a long sample
 
 
@@ -31,30 +32,37 @@ class Pooled:
     given: np.ndarray
     prior: np.ndarray  # the log odds that a row is of p, from its condition and the samples' sizes
 
+    @property
+    def smaller(self) -> int:
+        """The size of the smaller sample."""
+        return int(min(self.in_p.sum(), np.sum(~self.in_p)))
 
-def classifiers(
-    rows: Pooled, folds: Folds, k: int, learn: Learn, run: Run
-) -> Iterator[tuple[str, Classifier]]:
-    """Name each model that suits the data."""
+
+def classifiers(rows: Pooled, k: int, run: Run) -> Iterator[tuple[str, Classifier]]:
+    """Name each quick model that suits the data."""
     e, z = (standard_form(v, run.rng) for v in (rows.residuals, rows.given))
     features = Components(encode(rows.residuals)).whitened()
     ones = np.ones((len(e), 1))
     design = np.hstack([ones, Components(encode(rows.given)).whitened()]) if z.size else ones
     yield "shifted Gaussians", partial(_gaussians, features, ones, rows.in_p, True)
     yield "Gaussians", partial(_gaussians, features, design, rows.in_p, False)
-    smaller = min(rows.in_p.sum(), np.sum(~rows.in_p))
-    if smaller >= FEWEST_ROWS and any(
+    if rows.smaller >= FEWEST_ROWS and any(
         len(fit_mixture(e[own]).sizes) > 1 for own in (rows.in_p, ~rows.in_p)
     ):
         yield "mixtures", partial(_mixtures, e, rows.in_p)
-    if all(map(has_ties, (whole := np.hstack([rows.values, rows.given])).T)):
-        yield "cells", partial(_cells, cells(whole)[0], rows)
-    spaces = {"": e} | ({" with the condition": np.hstack([e, z])} if z.size else {})
+    whole = np.hstack([rows.values, rows.given])
+    if all(map(has_ties, whole.T)) and np.median((counted := cells(whole))[1]) > 1:
+        yield "cells", partial(_cells, counted[0], rows)
+    spaces = {"": e} | ({WITH_CONDITION: np.hstack([e, z])} if z.size else {})
     many = min(int(len(e) ** 0.5), _MOST_VOTES // len(e))
     for name, points in spaces.items():
         for count in sorted({2 * k, max(2 * k, many)}) if points.shape[1] <= FEW_COLUMNS else ():
             yield f"{count} neighbours{name}", partial(_neighbours, points, count, rows, run.n_jobs)
-    if smaller >= FEWEST_ROWS and (learn is True or (learn and whole.shape[1] > FEW_COLUMNS)):
+
+
+def networks(rows: Pooled, folds: Folds, run: Run) -> Iterator[tuple[str, Classifier]]:
+    """Name a network for each form of the data. They cost seconds."""
+    if rows.smaller >= FEWEST_ROWS:
         inputs = np.hstack([rows.residuals, rows.given])
         for name, seen, _ in network_forms(inputs, 1.0 * rows.in_p[:, None], folds):
             yield name, partial(network_log_odds, seen, rows.in_p, rows.prior, rng=run.rng)

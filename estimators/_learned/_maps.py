@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from ._folds import Folds
 
@@ -13,6 +14,7 @@ _CLEAR = 2  # standard errors
 RISES_TO_COME = 2  # a network's bias falls by about a third each time that the rows double
 _CHUNK = 250  # rows scored at once
 _NEGLIGIBLE = -60  # an exponent that single precision still holds
+_LOWEST_SCORE, _BINS_A_NAT, _N_BINS = -24, 32, 1024  # They reach up to log(_MOST_CANDIDATES).
 
 
 class Maps(NamedTuple):
@@ -31,19 +33,21 @@ class Maps(NamedTuple):
         terms -= terms.max(axis=(0, 2), keepdims=True)
         return np.exp(terms.clip(_NEGLIGIBLE, out=terms), out=terms).sum(axis=0)
 
-    def contrast(self, rows: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    def contrast(self, rows: np.ndarray, pool: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return how far each row's own y stands out among those of the rows in `pool`.
 
         For rows that the maps have not seen, the mean is at most the information, whatever the
-        maps are: it is the InfoNCE bound of van den Oord, Li and Vinyals (2018).
+        maps are: it is the InfoNCE bound of van den Oord, Li and Vinyals (2018). The scores come as
+        bins, with the histogram of all the candidates' scores, in which each row has the weight 1.
         """
-        values = []
+        own, everyone = [], np.zeros(_N_BINS)
         for chunk in np.array_split(rows, -(-len(rows) // _CHUNK)):
             ratios = self.ratios(chunk, np.r_[chunk, pool[~np.isin(pool, chunk)]])
-            # A share 1 / n of independence is mixed in, so that no one row can ruin the mean.
-            own = ratios.diagonal() / ratios.mean(axis=1, dtype=float)
-            values.append(np.log(own + (1 - own) / len(pool)))
-        return np.concatenate(values)
+            scores = np.log(ratios / ratios.mean(axis=1, keepdims=True))
+            bins = (_BINS_A_NAT * (scores - _LOWEST_SCORE)).clip(0, _N_BINS - 1).astype(np.intp)
+            own.append(bins.diagonal())
+            everyone += np.bincount(bins.ravel(), minlength=_N_BINS) / bins.shape[1]
+        return np.concatenate(own), everyone
 
 
 class Bound(NamedTuple):
@@ -76,7 +80,20 @@ def held_out_bound(maps: Iterable[Maps], folds: Folds) -> Bound:
     """Score each fold with its own maps."""
     order = np.concatenate(folds.held_out)
     pool = order[: np.clip(_MOST_PAIRS // len(order), _FEWEST_CANDIDATES, _MOST_CANDIDATES)]
-    pointwise = np.empty(len(order))
-    for own, rows in zip(maps, folds.held_out, strict=True):
-        pointwise[rows] = own.contrast(rows, pool)
-    return Bound.of(pointwise, len(pool))
+    parts = zip(maps, folds.held_out, strict=True)
+    own, everyone = zip(*(each.contrast(rows, pool) for each, rows in parts), strict=True)
+    return Bound.of(_calibrated(folds.gather(list(own)), np.sum(everyone, axis=0)), len(pool))
+
+
+def _calibrated(own: np.ndarray, everyone: np.ndarray) -> np.ndarray:
+    """Return the log ratio of partners to all candidates, as a rising function of their score.
+
+    A model that is too sure gives wrong labels tiny ratios, which decide every order below 1.
+    Isotonic regression keeps only the model's ranking, so the result is a density ratio of that
+    ranking, and bounds the information at all orders.
+    """
+    used = np.flatnonzero(everyone)
+    ratios = np.bincount(own, minlength=_N_BINS)[used] / everyone[used]
+    fit = isotonic_regression(ratios, weights=everyone[used])
+    overfit = (len(fit.blocks) - 2) / (2 * len(own))  # as in Miller and Madow's correction
+    return np.log(fit.x[np.searchsorted(used, own)]) - overfit

@@ -5,6 +5,7 @@ first, in the same way. A logistic regression then weighs the classifiers' held-
 it, so an error of one of the two terms alone does not pass for a divergence.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,11 +15,11 @@ from scipy.special import expit, log_expit, logsumexp
 
 from .._core.data import has_atoms, independent_columns
 from .._core.run import Run
-from ._classifiers import Pooled, classifiers
+from ._classifiers import WITH_CONDITION, Classifier, Pooled, classifiers, networks
 from ._effects import remove_effects, trends
 from ._folds import Folds
 from ._inputs import encode
-from ._regression import Learn, Regression
+from ._regression import CLEAR_EFFECT, FEW_COLUMNS, Learn, Regression
 
 _SUREST = 30  # nats, the largest score: beyond it one wild row could discredit a classifier
 
@@ -31,6 +32,11 @@ class Ratio:
     prior: np.ndarray  # the log odds that a row is of p, before its values are seen
     log_ratio: np.ndarray
     weights: dict[str, float]  # of the classifiers that take part
+
+    @property
+    def likelihood(self) -> float:
+        """The log probability of the rows' samples."""
+        return float(log_expit((2 * self.in_p - 1) * (self.prior + self.log_ratio)).sum())
 
     def reversed(self) -> Self:
         return replace(self, in_p=~self.in_p, prior=-self.prior, log_ratio=-self.log_ratio)
@@ -82,10 +88,24 @@ class RatioModels:
             residuals = independent_columns(_without_mixing(residuals, in_p, expit(prior)))
         self._rows = Pooled(in_p, values, residuals, given, prior)
         self._folds = Folds.of(n, run.rng, groups)
-        self._models = dict(
-            classifiers(self._rows, self._folds, k, learn, run) if residuals.size else ()
-        )
-        self.scores = {name: model(self._folds) for name, model in self._models.items()}
+        self._models: dict[str, Classifier] = {}
+        self.scores: dict[str, np.ndarray] = {}
+        if residuals.size:
+            self._add(classifiers(self._rows, k, run))
+            wide = values.shape[1] + given.shape[1] > FEW_COLUMNS
+            if learn is True or (learn and (wide or self._varies_with_condition())):
+                self._add(networks(self._rows, self._folds, run))
+
+    def _add(self, models: Iterable[tuple[str, Classifier]]) -> None:
+        for name, model in models:
+            self._models[name], self.scores[name] = model, model(self._folds)
+
+    def _varies_with_condition(self) -> bool:
+        """Whether neighbours in the condition clearly add to the rest. They see only a part."""
+        rest = {name: v for name, v in self.scores.items() if not name.endswith(WITH_CONDITION)}
+        if len(rest) == len(self.scores):
+            return False
+        return 2 * (self.stacked().likelihood - self.stacked(rest).likelihood) > CLEAR_EFFECT
 
     def stacked(self, scores: dict[str, np.ndarray] | None = None) -> Ratio:
         """Combine the `scores`, by default all, with weights that are not negative.

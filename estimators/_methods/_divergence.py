@@ -1,16 +1,18 @@
 """The default divergence: a mean of the learned density ratio, and what is in doubt about it."""
 
 import numpy as np
+from scipy.special import softmax
 
 from .._core.explanation import is_explained, record
 from .._core.formulas import average
 from .._core.run import Run
-from .._core.warnings import OverlapWarning, warn
+from .._core.warnings import OverlapWarning, warn, warn_ceiling
 from .._learned import FEW_COLUMNS, RISES_TO_COME, Bound, Learn, Ratio, RatioModels
 from ._base import Sample
 from ._choice import SLIGHT, report_shortfall
 
 _LEAST_OVERLAP = 0.75  # Two Gaussians that lie 2 standard deviations apart still have about this.
+_MOST_BEYOND = 1 / 3  # of the weight in the Rényi mean
 
 
 def default_divergence(p: Sample, q: Sample, k: int, learn: Learn, run: Run) -> np.ndarray:
@@ -56,12 +58,23 @@ def default_divergence(p: Sample, q: Sample, k: int, learn: Learn, run: Run) -> 
             OverlapWarning,
         )
     pointwise = ratio.log_ratio[ratio.in_p]
-    if learn and value > SLIGHT and values.shape[1] + given.shape[1] > FEW_COLUMNS:
+    # Where the ratio exceeds q's number of rows, none of them can vouch for it.
+    beyond = softmax(run.order * pointwise) @ (pointwise > np.log(m))
+    if beyond > _MOST_BEYOND or (not conditional and ranges_apart(p, q)):
+        warn_ceiling("the rows that decide it lie where the second sample has next to none")
+    elif learn and value > SLIGHT and values.shape[1] + given.shape[1] > FEW_COLUMNS:
         half = oriented(models.from_half(ratio))
         rise = value - half.divergence(run.order, rows)
         clear = Bound(pointwise - half.log_ratio[half.in_p], 0.0).is_clear
         report_shortfall("divergence", value, RISES_TO_COME * rise * clear)
     return pointwise - average(pointwise, run.order) + value
+
+
+def ranges_apart(p: Sample, q: Sample) -> bool:
+    """Whether some column parts the samples completely. Scores would close that gap."""
+    above = p.values.min(axis=0) > q.values.max(axis=0)
+    below = p.values.max(axis=0) < q.values.min(axis=0)
+    return bool((above | below).any())
 
 
 def _comes_after(p: Sample, q: Sample) -> bool:

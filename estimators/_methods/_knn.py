@@ -14,7 +14,7 @@ from .._core.whitening import residualise, whiten
 from .._learned import Learn
 from .._objectives import NeighbourObjective
 from ._base import Sample
-from ._divergence import default_divergence
+from ._divergence import default_divergence, ranges_apart
 from ._settings import NeighbourEstimator
 from ._volumes import Volumes
 
@@ -85,12 +85,11 @@ class KNN(NeighbourEstimator, NeighbourObjective):
     def divergence(self, p: Sample, q: Sample, run: Run) -> np.ndarray:
         check_k(self.k, run.alpha, abs(run.order))
         if self.twin:
-            pointwise = default_divergence(p, q, self.k, self.learn, run)
-        else:
-            pointwise = self._log_ratio(p, q, run)
+            return default_divergence(p, q, self.k, self.learn, run)
+        pointwise = self._log_ratio(p, q, run)
         # The ratio cannot much exceed n / k, where all of q lies beyond p's k neighbours.
         ceiling = max(2, np.log(len(q.values) / self.k) - 1)
-        if self.prepare and (_ranges_apart(p, q) or np.median(pointwise) > ceiling):
+        if self.prepare and (ranges_apart(p, q) or np.median(pointwise) > ceiling):
             warn_ceiling("the two samples hardly overlap")
         return pointwise
 
@@ -137,13 +136,6 @@ class KNN(NeighbourEstimator, NeighbourObjective):
 
     def _volumes(self, run: Run) -> Volumes:
         return Volumes(self.k, run, split=self.split, whiten=self.prepare)
-
-
-def _ranges_apart(p: Sample, q: Sample) -> bool:
-    """Whether some column parts the samples completely. Scores would close that gap."""
-    above = p.values.min(axis=0) > q.values.max(axis=0)
-    below = p.values.max(axis=0) < q.values.min(axis=0)
-    return bool((above | below).any())
 
 
 def _pool(p: Sample, q: Sample, values: np.ndarray, run: Run) -> tuple[Sample, Sample]:

@@ -15,28 +15,42 @@ _MOST_INFLATION = 1.5  # of the variance of a covariance; less is within the noi
 
 
 def white_innovations(
-    source: np.ndarray, target: np.ndarray, condition: np.ndarray, history: int
+    source: np.ndarray, target: np.ndarray, condition: np.ndarray, basis: np.ndarray
 ) -> np.ndarray | None:
     """Return what a linear fit on `condition` leaves of the target, or None if it has memory.
 
-    The first `history` columns of `condition` are the target's past. The slope on that is biased
-    low, since a slow series' mean holds its innovations (Nickell, 1981). A source that resembles
-    the past would get the rest of the slope (Stambaugh, 1999), so that much of it is subtracted.
+    The series have lost their means, and any trends in `basis`. Those held later innovations, so
+    the slopes on slow series are biased (Nickell, 1981; Stambaugh, 1999). That much of the source
+    is subtracted too.
     """
     if target.shape[1] > 1 or has_atoms(target[:, 0]):
         return None
-    n, inputs = len(target), np.hstack([condition, source])
-    design = unit_variance(inputs)
-    precision = np.linalg.pinv(design.T @ design, hermitian=True)
-    slopes = precision @ design.T @ target[:, 0]
-    noise = target[:, 0] - target.mean() - design @ slopes
-    white, of_source = unit_variance(noise[:, None]), design[:, -source.shape[1] :]
+    n, width = len(target), condition.shape[1]
+    design, target = unit_variance(np.hstack([condition, source])), unit_variance(target)
+    noise, of_source = residualise(target, design), design[:, width:]
+    white = unit_variance(noise)
     inflation = 1 + 2 * autocorrelations(white, n // 4).T @ autocorrelations(of_source, n // 4)
     features = unit_variance(np.c_[white, np.abs(white)])
     if inflation.max() > _MOST_INFLATION or has_memory(features, _SUSPECTED_MEMORY):
         return None
-    persistence = np.clip(slopes[:history].sum() / target.std(), 0, 1)
-    reach = np.sum(persistence ** np.arange(n) * (1 - np.arange(n) / n))
-    bias = -noise.var() * reach / target.std() * precision[:, :history].sum(axis=1)
-    unbiased = target - of_source @ bias[-source.shape[1] :, None]
-    return residualise(unbiased, design[:, : condition.shape[1]])
+    echo = _echo(design, width, noise, np.c_[np.ones(n), basis])
+    bias = -noise.var() * np.linalg.pinv(design.T @ design, hermitian=True) @ echo
+    return residualise(target - of_source @ bias[width:, None], design[:, :width])
+
+
+def _echo(design: np.ndarray, width: int, noise: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Sum each column's response to an innovation, over the later rows that `basis` ties to it.
+
+    The responses are those of a vector autoregression under the null: the source, the columns from
+    `width` on, drives only itself.
+    """
+    slopes = np.linalg.lstsq(np.c_[noise, design][:-1], design[1:])[0]
+    response, transition = slopes[0], slopes[1:]
+    transition[width:, :width] = 0
+    transition /= max(1, np.abs(np.linalg.eigvals(transition)).max())
+    total = np.zeros(len(response))
+    for tie in autocorrelations(basis, len(basis) - 1).sum(axis=1):
+        total, response = total + tie * response, response @ transition
+        if np.abs(response).max() < 1e-6:
+            break
+    return total

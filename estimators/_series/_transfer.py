@@ -16,7 +16,7 @@ from .._functions._quantities import mutual_information
 from .._inference import PermutationResult, independence_test
 from ._embedding import Embedded, Embedding
 from ._innovations import white_innovations
-from ._trends import time_basis
+from ._trends import time_basis, time_scales
 
 _FEWEST_TRIALS = 4  # which have 24 orders, enough for a p-value of 0.05
 
@@ -163,26 +163,21 @@ def transfer_test(
     options = {"repeats": "keep", "surrogates": surrogates} | options
     x, y, z = embedded[:3]
     if surrogates == "auto":
-        return _test_by_memory(*_less_trends(embedded), history, options)
+        return _test_by_memory(embedded, options)
     if surrogates == "trials":
         x = _less_shared_response(x, embedded.trial_lengths)
         options |= {"surrogates": "block", "block_length": int(embedded.trial_lengths[0])}
     return independence_test(x, y, z, **options)
 
 
-def _test_by_memory(
-    source: Variable,
-    target: Variable,
-    given: Variable | None,
-    history: int,
-    options: dict[str, Any],
-) -> PermutationResult:
+def _test_by_memory(embedded: Embedded, options: dict[str, Any]) -> PermutationResult:
     """Permute the source if it is white, or else the target's innovations if they are, or shift."""
+    source, target, given, basis = _less_trends(embedded)
     scores = np.column_stack([midrank_scores(column) for column in source.values.T])
     if not has_memory(np.hstack([scores, scores**2 - 1])):
         return independence_test(source, target, given, **options | {"surrogates": "permute"})
     condition = source.values[:, :0] if given is None else given.values
-    if (values := white_innovations(source.values, target.values, condition, history)) is None:
+    if (values := white_innovations(source.values, target.values, condition, basis)) is None:
         return independence_test(source, target, given, **options | {"surrogates": "shift"})
     single_rows = options | {"surrogates": "block", "block_length": 1}
     return independence_test(
@@ -190,21 +185,25 @@ def _test_by_memory(
     )
 
 
-def _less_trends(embedded: Embedded) -> tuple[Variable, Variable, Variable | None]:
-    """Regress the trends and seasons of the source and the target out of every numeric column."""
-    source, target, condition = embedded[:3]
+def _less_trends(embedded: Embedded) -> tuple[Variable, Variable, Variable | None, np.ndarray]:
+    """Regress the trends and seasons of the source and the target, returned last, out of all.
+
+    Where the mean changes with time the scale often does too, and then it is divided out.
+    """
+    (source, target, condition), times = embedded[:3], embedded.times
     both = np.hstack([source.values, target.values])
     numeric = [levels is None for levels in (*source.levels, *target.levels)]
-    basis = time_basis(both[:, numeric], embedded.times) if any(numeric) else both[:, :0]
+    basis = time_basis(both[:, numeric], times) if any(numeric) else both[:, :0]
     if not basis.size:
-        return source, target, condition
+        return source, target, condition, basis
 
     def adjusted(variable: Variable) -> Variable:
+        left = residualise(variable.values, basis)
         numeric = [levels is None for levels in variable.levels]
-        values = np.where(numeric, residualise(variable.values, basis), variable.values)
+        values = np.where(numeric, left / time_scales(left, times), variable.values)
         return replace(variable, values=values, originals={})
 
-    return adjusted(source), adjusted(target), condition and adjusted(condition)
+    return adjusted(source), adjusted(target), condition and adjusted(condition), basis
 
 
 def _less_shared_response(source: Variable, lengths: np.ndarray) -> Variable:
