@@ -12,7 +12,7 @@ from .data import commonest
 
 _PENALTIES = np.logspace(2, -10, 25)  # of the largest variance: from no fit to interpolation
 # The cost grows as the square of the number of features, so each kind has a limit.
-_MOST_CENTRES, _MOST_LEVELS, _MOST_KNOTS = 150, 200, 120
+_MOST_CENTRES, _MOST_LEVELS, _MOST_KNOTS, _MOST_SLOPES = 150, 200, 120, 120
 _KNOTS_PER_COLUMN = (8, 40)
 _ADDITIVE_WEIGHT = 0.3  # beside interactions, whose kernel already holds the smooth main effects
 _LEAST_SPARE = 0.05  # of 1 - leverage, so that a row which is fitted alone keeps a finite residual
@@ -169,9 +169,15 @@ def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -
     def additive(rows: slice) -> np.ndarray:
         return np.hstack([term(z[rows, j, None] - at) for j, (term, at) in enumerate(terms)])
 
+    # Each level of a discrete column may have a slope of its own in each of the others.
+    levels = [(j, level) for j in np.flatnonzero(discrete) for level in terms[j][1]]
+    levels = levels if len(levels) * np.sum(~discrete) <= _MOST_SLOPES else []
+
     def interacting(rows: slice) -> np.ndarray:
         r = cdist(z[rows], anchors) / np.sqrt(d)
-        return np.hstack([_ADDITIVE_WEIGHT * additive(rows), np.exp(-r) * (1 + r + r**2 / 3)])
+        slopes = [z[rows][:, ~discrete] * (z[rows, j, None] == level) for j, level in levels]
+        simple = _ADDITIVE_WEIGHT * np.hstack([additive(rows), *slopes])
+        return np.hstack([simple, np.exp(-r) * (1 + r + r**2 / 3)])
 
     return [Ridge(z, features) for features in ([additive] if d == 1 else [additive, interacting])]
 

@@ -60,7 +60,7 @@ class Condition:
 
         An error that falls as 1 / n is as large as its fall from half of the rows to all.
         """
-        half = self._regression.halved().with_network(targets)
+        half = self._regression.halved(targets)
         errors = np.array([(half.fit(t).error, self._regression.fit(t).error) for t in targets.T])
         return float(np.clip(np.mean(errors[:, 0] / errors[:, 1]) - 1, 0, 1))
 

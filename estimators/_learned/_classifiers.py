@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from .._core.data import cells, has_ties, standard_form
+from .._core.data import cells, has_ties, midranks, standard_form
 from .._core.run import Run
 from .._kernels.neighbours import nearest
 from ._folds import Folds
 from ._inputs import Components, encode, network_forms
 from ._mixture import Gaussians, fit_mixture
 from ._network import network_log_odds
-from ._regression import FEW_COLUMNS, FEWEST_ROWS
+from ._regression import FEW_COLUMNS, FEWEST_ROWS, NARROW_CONDITION
 
 Classifier = Callable[[Folds], np.ndarray]  # gives the log ratio at each row
 
@@ -46,6 +46,9 @@ def classifiers(rows: Pooled, k: int, run: Run) -> Iterator[tuple[str, Classifie
     design = np.hstack([ones, Components(encode(rows.given)).whitened()]) if z.size else ones
     yield "shifted Gaussians", partial(_gaussians, features, ones, rows.in_p, True)
     yield "Gaussians", partial(_gaussians, features, design, rows.in_p, False)
+    if 0 < rows.given.shape[1] <= NARROW_CONDITION and rows.smaller >= FEWEST_ROWS:
+        curves = np.hstack([design, *map(_cosines, rows.given.T)])
+        yield "curved Gaussians", partial(_gaussians, features, curves, rows.in_p, False)
     if rows.smaller >= FEWEST_ROWS and any(
         len(fit_mixture(e[own]).sizes) > 1 for own in (rows.in_p, ~rows.in_p)
     ):
@@ -66,6 +69,11 @@ def networks(rows: Pooled, folds: Folds, run: Run) -> Iterator[tuple[str, Classi
         inputs = np.hstack([rows.residuals, rows.given])
         for name, seen, _ in network_forms(inputs, 1.0 * rows.in_p[:, None], folds):
             yield name, partial(network_log_odds, seen, rows.in_p, rows.prior, rng=run.rng)
+
+
+def _cosines(column: np.ndarray) -> np.ndarray:
+    """A smooth basis in the ranks, that grows with the rows at a series estimator's usual rate."""
+    return np.cos(np.pi * midranks(column)[:, None] * np.arange(1, 1.5 * len(column) ** 0.2))
 
 
 def _by_fold(

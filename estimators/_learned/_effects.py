@@ -49,7 +49,7 @@ def remove_effects(
     noisy = left.std(axis=0) > ROUNDING
     left[:, ~noisy] = 0
     sizes = np.abs(standardise(left[:, noisy])[0])
-    log_scales = trends(np.log(sizes + _LEAST_SIZE), regression, learn)
+    log_scales = trends(np.log(sizes + _LEAST_SIZE), regression.without_small_classes(), learn)
     for j, log_scale in zip(np.flatnonzero(noisy), log_scales.T, strict=True):
         if log_scale.any():
             # The location was fitted to the noisiest rows. Now the quiet ones count as much.

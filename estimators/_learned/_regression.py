@@ -5,13 +5,13 @@ reduces the condition to one held-out prediction, and the target is regressed on
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from .._core.data import cells, is_discrete, may_be_codes, midrank_scores
+from .._core.data import cells, indicators, is_discrete, may_be_codes, midrank_scores
 from .._core.regression import Fit, Ridge, Solution, candidate_models
 from .._core.whitening import standardise, unit_variance
 from ._folds import Folds
@@ -19,6 +19,7 @@ from ._inputs import encode, network_forms, own_shape
 from ._network import network_predictions
 
 Learn = bool | Literal["auto"]
+Columns = tuple[int, ...]
 
 FEWEST_ROWS = 60  # for a network: with fewer, a fold is too small to stop the training by
 FEW_COLUMNS = 3  # which a kernel, or a neighbourhood, covers densely
@@ -28,6 +29,9 @@ CLEAR_EFFECT = 15  # twice a log likelihood ratio, which chance gives once in 10
 # Categories lie this far apart, so that no neighbourhood of standardised data spans two.
 CATEGORY_GAP = 100.0
 _CLIP = 60  # robust standard deviations: beyond all but gross errors
+_BACKFITS = 3  # each divides the error by the size of the classes
+_SMALL_CLASS = 10  # rows
+_MOST_LEVELS = 200  # of a column, that get a mean of their own in a linear model
 
 
 class Model(Protocol):
@@ -56,18 +60,18 @@ class Regression:
         self.scores = self._forms[0]
         self._inputs, self._rng, self._folds = inputs, rng, Folds.of(n, rng, groups)
         self._order = np.concatenate(self._folds.held_out)
-        self._kernels = self._kernel_models(np.arange(n)) if d else []
-        codes = [cells(c[:, None]) for c in inputs.T if may_be_codes(c) and not is_discrete(c)]
-        self._classes = [_WithinClasses(*classes, self._kernels) for classes in codes]
+        self._parts = [np.arange(n)]  # each is fitted by kernels of its own
+        self._built: dict[Columns, list[Model]] = {}
         self._predictions = inputs[:, :0]
+        self._classes = {
+            j: _Classes(*cells(column[:, None]))
+            for j, column in enumerate(inputs.T)
+            if may_be_codes(column) and not is_discrete(column)
+        }
 
     def fit(self, target: np.ndarray, memory: float = 1) -> Fit:
         """Use the model that predicts best. `memory` is the number of rows that count as one."""
-        models = [*self._kernels, *self._classes]
-        if self._predictions.size:
-            closest = self._predictions[:, [np.abs(target @ self._predictions).argmax()]]
-            models += candidate_models(closest, np.zeros(1, bool), self._order)
-        return _best(models, target, memory).evaluate() if models else mean_fit(target)
+        return self._fit(target, memory)[0]
 
     def is_hard(self, target: np.ndarray, memory: float = 1) -> bool:
         """Whether a kernel may miss much of the effect on `target`, so that a network is due.
@@ -77,61 +81,116 @@ class Regression:
         n, d = self.scores.shape
         if n < FEWEST_ROWS or not 1 < d <= NARROW_CONDITION:
             return n >= FEWEST_ROWS and d > 1
-        if np.sum(~self.discrete) > FEW_COLUMNS:
-            simple = [Ridge(z, lambda rows: self.scores[rows, :0]) for z in self._forms]
-        else:
-            simple = self._kernels[::2]  # the additive ones
-        errors = [_best(models, target, memory).error for models in (simple, self._kernels)]
+        columns = tuple(range(d))
+        if self._classes:
+            _, target, columns = self._fit(target, memory)
+        if len(columns) < 2:
+            return False
+        kernels = self._kernels(columns)
+        simple = kernels[::2]  # the additive ones
+        if np.sum(~self.discrete[list(columns)]) > FEW_COLUMNS:
+            # Straight lines in the numbers, beside a mean for each level of the discrete columns.
+            few = [self.scores[:, j] for j in columns if self.discrete[j]]
+            levels = np.hstack([self.scores[:, :0], *(indicators(c, _MOST_LEVELS) for c in few)])
+            simple = [Ridge(z, levels.__getitem__) for z in self._forms[..., columns]]
+        errors = [_best(models, target, memory).error for models in (simple, kernels)]
         return bool(n / memory * np.log(errors[0] / errors[1]) > CLEAR_EFFECT)
 
     def with_network(self, targets: np.ndarray) -> Self:
-        """Return the regression that also knows a network's predictions of the `targets`."""
+        """Return the regression that also knows a network's predictions, if those are better."""
         goals, folds = own_shape(targets), self._folds
         forms = network_forms(self._inputs, targets, folds)
         tries = np.array([network_predictions(u, goals, folds, self._rng) for _, u, _ in forms])
         best = np.mean((tries - goals) ** 2, axis=1).argmin(axis=0)
         informed = copy.copy(self)
         informed._predictions = unit_variance(tries[best, :, np.arange(len(best))].T)
-        return informed
+        helps = any(informed.fit(t).error < self.fit(t).error for t in targets.T)
+        return informed if helps else self
 
-    def halved(self) -> Self:
+    def halved(self, targets: np.ndarray) -> Self:
         """Return the regression whose kernels and networks predict each row from half as many."""
-        half, parts = copy.copy(self), np.array_split(self._order, 2)
-        half._kernels = [_InParts(parts, [self._kernel_models(rows) for rows in parts])]
-        half._folds = self._folds.halved()
-        return half
+        half = copy.copy(self)
+        half._parts, half._built = np.array_split(self._order, 2), {}
+        half._folds, half._predictions = self._folds.halved(), self._predictions[:, :0]
+        return half.with_network(targets) if self._predictions.size else half
 
-    def _kernel_models(self, rows: np.ndarray) -> list[Model]:
-        forms = self._forms[:, rows]
-        if forms.shape[2] > MOST_INPUTS:
-            linear = unit_variance(forms[1]), encode(self._inputs[rows])
+    def without_small_classes(self) -> Self:
+        """For the sizes of residuals, which a small class's own mean has made alike."""
+        pooled = copy.copy(self)
+        pooled._classes = {
+            j: own for j, own in self._classes.items() if np.median(own.sizes) >= _SMALL_CLASS
+        }
+        return pooled
+
+    def _fit(self, target: np.ndarray, memory: float) -> tuple[Fit, np.ndarray, Columns]:
+        """Also return the target and the columns that are left once classes have had their means.
+
+        Codes of many classes have no order that a kernel could follow. Where they matter, their
+        means are fitted beside a model of the other columns.
+        """
+        columns, found = tuple(range(self.scores.shape[1])), list[_Classes]()
+        best = self._smooth(target, memory, columns), target, columns
+        while candidates := [j for j in columns if j in self._classes]:
+            noise = best[0].residuals
+            left = {j: _backfit(noise, [self._classes[j]], memory)[0].error for j in candidates}
+            if left[j := min(left, key=left.__getitem__)] >= np.mean(noise**2):
+                break
+            columns, found = tuple(c for c in columns if c != j), [*found, self._classes[j]]
+            smooth = partial(self._smooth, memory=memory, columns=columns)
+            fit, rest = _backfit(target, found, memory, smooth)
+            if fit.error >= best[0].error:
+                break
+            best = fit, rest, columns
+        return best
+
+    def _smooth(self, target: np.ndarray, memory: float, columns: Columns) -> Fit:
+        models = list(self._kernels(columns))
+        if self._predictions.size:
+            closest = self._predictions[:, [np.abs(target @ self._predictions).argmax()]]
+            models += candidate_models(closest, np.zeros(1, bool), self._order)
+        return _best(models, target, memory).evaluate() if models else mean_fit(target)
+
+    def _kernels(self, columns: Columns) -> list[Model]:
+        if columns and columns not in self._built:
+            models = [self._kernel_models(rows, list(columns)) for rows in self._parts]
+            self._built[columns] = [_InParts(self._parts, models)] if models[1:] else models[0]
+        return self._built.get(columns, [])
+
+    def _kernel_models(self, rows: np.ndarray, columns: list[int]) -> list[Model]:
+        forms, discrete = self._forms[:, rows][..., columns], self.discrete[columns]
+        if len(columns) > MOST_INPUTS:
+            linear = unit_variance(forms[1]), encode(self._inputs[rows][:, columns])
             return [Ridge(z[:, :0], z.__getitem__) for z in linear]
         centres = self._rng.permutation(len(rows))
-        return [model for z in forms for model in candidate_models(z, self.discrete, centres)]
+        return [model for z in forms for model in candidate_models(z, discrete, centres)]
 
 
-class _WithinClasses:
-    """Remove the mean of each of many classes, whose codes have no order, and model the rest."""
+class _Classes(NamedTuple):
+    """Each row's class in a column of codes, and the size of that class."""
 
-    def __init__(self, codes: np.ndarray, sizes: np.ndarray, models: Sequence[Model]) -> None:
-        self._codes, self._sizes, self._models = codes, sizes, models
+    codes: np.ndarray
+    sizes: np.ndarray
 
-    def solve(self, target: np.ndarray, memory: float) -> Solution:
-        n, n_classes, sizes = len(target), self._codes.max() + 1, self._sizes
-        means = np.bincount(self._codes, target)[self._codes] / sizes
-        # Scaled so, what is left has the variance of the noise, however small the class.
-        contrasts = (target - means) * np.sqrt(sizes / np.maximum(sizes - 1, 1))
-        rest = np.where(sizes > 1, contrasts, target - target.mean())
-        inner = _best(self._models, rest, memory)
-        # The classes must explain more than three standard deviations of Fisher's ratio.
-        error = inner.error * (1 + 3 * np.sqrt(2 * memory * n_classes / n / (n - n_classes)))
 
-        def evaluate() -> Fit:
-            fit = inner.evaluate()
-            trend = target - rest + fit.trend
-            return Fit(target, error, fit.freedom + n_classes, fit.residuals, trend)
-
-        return Solution(error, evaluate)
+def _backfit(
+    target: np.ndarray,
+    factors: Sequence[_Classes],
+    memory: float,
+    smooth: Callable[[np.ndarray], Fit] | None = None,
+) -> tuple[Fit, np.ndarray]:
+    """Fit the classes' means and `smooth` in turn. Also return the target less those means."""
+    n, effects, inner = len(target), np.zeros((len(factors), len(target))), mean_fit(target)
+    for _ in range(_BACKFITS if smooth else 1):
+        for effect, (codes, sizes) in zip(effects, factors, strict=True):
+            left = target - inner.trend - effects.sum(axis=0) + effect
+            effect[:] = np.bincount(codes, left)[codes] / sizes * (sizes > 1)
+        inner = (smooth or mean_fit)(rest := target - effects.sum(axis=0))
+    # Scaled so, what is left has the variance of the noise, however small the classes.
+    spare = np.prod([np.maximum(sizes - 1, 1) / sizes for _, sizes in factors], axis=0)
+    noise, count = (rest - inner.trend) / np.sqrt(spare), n * (1 - spare.mean())
+    # The classes must explain more than three standard deviations of Fisher's ratio.
+    error = (np.mean(noise**2) + 1e-20) * (1 + 3 * np.sqrt(2 * memory * count / n / (n - count)))
+    return Fit(target, error, inner.freedom + count, noise, target - noise), rest
 
 
 class _InParts:
