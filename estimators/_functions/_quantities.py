@@ -48,7 +48,7 @@ def mutual_information(
     alpha : float, optional
         The order of "renyi" and "tsallis". The default is the estimator's, or else 1.
     estimator : Estimator, Objective or {"ksg", "knn", "rego"}, optional
-        The default is ``KSG()``, or ``KNN(k=10)`` for the Euclidean measure. An `Objective` gives
+        The default is ``KSG()``, or ``KNN(k=10, twin=True)`` if Euclidean. An `Objective` gives
         its score, less that of shuffled rows, which is in nats only if the contrast is.
     unit : {"nats", "bits", "correlation", "share"}
         The last two put Shannon's information I on a scale from 0 to 1, and are clipped to it.
@@ -63,7 +63,7 @@ def mutual_information(
         What to do with repeated rows. Only repeats in continuous data draw the warning, but
         "drop" removes them from discrete data too.
     random_state : int, Generator or None
-        The seed that breaks ties, draws twins and holds out rows. One call gives one number.
+        The seed that breaks ties, draws references and holds out rows. One call gives one number.
     n_jobs : int, optional
         The number of threads, by default one a core. It never changes the result.
 
@@ -137,7 +137,7 @@ def divergence(
         The groups of the rows of `x` and of `y`, as in `mutual_information`. On its own, `groups`
         labels both. One label is one group, in whichever sample.
     estimator : Estimator, optional
-        The default is ``KNN(twin=True)``, or ``KNN(k=10)`` for the Euclidean measure.
+        The default is ``KNN(twin=True)``, with ``k=10`` for the Euclidean measure.
 
     Examples
     --------

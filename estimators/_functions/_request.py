@@ -165,7 +165,7 @@ class Request:
         measure = choose_measure(self.measure, self.alpha, preset=preset, among=measures)
         check_unit(self.unit, measure, units)
         if measure.name == "euclidean":
-            default = KNN(k=_EUCLIDEAN_K)
+            default = KNN(k=_EUCLIDEAN_K, twin=True)
         estimator = choose_estimator(self.estimator, default)
         record(estimator=repr(estimator))
         return estimator, measure

@@ -60,9 +60,12 @@ class Condition:
 
         An error that falls as 1 / n is as large as its fall from half of the rows to all.
         """
+        fits = [self._regression.fit(target) for target in targets.T]
+        if max(map(evidence, fits)) < CLEAR_EFFECT:
+            return 0.0
         half = self._regression.halved(targets)
-        errors = np.array([(half.fit(t).error, self._regression.fit(t).error) for t in targets.T])
-        return float(np.clip(np.mean(errors[:, 0] / errors[:, 1]) - 1, 0, 1))
+        ratios = [half.fit(fit.target).error / fit.error for fit in fits]
+        return float(np.clip(np.mean(ratios) - 1, 0, 1))
 
     def _memory(self, target: np.ndarray) -> float:
         """Slow noise looks like signal to cross-validation, unless so many rows count as one."""

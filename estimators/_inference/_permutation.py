@@ -19,7 +19,7 @@ Statistic = Callable[[np.ndarray], np.ndarray]  # from (B, n) orders of the rows
 
 _BATCH = 64  # surrogates that are counted together, in vectorised loops
 _LONG = 10_000  # rows, beyond which smaller batches save memory and cost next to no time
-_PILOT = 128  # surrogates that give each scale's spread under the null, to 6%
+_PILOT = 128  # surrogates that give each scale's standard deviation under the null, to 6%
 _FEWEST_IN_TAIL = 10  # different scores, from which a tail can be continued
 _BEYOND_DOUBT = 1e-5  # an extrapolated p-value that is not worth refining
 

@@ -56,13 +56,13 @@ def residual_pair(
     found = [_residuals(variable, own, rng) for variable, own in sides]
     targets = [side.target for side in found]
     hard = list(map(condition.is_hard, targets))
-    unlearned = [0.0, 0.0]
+    shared = _SHARED * all(hard)
     for i, (variable, own) in enumerate(sides):
         if all(hard) or (eager and hard[i]):
             informed = own.with_network(targets[i])
             found[i] = _residuals(variable, informed, rng)
-            unlearned[i] = informed.unlearned(targets[i]) if all(hard) else 0.0
-    return Pair(found[0], found[1], _SHARED * (unlearned[0] * unlearned[1]) ** 0.5)
+            shared = shared and shared * informed.unlearned(targets[i]) ** 0.5
+    return Pair(found[0], found[1], shared)
 
 
 def _residuals(variable: Variable, condition: Condition, rng: np.random.Generator) -> Residuals:

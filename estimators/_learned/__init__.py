@@ -3,7 +3,7 @@
 Rows that a model has not seen cannot flatter it, so what it finds errs low.
 """
 
-from ._effects import ROUNDING, Explained, regress, remove_effects
+from ._effects import ROUNDING, Explained, regress, remove_effects, summarise_condition
 from ._estimates import learned_information
 from ._maps import RISES_TO_COME, Bound
 from ._mixture import gaussian_margins
@@ -44,4 +44,5 @@ __all__ = [
     "mean_fit",
     "regress",
     "remove_effects",
+    "summarise_condition",
 ]

@@ -11,14 +11,15 @@ from functools import cached_property
 
 import numpy as np
 
-from .._core.data import dither, random_scores
-from .._core.whitening import compress_outliers, standardise
+from .._core.data import dither, has_atoms, random_scores
+from .._core.whitening import compress_outliers, standardise, unit_variance
 from .._kernels.entropies import spacing_entropy
 from ._regression import CLEAR_EFFECT, FEWEST_ROWS, Learn, Regression, evidence
 
 ROUNDING = 1e-10  # a standardised residual this small is nothing
 _LEAST_GAIN = 0.02  # nats; a smaller gain may be noise
 _LEAST_SIZE = 0.05  # of the median residual: it cuts off the long tail of the log near zero
+_BLUR = 0.2  # of a summary: it hides the trace that leaving a row out leaves in its prediction
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,26 @@ def remove_effects(
             scaled = compress_outliers(scaled)
             left[:, [j]] = scaled - trends(scaled, regression, learn=False)
     return left
+
+
+def summarise_condition(
+    columns: np.ndarray, regression: Regression, rng: np.random.Generator, learn: Learn
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns less their location, in their own units, and what else z says of them.
+
+    That is the clear trends of their scales and products, and of any columns with atoms, which
+    keep their values. Neighbours can be close in these few summaries where they cannot in z.
+    """
+    tied = np.array([has_atoms(column) for column in columns.T])
+    location = trends(standard := compress_outliers(columns), regression, learn)
+    left = unit_variance(standard - location)
+    first, second = np.triu_indices(left.shape[1], 1)
+    products = compress_outliers(left[:, first] * left[:, second])
+    moments = np.hstack([np.log(np.abs(left[:, ~tied]) + _LEAST_SIZE), products])
+    summaries = np.hstack([location[:, tied], trends(moments, regression, learn)])
+    summaries = unit_variance(summaries[:, summaries.any(axis=0)])
+    summaries += _BLUR * rng.standard_normal(summaries.shape)
+    return columns - location * standardise(columns)[1] * ~tied, summaries
 
 
 def regress(

@@ -10,7 +10,7 @@ from scipy.special import chdtri
 from .._core.data import midranks
 from ._folds import Folds
 
-_WAVES = 3  # cosines of a column's ranks: they see a slope, a bend or a spread, and a wiggle
+_WAVES = 3  # cosines of a column's ranks: they see a slope, a bend or a scale, and a wiggle
 _LEVEL = 0.5  # the number of columns that chance lets through
 _MOST_KEPT = 24
 _FEWEST_COLUMNS = 6  # a network sorts fewer by itself

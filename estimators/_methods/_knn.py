@@ -11,7 +11,7 @@ from .._core.measures import MEASURES, check_k
 from .._core.run import Run
 from .._core.warnings import warn_ceiling, warn_ignored
 from .._core.whitening import residualise, whiten
-from .._learned import Learn
+from .._learned import Learn, Regression, summarise_condition
 from .._objectives import NeighbourObjective
 from ._base import Sample
 from ._divergence import default_divergence, ranges_apart
@@ -42,9 +42,9 @@ class KNN(NeighbourEstimator, NeighbourObjective):
         with ties or heavy tails. Entropies and Euclidean measures, which scores would change,
         spread rounded values over their cells instead. False searches the data as they are.
     twin : bool
-        For divergences other than the Euclidean one, use the default method in place of the
-        volumes: remove the condition's effect, and learn the density ratio from the votes of
-        neighbours, Gaussians and mixtures, each scored at rows that it has not seen.
+        Use the default method. A divergence is then learned from the votes of neighbours,
+        Gaussians and mixtures, each scored at rows that it has not seen, once the condition's
+        effect is removed. Euclidean measures keep the volumes, in a few summaries of the condition.
     learn : bool or "auto"
         With `twin`, also train networks: for the condition's effect, and for the ratio. They cost
         seconds, so "auto" trains none for up to three columns in all, unless the condition's
@@ -104,13 +104,15 @@ class KNN(NeighbourEstimator, NeighbourObjective):
     def euclidean_information(
         self, blocks: Sequence[np.ndarray], given: np.ndarray, run: Run
     ) -> float:
-        self._warn_if_twin()
         check_k(self.k, run.alpha, 1)
         if len(blocks) > 2 and given.shape[1]:
             raise ValueError(
                 f"Conditional Euclidean information takes two variables, got {len(blocks)}. "
                 f"For more, choose from {', '.join(MEASURES[:-1])}."
             )
+        if self.twin and given.size:
+            columns, given = self._reduced(np.hstack(blocks), given, run)
+            blocks = np.hsplit(columns, [blocks[0].shape[1]])
         if self.prepare:
             given = standard_form(given, run.rng)
             blocks = [dither(block, run.rng) for block in blocks]
@@ -119,8 +121,9 @@ class KNN(NeighbourEstimator, NeighbourObjective):
         return formulas.euclidean_information(joint, margins, self.k, z, partner)
 
     def euclidean_divergence(self, p: Sample, q: Sample, run: Run) -> float:
-        self._warn_if_twin()
         check_k(self.k, run.alpha, 1)
+        if self.twin and p.given.size:
+            p, q = self._reduced_samples(p, q, run)
         if self.prepare:
             p, q = _pool(p, q, dither(np.vstack([p.values, q.values]), run.rng), run)
         volumes = self._volumes(run)
@@ -130,9 +133,26 @@ class KNN(NeighbourEstimator, NeighbourObjective):
         z = volumes.within(p.given) if p.given.shape[1] else None
         return formulas.euclidean_divergence(pp, pq, qq, qp, self.k, z)
 
+    def _reduced(
+        self, columns: np.ndarray, given: np.ndarray, run: Run, groups: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Take out the condition's location, and replace it by its summaries if they are fewer."""
+        regression = Regression(given, run.rng, groups=groups)
+        columns, summaries = summarise_condition(columns, regression, run.rng, self.learn)
+        return columns, summaries if max(summaries.shape[1], 1) < given.shape[1] else given
+
+    def _reduced_samples(self, p: Sample, q: Sample, run: Run) -> tuple[Sample, Sample]:
+        """The same, with each row's sample as one more column."""
+        n, paired = len(p.values), p.given is q.given
+        rows = np.arange(n + len(q.values))
+        columns, given = np.c_[np.vstack([p.values, q.values]), rows < n], [p.given, q.given]
+        columns, z = self._reduced(columns, np.vstack(given), run, rows % n if paired else None)
+        z_p = z[:n]
+        return Sample(columns[:n, :-1], z_p), Sample(columns[n:, :-1], z_p if paired else z[n:])
+
     def _warn_if_twin(self) -> None:
         if self.twin:
-            warn_ignored("twin=True", "KNN corrects only divergences, and not the Euclidean one")
+            warn_ignored("twin=True", "KNN corrects only divergences and Euclidean measures")
 
     def _volumes(self, run: Run) -> Volumes:
         return Volumes(self.k, run, split=self.split, whiten=self.prepare)

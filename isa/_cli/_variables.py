@@ -101,7 +101,7 @@ def estimator_options(job: Job, default: est.KSG | est.KNN) -> dict[str, Any]:
     if args.each_column:
         options["missing"] = "drop"
     if args.measure == "euclidean":
-        default = est.KNN(k=10)
+        default = est.KNN(k=10, twin=True)
     elif args.measure == "jensen-shannon":
         default = est.KSG()
     settings = job.given("k", "graph") | (job.given("learn") if "learn" in args else {})

@@ -63,8 +63,9 @@ class InformationTest(CondIndTest):
         """Score a set of parents for `pc_alpha=None`: minus their information about variable j."""
         if not parents:
             return 0.0
-        array, xyz, *_ = self._get_array(X=parents, Y=[(j, 0)], Z=[], tau_max=tau_max)
-        return -self.get_dependence_measure(array, xyz)
+        # As in tigramite's own tests the parents are Z, which decides the rows that a mask leaves.
+        array, xyz, *_ = self._get_array(X=[(j, 0)], Y=[(j, 0)], Z=parents, tau_max=tau_max)
+        return -self.get_dependence_measure(array[xyz > 0], 2 - xyz[xyz > 0])
 
     def get_bootstrap_confidence(
         self,

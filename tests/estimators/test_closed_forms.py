@@ -127,14 +127,12 @@ def test_renyi_total_correlation_in_ten_dimensions():
     assert est.total_correlation(np.exp(x), alpha=0.7) == pytest.approx(1.253, abs=0.12)
 
 
-def test_twins_recover_a_divergence_in_ten_dimensions():
+def test_the_default_recovers_a_divergence_in_ten_dimensions():
     x, y = np.random.default_rng(7).normal(size=(2, 2000, 10))
     assert est.divergence(x + 0.6, y) == pytest.approx(1.8, abs=0.2)
     assert est.divergence(x + 0.6, y, estimator="knn") < 1.4
 
 
-def test_twins_leave_a_divergence_alone_if_the_data_are_unlike_them():
+def test_a_divergence_of_scale_far_from_gaussian():
     x, y = np.random.default_rng(8).laplace(size=(2, 2000))
-    assert est.divergence(3 * x, y, estimator=est.KNN(twin=True, learn=False)) == pytest.approx(
-        est.divergence(3 * x, y, estimator="knn"), abs=0.02
-    )
+    assert est.divergence(3 * x, y) == pytest.approx(2 - np.log(3), abs=0.12)

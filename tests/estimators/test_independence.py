@@ -39,7 +39,7 @@ def autoregression(seed, n=600, memory=0.98):
     [
         pytest.param(lambda z, e: z + 0.1 * e, lambda z: z, id="tight cause"),
         pytest.param(lambda z, e: np.sin(3 * z) + 0.1 * e, lambda z: z, id="curved cause"),
-        pytest.param(lambda z, e: np.exp(z) * e, lambda z: z, id="shared spread"),
+        pytest.param(lambda z, e: np.exp(z) * e, lambda z: z, id="shared scale"),
         pytest.param(lambda z, e: np.maximum(z + e / 2, 0), lambda z: z, id="half zeros"),
         pytest.param(lambda z, e: np.rint(np.rint(z) + e), np.rint, id="rating scales"),
         pytest.param(
@@ -67,7 +67,7 @@ def test_false_alarms_are_near_the_level(effect, condition, holds_its_level):
         pytest.param(lambda z, a, b: z + 0.3 * a + b, id="linear"),
         pytest.param(lambda z, a, b: z + 0.4 * a**2 + b, id="parabola"),
         pytest.param(lambda z, a, b: z + 2 * np.sin(10 * a) + b, id="oscillation"),
-        pytest.param(lambda z, a, b: z + np.exp(a / 2) * b, id="spread"),
+        pytest.param(lambda z, a, b: z + np.exp(a / 2) * b, id="scale"),
         pytest.param(lambda z, a, b: 0.4 * np.sign(z) * a + b, id="slope changes sign"),
         pytest.param(lambda z, a, b: np.array(list("ptq"))[np.digitize(a + b, [-1, 1])], id="text"),
         pytest.param(lambda z, a, b: np.c_[z + b, a + b, z > 0], id="mixed vector"),

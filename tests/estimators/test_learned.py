@@ -49,7 +49,7 @@ def test_the_gaussian_formula_is_not_trusted_on_noisy_curved_copies(n, width):
     assert truth - 0.35 < est.mutual_information(x, y) < truth + 0.12
 
 
-def test_twins_do_not_count_hundreds_of_exact_curved_copies():
+def test_references_do_not_count_hundreds_of_exact_curved_copies():
     rng = np.random.default_rng(12)
     *latent, truth = correlated(rng, 1200, 4, 0.8)
     x, y = (np.sin(v @ rng.normal(0, 0.6, (4, 120)) + rng.normal(size=120)) for v in latent)
@@ -141,12 +141,38 @@ def test_a_wide_curved_condition_is_removed():
     assert abs(est.mutual_information(effect + a, effect + b, given=z)) < 0.05
 
 
-@pytest.mark.filterwarnings("ignore::estimators.LowerBoundWarning")
-def test_a_large_divergence_far_from_gaussian_gains_from_a_classifier():
+def test_a_large_divergence_far_from_gaussian():
     p, q = np.random.default_rng(8).laplace(size=(2, 1500, 3))
-    truth = 3 * (1 + np.exp(-2))
-    plain = est.divergence(p + 2, q, estimator=est.KNN(twin=True, learn=False))
-    assert plain + 0.15 < est.divergence(p + 2, q) < truth + 0.15
+    assert est.divergence(p + 2, q) == pytest.approx(3 * (1 + np.exp(-2)), abs=0.3)
+
+
+@pytest.mark.parametrize("alpha", [0.5, 2])
+@pytest.mark.filterwarnings("ignore::estimators.LowerBoundWarning")
+def test_noisy_labels_keep_their_information_at_other_orders(alpha):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 8))
+    clean = (x[:, :4].sum(axis=1) > 0) + 2 * (x[:, 4:].sum(axis=1) > 0)
+    label = np.where(rng.random(1500) < 0.2, rng.integers(4, size=1500), clean)
+    truth = np.log(np.mean(np.array([3.4, 0.2, 0.2, 0.2]) ** alpha)) / (alpha - 1)
+    assert est.mutual_information(x, label, alpha=alpha) == pytest.approx(truth, rel=0.2)
+
+
+@pytest.mark.parametrize("size", [2, 5])
+def test_families_of_a_few_rows_explain_and_are_explained(size):
+    rng = np.random.default_rng(0)
+    family = pd.Categorical(np.repeat(np.arange(1500 // size), size))
+    a, b = rng.normal(rng.normal(size=1500 // size)[family.codes], 0.3, (2, 1500))
+    assert est.mutual_information(family, a) == pytest.approx(np.log(1.09 / 0.09) / 2, abs=0.12)
+    assert abs(est.mutual_information(a, b, given=family)) < 0.03
+    assert est.mutual_information(a, a + b, given=family) == pytest.approx(np.log(2) / 2, abs=0.07)
+
+
+def test_small_families_beside_a_number_leave_no_information():
+    rng = np.random.default_rng(0)
+    family, z = np.repeat(np.arange(250), 4), rng.normal(size=1000)
+    a, b = rng.normal(rng.normal(size=250)[family] + 2 * np.sin(2 * z), 0.3, (2, 1000))
+    quick = est.KSG(learn=False)
+    assert abs(est.mutual_information(a, b, given=np.c_[family, z], estimator=quick)) < 0.05
 
 
 def test_a_divergence_on_a_curved_sheet_is_not_multiplied_by_its_columns():

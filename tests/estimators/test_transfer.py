@@ -82,6 +82,37 @@ def test_the_test_holds_its_level_on_slow_series(holds_its_level):
     holds_its_level(lambda s: est.transfer_test(*slow_series(s, n=200), **options).pvalue <= 0.05)
 
 
+STEPS = np.arange(480)
+SHARED_COURSES = {
+    "trend": STEPS / 120,
+    "step": 2.0 * (STEPS > 200),
+    "season": np.sin(STEPS / 2.1),
+    "sawtooth": STEPS % 24 / 8 + STEPS / 200,
+}
+
+
+@pytest.mark.parametrize("course", SHARED_COURSES.values(), ids=SHARED_COURSES)
+def test_a_shared_trend_or_season_is_no_transfer_and_hides_none(course):
+    x, y = course + 0.6 * X[:480], course + 0.6 * E[:480]
+    assert est.transfer_test(x, y, surrogates="permute", **QUICKLY).pvalue == 0.01
+    assert est.transfer_test(x, y, **QUICKLY).pvalue > 0.05
+    assert est.transfer_test(x, y + 0.2 * np.roll(X[:480], 1), **QUICKLY).pvalue == 0.01
+
+
+@pytest.mark.slow
+def test_seasonal_counts_and_a_reversed_link_raise_few_alarms():
+    def pvalues(seed):
+        counts = np.random.default_rng(seed).poisson(
+            np.exp(STEPS / 300 + np.sin(STEPS / 5)), (2, 480)
+        )
+        x, y = slow_series(seed)
+        cases = counts, (x + lfilter([0, 0.1], [1, -0.98], y), y)
+        return [est.transfer_test(*series, **QUICKLY).pvalue for series in cases]
+
+    # More than 12 alarms in 100 have a chance of 0.2% at a true rate of 5%.
+    assert np.sum(np.array([pvalues(seed) for seed in range(100)]) <= 0.05, axis=0).max() <= 12
+
+
 def test_swapping_trials_does_not_take_a_shared_response_for_transfer():
     trial, response = np.arange(600) // 30, np.tile(np.random.default_rng(1).normal(size=30), 20)
     x, y = response + X[:600], np.roll(response, 1) + E[:600]

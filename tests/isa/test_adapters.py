@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from estimators import KSG, mutual_information
+
+QUICK = KSG(learn=False)
+
 
 def test_pc_finds_a_curved_collider_that_fisher_z_misses():
     pc = pytest.importorskip("causallearn.search.ConstraintBased.PC").pc
@@ -84,6 +88,42 @@ def test_pcmci_takes_its_own_keywords_and_chooses_its_level():
         tau_max=1, pc_alpha=None, alpha_level=0.001
     )
     assert np.argwhere(found["graph"] != "").tolist() == [[0, 1, 1]]
+
+
+def test_tigramites_mask_leaves_out_the_rows_that_it_does_for_its_own_tests():
+    pytest.importorskip("tigramite")
+    from tigramite.data_processing import DataFrame
+
+    from isa.adapters.tigramite import InformationTest
+
+    series, mask = np.random.default_rng(0).normal(size=(400, 2)), np.zeros((400, 2), bool)
+    series[200:, 1] += 3 * series[199:-1, 0]
+    mask[200:, 1] = True
+
+    def found(mask_type):
+        test = InformationTest(mask_type=mask_type, sig_samples=99)
+        test.set_dataframe(DataFrame(series, mask=mask))
+        value, pvalue = test.run_test([(0, -1)], [(1, 0)], tau_max=1)
+        return value, pvalue, -test.get_model_selection_criterion(1, [(0, -1)], 1)
+
+    value, pvalue, score = found("y")
+    assert value == score == mutual_information(series[1:199, 0], series[2:200, 1], estimator=QUICK)
+    assert pvalue > 0.05 > found(None)[1]
+
+
+def test_tigramites_interval_covers_the_truth_and_has_the_estimates_width():
+    pytest.importorskip("tigramite")
+    from tigramite.data_processing import DataFrame
+
+    from isa.adapters.tigramite import InformationTest
+
+    series = np.random.default_rng(0).normal(size=(600, 2)) @ [[1, 1], [0, 1]]
+    test = InformationTest(confidence="bootstrap", conf_samples=40, conf_lev=0.95)
+    test.set_dataframe(DataFrame(series))
+    low, high = test.get_confidence([(0, 0)], [(1, 0)])
+    assert low < np.log(2) / 2 < high
+    # No estimate is steadier than the correlation's, whose standard error is r / sqrt(n) nats.
+    assert 0.8 < (high - low) / (2 * 1.96 * 0.707 / 600**0.5) < 2
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._core.data import has_atoms, has_ties, independent_columns, is_discrete, may_be_codes
+from ..._core.data import cells, has_atoms, has_ties, independent_columns, is_discrete, may_be_codes
 from ..._core.whitening import compress_outliers
 from ..._learned import FEWEST_ROWS, NARROW_CONDITION, Regression, remove_effects
 from .._choice import DRIFT_TO_COME, choose, clearly_largest
@@ -129,13 +129,22 @@ def _is_easy(problem: Problem, base: Estimate) -> bool:
     return problem.points.shape[1] <= _FEW_COLUMNS and not unordered
 
 
+def _halves(problem: Problem) -> list[np.ndarray]:
+    """Split the rows at random, but keep classes whole if a number is set against many."""
+    codes = [c for c in problem.points.T if may_be_codes(c) and not is_discrete(c)]
+    whole = len(codes) == 1 and problem.points.shape[1] == 2
+    unit = cells(codes[0][:, None])[0] if whole else np.arange(len(problem))
+    order = problem.run.rng.permutation(unit.max() + 1)[unit].argsort(kind="stable")
+    return np.array_split(order, 2)
+
+
 def _with_shortfall(whole: Estimate, method: Method, problem: Problem, base: Estimate) -> Estimate:
     """Estimate again from each half of the rows, and extend a rise that is beyond the noise."""
     error = max(problem.noise, whole.pointwise.std() / len(problem) ** 0.5)
     if len(problem) <= 4 * problem.k or whole.value < _CLEAR_RISE * error:
         return whole
     values = []
-    for rows in np.array_split(problem.run.rng.permutation(len(problem)), 2):
+    for rows in _halves(problem):
         values.append(
             clearly_largest(method(problem.at(problem.points[rows]), base) or [whole]).value
         )

@@ -18,10 +18,11 @@ _DISCOUNTS, _STRENGTHS = (0, 0.3, 0.6, 0.8, 0.9, 0.96), (0.01, 0.1, 1, 10, 100)
 
 def cell_sizes(points: np.ndarray, order: float) -> np.ndarray | None:
     """Return how many rows equal each row, unless too many are alone for counting to work."""
-    if order >= 1 or not all(has_ties(column) for column in points.T):
+    if not all(has_ties(column) for column in points.T):
         return None
     sizes = cells(points)[1]
-    return sizes if np.mean(sizes == 1) <= _MOST_SINGLETONS else None
+    # A count has no unbiased power of an order that is as high as itself.
+    return sizes if np.mean(sizes == 1) <= _MOST_SINGLETONS and sizes.min() > order else None
 
 
 def count_cells(problem: Problem) -> Estimate | None:
