@@ -64,10 +64,12 @@ def ours(old, new):
     return est.compare_tables(old, new).covariates.pvalue
 
 
-def power(n_runs=40, n=1000):
+def power(n_runs=20, n=1000):
     def rates(change):
         alarms = []
-        for rng in map(np.random.default_rng, range(int(n_runs))):
+        for rng in map(
+            np.random.default_rng, range(int(n_runs) * (1 + 2 * (change is CHANGES["None"])))
+        ):
             old, new = draw(rng, n), change(draw(rng, n), rng)
             alarms.append([test(old, new) <= LEVEL for test in (ours, by_column, by_classifier)])
         return np.mean(alarms, axis=0)

@@ -116,7 +116,8 @@ def tables():
     def outcomes(make, grouped, rng):
         who = patients(rng, 60)
         x = np.column_stack([make(rng, who) for _ in range(10)])
-        y, groups = x[:, 0] + make(rng, who), who if grouped else None
+        rows = np.lexsort([rng.random(len(who)), visit(who)])  # as they were recorded
+        y, x, groups = (x[:, 0] + make(rng, who))[rows], x[rows], who[rows] if grouped else None
         selected = isa.FeatureSelector().fit(x, y, groups=groups).selected_
         labels = isa.FeatureGrouper(n_jobs=1).fit(np.c_[y, x], groups=groups).labels_
         return selected == [0], list(labels) == [0, *range(10)]

@@ -13,7 +13,7 @@ from .._core.data import Missing, Repeats, Variable, read_rows, stack
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
 from .._core.warnings import held_warnings
-from .._functions._quantities import divergence
+from .._functions._quantities import divergence, mutual_information, total_correlation
 from .._functions._request import two_samples
 from .._methods import DRIFT_TO_COME
 
@@ -136,6 +136,8 @@ def confidence_interval(
     margin = float(stdtrit(min(n_splits, n_units - 1), (1 + level) / 2)) * error
     limit = estimate + DRIFT_TO_COME * drift
     low, high = min(estimate, limit) - margin, max(estimate, limit) + margin
+    if quantity in (divergence, mutual_information, total_correlation):
+        high = max(high, 0.0)  # An estimate may be negative, but the truth is not.
     if options.get("unit") in ("correlation", "share"):
         low, high = max(low, 0.0), min(high, 1.0)
     return Interval(estimate, low, high, error, drift, level)
