@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit
@@ -18,6 +18,7 @@ from ._regression import FEW_COLUMNS, FEWEST_ROWS, NARROW_CONDITION
 
 Classifier = Callable[[Folds], np.ndarray]  # gives the log ratio at each row
 
+N_LINEAR = 2  # the first classifiers
 WITH_CONDITION = " with the condition"
 _MOST_VOTES = 2_000_000  # of all the rows together, which bounds the cost of a long sample
 
@@ -32,6 +33,11 @@ class Pooled:
     given: np.ndarray
     prior: np.ndarray  # the log odds that a row is of p, from its condition and the samples' sizes
 
+    @cached_property
+    def share(self) -> np.ndarray:
+        """The prior as a probability, which is never certain."""
+        return expit(self.prior).clip(1e-9, 1 - 1e-9)
+
     @property
     def smaller(self) -> int:
         """The size of the smaller sample."""
@@ -40,15 +46,15 @@ class Pooled:
 
 def classifiers(rows: Pooled, k: int, run: Run) -> Iterator[tuple[str, Classifier]]:
     """Name each quick model that suits the data."""
-    e, z = (standard_form(v, run.rng) for v in (rows.residuals, rows.given))
     features = Components(encode(rows.residuals)).whitened()
-    ones = np.ones((len(e), 1))
-    design = np.hstack([ones, Components(encode(rows.given)).whitened()]) if z.size else ones
+    ones = np.ones((len(features), 1))
+    design = np.c_[ones, Components(encode(rows.given)).whitened()] if rows.given.size else ones
     yield "shifted Gaussians", partial(_gaussians, features, ones, rows.in_p, True)
     yield "Gaussians", partial(_gaussians, features, design, rows.in_p, False)
     if 0 < rows.given.shape[1] <= NARROW_CONDITION and rows.smaller >= FEWEST_ROWS:
         curves = np.hstack([design, *map(_cosines, rows.given.T)])
         yield "curved Gaussians", partial(_gaussians, features, curves, rows.in_p, False)
+    e, z = (standard_form(v, run.rng) for v in (rows.residuals, rows.given))
     if rows.smaller >= FEWEST_ROWS and any(
         len(fit_mixture(e[own]).sizes) > 1 for own in (rows.in_p, ~rows.in_p)
     ):
@@ -96,9 +102,9 @@ def _gaussians(
     dim = points.shape[1]
 
     def residuals(own: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gram = design[own].T @ design[own] + np.eye(design.shape[1])
-        slopes = np.linalg.solve(gram, design[own].T @ points[own])
-        return points[own] - design[own] @ slopes, points[rows] - design[rows] @ slopes
+        inputs, outputs = design.take(own, axis=0), points.take(own, axis=0)
+        slopes = np.linalg.solve(inputs.T @ inputs + np.eye(design.shape[1]), inputs.T @ outputs)
+        return outputs - inputs @ slopes, points[rows] - design[rows] @ slopes
 
     def score(p: np.ndarray, q: np.ndarray, rows: np.ndarray) -> np.ndarray:
         fitted, held_out = zip(residuals(p, rows), residuals(q, rows), strict=True)
@@ -126,7 +132,7 @@ def _cells(codes: np.ndarray, pooled: Pooled, folds: Folds) -> np.ndarray:
         def total(values: np.ndarray) -> np.ndarray:
             return np.bincount(codes[training], values[training], len(codes))[codes[rows]]
 
-        return _vote(total, pooled, rows)
+        return _vote(total, total(np.ones(len(codes))), pooled, rows)
 
     return folds.gather(list(map(score, folds.training, folds.held_out)))
 
@@ -138,16 +144,20 @@ def _neighbours(
         found = nearest(
             points[training], min(count, len(training)), queries=points[rows], n_jobs=n_jobs
         )[1]
-        return _vote(lambda values: values[training][found].sum(axis=1), pooled, rows)
+        return _vote(
+            lambda values: values[training][found].sum(axis=1), found.shape[1], pooled, rows
+        )
 
     return folds.gather(list(map(score, folds.training, folds.held_out)))
 
 
 def _vote(
-    total: Callable[[np.ndarray], np.ndarray], pooled: Pooled, rows: np.ndarray
+    total: Callable[[np.ndarray], np.ndarray],
+    size: np.ndarray | int,
+    pooled: Pooled,
+    rows: np.ndarray,
 ) -> np.ndarray:
     """Compare each sample's count near the `rows` with the prior's, adding one row to both."""
-    logs = []
-    for member, share in ((pooled.in_p, expit(pooled.prior)), (~pooled.in_p, expit(-pooled.prior))):
-        logs.append(np.log((total(1.0 * member) + share[rows]) / (total(share) + share[rows])))
-    return logs[0] - logs[1]
+    seen, expected, own = total(1.0 * pooled.in_p), total(pooled.share), pooled.share[rows]
+    of_q = (size - seen + 1 - own) / (size - expected + 1 - own)
+    return np.log((seen + own) / (expected + own) / of_q)

@@ -31,4 +31,6 @@ class Folds:
 
     def gather(self, by_fold: list[np.ndarray]) -> np.ndarray:
         """Put the values at each fold's held-out rows back in the order of the rows."""
-        return np.concatenate(by_fold)[np.concatenate(self.held_out).argsort()]
+        values = np.concatenate(by_fold)
+        values[np.concatenate(self.held_out)] = values.copy()
+        return values

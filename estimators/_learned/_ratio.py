@@ -5,23 +5,29 @@ first, in the same way. A logistic regression then weighs the classifiers' held-
 it, so an error of one of the two terms alone does not pass for a divergence.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import lsq_linear
 from scipy.special import expit, log_expit, logsumexp
 
 from .._core.data import has_atoms, independent_columns
 from .._core.run import Run
-from ._classifiers import WITH_CONDITION, Classifier, Pooled, classifiers, networks
+from .._core.whitening import residualise, standardise
+from ._classifiers import N_LINEAR, WITH_CONDITION, Classifier, Pooled, classifiers, networks
 from ._effects import remove_effects, trends
 from ._folds import Folds
 from ._inputs import encode
 from ._regression import CLEAR_EFFECT, FEW_COLUMNS, Learn, Regression
 
 _SUREST = 30  # nats, the largest score: beyond it one wild row could discredit a classifier
+_PILOT_ROWS = 3000  # of each long sample, which show whether flexible models are worth their cost
+_NEGLIGIBLE = 0.02  # nats
+_MOST_STEPS, _CONVERGED = 50, 0.01  # of Newton's method; a gain in the log likelihood of all rows
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,10 @@ class Ratio:
 
 
 class RatioModels:
-    """The classifiers of the pooled rows. If `paired`, row i of each sample has one condition."""
+    """The classifiers of the pooled rows. If `paired`, row i of each sample has one condition.
+
+    If `linear`, the only models are Gaussians whose means are linear in the condition.
+    """
 
     def __init__(
         self,
@@ -72,27 +81,35 @@ class RatioModels:
         k: int,
         learn: Learn,
         run: Run,
+        linear: bool | None = None,
     ) -> None:
         n, n_p = len(in_p), in_p.sum()
         values, given = independent_columns(values), independent_columns(given)
+        wide = values.shape[1] + given.shape[1] > FEW_COLUMNS
         groups = np.arange(n) % n_p if paired else None
         prior, residuals = np.full(n, np.log(n_p / (n - n_p))), values
+        like = partial(RatioModels, k=k, learn=learn, run=run)
+        if linear is None:
+            piloted = not wide and learn is not True and min(n_p, n - n_p) >= 2 * _PILOT_ROWS
+            linear = piloted and _linear_will_do(values, given, n_p, paired, like, run.rng)
         if given.size and not paired:
             prior += (
-                RatioModels(given, given[:, :0], in_p, paired=False, k=k, learn=learn, run=run)
-                .stacked()
-                .log_ratio
+                like(given, given[:, :0], in_p, paired=False, linear=linear).stacked().log_ratio
             )
         if given.size and values.size:
-            residuals = _residuals(values, Regression(given, run.rng, groups=groups), learn, run)
+            if linear:
+                residuals = residualise(*(standardise(v)[0] for v in (values, given)))
+            else:
+                residuals = _residuals(
+                    values, Regression(given, run.rng, groups=groups), learn, run
+                )
             residuals = independent_columns(_without_mixing(residuals, in_p, expit(prior)))
         self._rows = Pooled(in_p, values, residuals, given, prior)
         self._folds = Folds.of(n, run.rng, groups)
         self._models: dict[str, Classifier] = {}
         self.scores: dict[str, np.ndarray] = {}
         if residuals.size:
-            self._add(classifiers(self._rows, k, run))
-            wide = values.shape[1] + given.shape[1] > FEW_COLUMNS
+            self._add(islice(classifiers(self._rows, k, run), N_LINEAR if linear else None))
             if learn is True or (learn and (wide or self._varies_with_condition())):
                 self._add(networks(self._rows, self._folds, run))
 
@@ -117,18 +134,8 @@ class RatioModels:
         if not scores:
             return Ratio(in_p, prior, np.zeros(len(prior)), {})
         design = np.array([np.ones(len(prior)), *scores.values()]).clip(-_SUREST, _SUREST)
-        signs, is_weight = 2.0 * in_p - 1, np.arange(len(design)) > 0
-        scales = np.sqrt(1 + np.sum(design**2, axis=1))
-
-        def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            weights = scaled / scales
-            margins, excess = signs * (prior + weights @ design), weights[1:].sum() - 1
-            slopes = excess * is_weight - design @ (signs * expit(-margins))
-            return excess**2 / 2 - log_expit(margins).sum(), slopes / scales
-
-        bounds = [(0 if bounded else None, None) for bounded in is_weight]
-        weights = minimize(loss, 0 * scales, jac=True, bounds=bounds, method="L-BFGS-B").x / scales
-        used = {name: float(w) for name, w in zip(scores, weights[1:], strict=True) if w > 0}
+        weights = _logistic_weights(design * (2.0 * in_p - 1), prior * (2.0 * in_p - 1))
+        used = {name: float(w) for name, w in zip(scores, weights[1:], strict=True) if w > 1e-9}
         return Ratio(in_p, prior, weights @ design, used)
 
     def from_half(self, ratio: Ratio) -> Ratio:
@@ -136,6 +143,51 @@ class RatioModels:
         return self.stacked(
             {name: self._models[name](self._folds.halved()) for name in ratio.weights}
         )
+
+
+def _logistic_weights(margins: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Weigh the rows of `margins` by Newton's method. All but the first weight are at least 0."""
+    is_weight = 1.0 * (np.arange(len(margins)) > 0)
+
+    def loss(weights: np.ndarray) -> float:
+        return (weights @ is_weight - 1) ** 2 / 2 - log_expit(offset + weights @ margins).sum()
+
+    weights = 0 * is_weight
+    least, bounds = loss(weights), (np.where(is_weight, 0, -np.inf), np.inf)
+    for _ in range(_MOST_STEPS):
+        wrong = expit(-offset - weights @ margins)
+        slopes = (weights @ is_weight - 1) * is_weight - margins @ wrong
+        curvature = (margins * (wrong * (1 - wrong))) @ margins.T + np.outer(is_weight, is_weight)
+        root = np.linalg.cholesky(curvature + np.diag(1e-6 + 1e-9 * curvature.diagonal())).T
+        goal = root @ weights - np.linalg.solve(root.T, slopes)
+        step = lsq_linear(root, goal, bounds, method="bvls").x - weights
+        while (now := loss(weights + step)) > least + _CONVERGED:
+            step /= 2
+        weights, gain, least = weights + step, least - now, now
+        if gain < _CONVERGED:
+            break
+    return weights
+
+
+def _linear_will_do(
+    values: np.ndarray,
+    given: np.ndarray,
+    n_p: int,
+    paired: bool,
+    models: Callable[..., RatioModels],
+    rng: np.random.Generator,
+) -> bool:
+    """Whether, on some of the rows, all the models find no more than the linear ones do."""
+    ours, theirs = (rng.choice(n, _PILOT_ROWS, replace=False) for n in (n_p, len(values) - n_p))
+    rows = np.r_[ours, n_p + (ours if paired else theirs)]
+    linear, full = (
+        models(values[rows], given[rows], rows < n_p, paired=paired, linear=only).stacked()
+        for only in (True, False)
+    )
+    # Both terms must agree, or one could be making up for the other.
+    gaps = [full.prior - linear.prior, full.log_ratio - linear.log_ratio]
+    alike = max(abs(gap[full.in_p].mean()) for gap in gaps) < _NEGLIGIBLE
+    return alike and 2 * (full.likelihood - linear.likelihood) < CLEAR_EFFECT
 
 
 def _residuals(values: np.ndarray, regression: Regression, learn: Learn, run: Run) -> np.ndarray:

@@ -104,8 +104,11 @@ class Regression:
         best = np.mean((tries - goals) ** 2, axis=1).argmin(axis=0)
         informed = copy.copy(self)
         informed._predictions = unit_variance(tries[best, :, np.arange(len(best))].T)
-        helps = any(informed.fit(t).error < self.fit(t).error for t in targets.T)
-        return informed if helps else self
+        kernels = self._kernels(tuple(range(self.scores.shape[1])))
+        errors = (
+            [_best(m, t, 1).error for m in (informed._learned(t), kernels)] for t in targets.T
+        )
+        return informed if any(learned < smooth for learned, smooth in errors) else self
 
     def halved(self, targets: np.ndarray) -> Self:
         """Return the regression whose kernels and networks predict each row from half as many."""
@@ -144,11 +147,15 @@ class Regression:
         return best
 
     def _smooth(self, target: np.ndarray, memory: float, columns: Columns) -> Fit:
-        models = list(self._kernels(columns))
-        if self._predictions.size:
-            closest = self._predictions[:, [np.abs(target @ self._predictions).argmax()]]
-            models += candidate_models(closest, np.zeros(1, bool), self._order)
+        models = [*self._kernels(columns), *self._learned(target)]
         return _best(models, target, memory).evaluate() if models else mean_fit(target)
+
+    def _learned(self, target: np.ndarray) -> Sequence[Model]:
+        """The regression on the network's prediction that is most like `target`, if any."""
+        if not self._predictions.size:
+            return []
+        closest = self._predictions[:, [np.abs(target @ self._predictions).argmax()]]
+        return candidate_models(closest, np.zeros(1, bool), self._order)
 
     def _kernels(self, columns: Columns) -> list[Model]:
         if columns and columns not in self._built:
