@@ -36,7 +36,7 @@ NULLS = {
     "tight linear cause": both(lambda z, e: z + e / 10),
     "tight oscillating cause": both(lambda z, e: np.sin(3 * z) + e / 10),
     "step": both(lambda z, e: np.sign(z) + e / 5),
-    "shared spread": both(lambda z, e: np.exp(z) * e),
+    "shared scale": both(lambda z, e: np.exp(z) * e),
     "rating scales": both(lambda z, e: np.rint(np.rint(z) + e), 1, np.rint),
     "half zeros, 2 conditions": both(lambda z, e: np.maximum(blend(z) + e / 2, 0), 2),
     "product of 2 conditions": both(lambda z, e: z[:, :1] * z[:, 1:] + 0.3 * e, 2),
@@ -50,7 +50,7 @@ ALTERNATIVES = {
     "binary": (1, lambda z, a, b: (1.0 * (z + a > 0), 1.0 * (z + 0.35 * a + b > 0), z)),
     "parabola": (1, lambda z, a, b: (z + a, z + 0.2 * a**2 + b, z)),
     "oscillation": (1, lambda z, a, b: (a, z + 0.6 * np.sin(4 * a) + b, z)),
-    "spread": (1, lambda z, a, b: (z + a, z + np.exp(0.2 * a) * b, z)),
+    "scale": (1, lambda z, a, b: (z + a, z + np.exp(0.2 * a) * b, z)),
     "slope that changes sign": (1, lambda z, a, b: (a, 0.25 * np.sign(z) * a + b, z)),
 }
 
@@ -76,7 +76,7 @@ def cmiknn(x, y, z, **options):
 
 def level():
     rows = (
-        [name, *(rejections(on(m, ours, n), 300) for n in (60, 300))] for name, m in NULLS.items()
+        [name, *(rejections(on(m, ours, n), 200) for n in (60, 300))] for name, m in NULLS.items()
     )
     table(["Null", "60 rows", "300 rows"], rows)
 
@@ -115,9 +115,10 @@ def transfer():
         without, both = (np.linalg.lstsq(v, y[1:])[1][0] for v in (past, np.c_[past, x[:-1]]))
         return stats.f.sf((without / both - 1) * (len(y) - 4), 1, len(y) - 4)
 
-    def shifted(x, y):
+    def transfer_test(x, y):
         return est.transfer_test(x, y, **QUICKLY, estimate=False).pvalue
 
+    steps = np.arange(400)
     cases = {
         "No transfer: AR(0.98)": slow,
         "No transfer: AR(0.98), seen through noise": lambda rng: (
@@ -127,7 +128,18 @@ def transfer():
         "No transfer: the target drives the source": lambda rng: driven(rng, lambda x: x / 10)[
             ::-1
         ],
+        "No transfer: AR(0.98), the target lost in noise": lambda rng: (
+            slow(rng) + rng.normal(0, [[0], [15]], (2, 400))
+        ),
+        "No transfer: a shared trend and sawtooth": lambda rng: rng.normal(
+            steps / 100 + steps % 24 / 8, 0.6, (2, 400)
+        ),
+        "No transfer: growing seasonal counts": lambda rng: rng.poisson(
+            np.exp(steps / 300 + np.sin(steps / 5)), (2, 400)
+        ),
         "Weak linear transfer, AR(0.98)": partial(driven, effect=lambda x: x / 25),
+        "Weak linear transfer, AR(0.8)": partial(driven, effect=lambda x: x / 10, rho=0.8),
+        "Weak linear transfer, white": partial(driven, effect=lambda x: x / 6, rho=0),
         "Transfer of a square, AR(0.5)": partial(driven, effect=lambda x: x**2 / 8, rho=0.5),
     }
     rows = (
@@ -135,7 +147,7 @@ def transfer():
             name,
             *(
                 rejections(partial(lambda t, d, rng: t(*d(rng)), t, draw), 200)
-                for t in (shifted, granger)
+                for t in (transfer_test, granger)
             ),
         ]
         for name, draw in cases.items()
@@ -151,7 +163,7 @@ def samples():
     changes = {
         "none": lambda y, e: y,
         "mean 0.3": lambda y, e: y + 0.3,
-        "spread 1.3": lambda y, e: 1.3 * y,
+        "scale 1.3": lambda y, e: 1.3 * y,
         "two modes": lambda y, e: 0.45 * y + 0.89 * np.sign(e),
     }
     tests = partial(est.two_sample_test, **QUICKLY), stats.ks_2samp
@@ -190,8 +202,8 @@ def coverage():
         ("information, correlation 0.8", information, *gaussian(0.8)),
         ("entropy, Gaussian", est.entropy, lambda rng: [rng.normal(size=500)], 1.4189),
         ("divergence, shifted", est.divergence, lambda rng: rng.normal([1, 0], 1, (500, 2)).T, 0.5),
-        ("information, 3 + 3 columns, no twin", information, *gaussian(0.8, 3), plain),
-        ("information, uniform channel, no twin", information, channel, 0.05 + np.log(10), plain),
+        ("information, 3 + 3 columns, uncorrected", information, *gaussian(0.8, 3), plain),
+        ("information, uniform channel, uncorrected", information, channel, 0.05 + np.log(10), plain),
     ]
     table(["Quantity", "Truth", "Bias", "Width", "Coverage"], (row(*case) for case in cases))
 

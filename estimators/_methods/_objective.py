@@ -40,7 +40,7 @@ class ObjectiveEstimator(Estimator):
         return self._score(blocks) - sum(self._score(s) / self.n_shuffles for s in shuffles)
 
     def _score(self, blocks: Sequence[np.ndarray]) -> float:
-        """An objective is promised white rows, so the joint entropy is taken through those."""
+        """An objective expects white rows, so the joint entropy is taken through those."""
         y = np.hstack(blocks)
         if (white := whiten(y)).shape != y.shape:
             warn_ceiling()
