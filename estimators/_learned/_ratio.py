@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 from scipy.special import expit, log_expit, logsumexp
 
-from .._core.data import has_atoms, independent_columns
+from .._core.data import has_atoms, independent_columns, is_discrete, resolution
 from .._core.run import Run
 from .._core.whitening import residualise, standardise
 from ._classifiers import N_LINEAR, WITH_CONDITION, Classifier, Pooled, classifiers, networks
@@ -191,8 +191,11 @@ def _linear_will_do(
 
 
 def _residuals(values: np.ndarray, regression: Regression, learn: Learn, run: Run) -> np.ndarray:
-    """Columns with atoms have no scale to speak of. They and their indicators lose their means."""
-    tied = np.array([has_atoms(column) for column in values.T])
+    """Columns with atoms have no scale to speak of. They and their indicators lose their means.
+
+    Counts with many values do have one, once they are dithered, which changes no divergence.
+    """
+    tied = np.array([has_atoms(c) and (is_discrete(c) or not resolution(c)) for c in values.T])
     parts = []
     if not tied.all():
         parts.append(remove_effects(values[:, ~tied], regression, run.rng, learn))
