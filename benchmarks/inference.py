@@ -203,7 +203,13 @@ def coverage():
         ("entropy, Gaussian", est.entropy, lambda rng: [rng.normal(size=500)], 1.4189),
         ("divergence, shifted", est.divergence, lambda rng: rng.normal([1, 0], 1, (500, 2)).T, 0.5),
         ("information, 3 + 3 columns, uncorrected", information, *gaussian(0.8, 3), plain),
-        ("information, uniform channel, uncorrected", information, channel, 0.05 + np.log(10), plain),
+        (
+            "information, uniform channel, uncorrected",
+            information,
+            channel,
+            0.05 + np.log(10),
+            plain,
+        ),
     ]
     table(["Quantity", "Truth", "Bias", "Width", "Coverage"], (row(*case) for case in cases))
 
