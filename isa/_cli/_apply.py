@@ -12,7 +12,7 @@ import isa
 from .._io import Recording, writing
 from .._io._columns import listed, named_column, quoted
 from .._io._kinds import doubt
-from ._channels import Channels, take_channels, with_projectors
+from ._channels import Channels, read_recording, take_channels
 from ._describe import check_hum, excerpt_of, sampling_rate, title
 from ._folder import results
 from ._job import Job, Outcome
@@ -81,7 +81,7 @@ def _write_removal(job: Job, folder: Path, model: Any, channels: Channels) -> li
 
 
 def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
-    recording = with_projectors(job, job.read(paths), model._projectors)
+    recording = read_recording(job, paths, model._projectors)
     channels = _matching_channels(job, recording, model)
     check_lengths(job, channels, is_room := isinstance(model, isa.ConvolutiveISA))
     if not is_room:

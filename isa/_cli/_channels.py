@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -77,8 +78,34 @@ class Channels:
             yield stream.close()
 
 
-def with_projectors(job: Job, recording: Recording, names: Sequence[str] | None) -> Recording:
-    """Apply MNE's pending projectors with these names, or for None all, as a fit does."""
+def read_recording(job: Job, paths: list[Path], projectors: Sequence[str] | None) -> Recording:
+    """Read the rows in --rows, and apply these pending projectors, or for None all."""
+    recording = job.read(paths)
+    if job.args.rows:
+        recording = _some_rows(recording, job.args.rows)
+    return _with_projectors(job, recording, projectors)
+
+
+def _some_rows(recording: Recording, wanted: str) -> Recording:
+    table, stored, raw = recording.table, recording._original, recording._raw
+    rows = slice(*(int(end) if end else None for end in wanted.split(":")))
+    if recording._epochs is not None:
+        raise ValueError(f"{recording._origin} holds epochs, which --rows cannot cut.")
+    if table.iloc[rows].empty:
+        raise ValueError(
+            f"{recording._origin} has {len(table):,} rows, and none in --rows {wanted}."
+        )
+    return replace(
+        recording,
+        table=table.iloc[rows],
+        _stored=replace(stored, load=lambda: stored.cells.iloc[rows]),
+        _raw=None if raw is None else raw.copy().crop(*raw.times[rows][[0, -1]]),
+        _arrow=None if recording._arrow is None else recording._arrow[rows],
+        _suffix="",
+    )
+
+
+def _with_projectors(job: Job, recording: Recording, names: Sequence[str] | None) -> Recording:
     if (before := recording._mne) is None:
         return recording
     inst = _raw.projected(before, _raw.projector_names(before) if names is None else names)

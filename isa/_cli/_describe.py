@@ -141,14 +141,8 @@ def apply_command(job: Job, model_path: Path) -> Callable[[str, Sequence[int | s
     args = job.args
     files = args.files[:1] if getattr(args, "runs", False) else args.files
     flags = []
-    for name in [
-        "columns",
-        "drop",
-        "rate",
-        "names",
-        "positions",
-        *(f.name for f in fields(Options) if f.name != "pad"),
-    ]:
+    reading = [field.name for field in fields(Options) if field.name != "pad"]
+    for name in ["columns", "drop", "rate", "names", "positions", *reading, "rows"]:
         value, flag = getattr(args, name), f"--{name.replace('_', '-')}"
         if value is True:
             flags.append(flag)

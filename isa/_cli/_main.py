@@ -7,9 +7,10 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 from ._cache import cache_compilations, healed
 from ._job import Job
@@ -66,9 +67,13 @@ def _drop_later_parts(job: Job) -> None:
     """A pattern such as *.fif also lists the later parts of a split file, which its first reads."""
     files = getattr(job.args, "files", [])
     if len(fifs := [path for path in files if path.suffix == ".fif" and path.is_file()]) > 1:
-        from .._io._formats._mne import later_parts
+        from .._io._formats._mne import import_extra
 
-        later = {part for path in fifs for part in later_parts(path)}
+        later: set[Path] = set()
+        for path in fifs:
+            with suppress(Exception):  # Any fault shows when the file is read.
+                raw = import_extra("mne").io.read_raw(path, allow_maxshield="yes", verbose="error")
+                later |= {Path(part).resolve() for part in raw.filenames[1:]}
         job.args.files = [path for path in files if path.resolve() not in later]
 
 

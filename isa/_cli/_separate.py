@@ -9,7 +9,7 @@ import isa
 from .._io import writing
 from .._io._columns import quoted
 from . import _instant, _joint, _room
-from ._channels import Channels, take_channels, with_projectors
+from ._channels import Channels, read_recording, take_channels
 from ._describe import check_hum
 from ._folder import results
 from ._job import Job, Outcome, printable
@@ -76,9 +76,7 @@ def _read_inputs(job: Job) -> list[Channels]:
     args, inputs = job.args, []
     apart = args.runs or args.mixing == "joint"
     for paths in [[path] for path in args.files] if apart else [args.files]:
-        recording = with_projectors(
-            job, job.read(paths), () if args.mixing in ("room", "joint") else None
-        )
+        recording = read_recording(job, paths, () if args.mixing in ("room", "joint") else None)
         names = job.columns(recording, args.columns, wide=args.n_components is not None)
         inputs.append(take_channels(job, recording, names, named=bool(args.columns)))
     return inputs

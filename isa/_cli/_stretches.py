@@ -15,7 +15,7 @@ def with_stretches(job: Job, found: Description, verdict: Any, runs: list[Channe
     """Add the changes to the report, the advice and the facts. Rows are the input's own."""
     from .._report._page import Section
 
-    first, rate = runs[0].recording._first_row or 0, sampling_rate(job, runs[0])
+    first, rate = int((job.args.rows or "").partition(":")[0] or 0), sampling_rate(job, runs[0])
     rows = [first + row for row in verdict.changes]
     channels = getattr(verdict, "changed_channels", [None] * len(rows))
     facts = found.facts | {"changes": rows, "changed_channels": list(channels)}

@@ -108,27 +108,7 @@ def read_files(paths: list[Path], options: Options) -> Recording:
     if options.decimal not in (None, ".", ","):
         raise ValueError(f"The decimal mark is '.' or ',', not {options.decimal!r}.")
     parts = [_read_file(path, options) for path in paths]
-    recording = parts[0] if len(parts) == 1 else _join(parts, options.pad)
-    return _some_rows(recording, options.rows) if options.rows else recording
-
-
-def _some_rows(recording: Recording, wanted: str) -> Recording:
-    n_rows, stored, raw = len(recording.table), recording._original, recording._raw
-    start, stop, _ = slice(*(int(end) if end else None for end in wanted.split(":"))).indices(
-        n_rows
-    )
-    if recording._epochs is not None:
-        raise ValueError(f"{recording._origin} holds epochs, which --rows cannot cut.")
-    if start >= stop:
-        raise ValueError(f"{recording._origin} has {n_rows:,} rows, and none in --rows {wanted}.")
-    return replace(
-        recording,
-        table=recording.table.iloc[start:stop],
-        _stored=replace(stored, load=lambda: stored.cells.iloc[start:stop]),
-        _raw=None if raw is None else raw.copy().crop(raw.times[start], raw.times[stop - 1]),
-        _arrow=None if recording._arrow is None else recording._arrow[start:stop],
-        _first_row=start,
-    )
+    return parts[0] if len(parts) == 1 else _join(parts, options.pad)
 
 
 def _read_file(path: Path, options: Options) -> Recording:
@@ -158,7 +138,9 @@ def _read_file(path: Path, options: Options) -> Recording:
     found = {name: code_fault(head[name], options.missing) for name in head} | recording._faults
     faults = {name: replace(f, first=f"{path}, {f.first}") for name, f in found.items() if f}
     aside = recording._aside | labels_of_sources(recording)
-    return replace(recording, _paths=(path,), _faults=faults, _aside=aside)
+    return replace(
+        recording, _paths=(path,), _suffix=path.suffix.lower(), _faults=faults, _aside=aside
+    )
 
 
 def _dispatch(path: Path, options: Options) -> Recording:

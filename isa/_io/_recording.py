@@ -30,7 +30,6 @@ class Options:
     n_channels: int | None = None
     variable: str | None = None
     drop_missing: bool = False  # the command line's flag, under which an empty row is a gap
-    rows: str | None = None  # its START:STOP, counted from 0, with STOP left out
     pad: bool = False  # whether sounds may differ in length, as those of two recorders do
 
 
@@ -92,21 +91,13 @@ class Recording:
     _raw: Any = field(default=None, repr=False)  # the MNE Raw
     _epochs: Any = field(default=None, repr=False)  # or the MNE Epochs, which `table` stacks
     _arrow: Any = field(default=None, repr=False)  # the Arrow table of a file with typed columns
-    _first_row: int | None = field(default=None, repr=False)  # if only some rows were taken
+    _suffix: str = field(default="", repr=False)  # of the one file that holds this and no more
     _uneven: str = field(default="", repr=False)  # the error that padding shorter files averted
-    _sheet: Any = field(
-        default=None, repr=False
-    )  # its name, and (row, name) -> (row, column) there
+    _sheet: Any = field(default=None, repr=False)  # its name, and a map from our cells to its own
 
     @property
     def _origin(self) -> str:
         return ", ".join(map(str, self._paths))
-
-    @property
-    def _suffix(self) -> str | None:
-        """That of the one file that holds all this and no more, which can be edited in place."""
-        is_whole = len(self._paths) == 1 and self._first_row is None
-        return self._paths[0].suffix.lower() if is_whole else None
 
     @property
     def _mne(self) -> Any:

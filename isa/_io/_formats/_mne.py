@@ -1,7 +1,6 @@
 """Read electrophysiology through MNE, and write FIF."""
 
 import warnings
-from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -53,19 +52,9 @@ def read_raw(path: Path, options: Options) -> Recording:
     return from_raw(raw, path)
 
 
-def later_parts(path: Path) -> list[Path]:
-    """List the files that continue a split FIF file. Any fault shows when it is read."""
-    with suppress(Exception):
-        raw = import_extra("mne").io.read_raw_fif(path, allow_maxshield="yes", verbose="error")
-        return [Path(part).resolve() for part in raw.filenames[1:]]
-    return []
-
-
 def from_raw(raw: Any, path: Path) -> Recording:
     """Load a Raw as a recording, in MNE's units."""
-    check_size(
-        path, 8 * raw.n_times * len(raw.ch_names), MAX_BYTES
-    )  # Its samples may be elsewhere.
+    check_size(path, 8 * raw.n_times * len(raw.ch_names), MAX_BYTES)  # Samples may be elsewhere.
     raw.load_data(verbose="error")
     return replace(_from_rows(raw.get_data().T, raw.info), _raw=raw)
 

@@ -107,7 +107,7 @@ def write_sheet(path: Path, result: Result) -> None:
         path.write_bytes(edited_workbook(result))
         return
     if result.kind == "cleaned" and result.like._sheet:
-        warnings.warn(f"{path.name} is the table alone. From XLSX, all is kept.", stacklevel=1)
+        warnings.warn(f"{path.name} is the table alone, not the whole workbook.", stacklevel=1)
     if (n_rows := len(result.like.table)) > _MAX_ROWS:
         raise ValueError(f"a sheet holds {_MAX_ROWS:,} rows, not {n_rows:,}. Use --format csv.")
     book, buffer = Workbook(write_only=True), BytesIO()
