@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._cells import MISSING, NUMBER, short, tidy, typed
+from ._cells import MISSING, NUMBER, are_lists, short, tidy, typed
 from ._formulas import unguarded
 from ._layout import Layout, find_layout
 from ._recording import Fault, Options, Recording, Stored, check_width
@@ -110,11 +110,12 @@ def parse_columns(
     """Read columns of numbers, text or known `labels`. Return the table, bad cells and notes."""
     table, faults, notes = {}, {}, []
     for name, column in columns.items():
+        table[name], fault = typed(column.rename(name), decimal, options.missing)
         if name in labels:
             table[name] = column.mask(column.isin(["", *options.missing])).astype("category")
-            continue
-        table[name], fault = typed(column.rename(name), decimal, options.missing)
-        if fault:
+        elif fault and are_lists(set(table[name].dropna()), options.decimal):
+            table[name] = table[name].astype("category")
+        elif fault:
             faults[name] = fault
         elif not pd.api.types.is_numeric_dtype(table[name]) and (table[name] == "NA").any():
             notes.append(f"In {name!r}, NA is a category. If it marks a gap, pass --missing NA.")

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import soundfile
+from pyarrow import parquet
 from scipy import sparse
 from scipy.io import savemat
 
@@ -151,6 +152,29 @@ def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypat
         with pytest.raises(ValueError, match="--variable"):
             isa.read(path)
         np.testing.assert_array_equal(isa.read(path, variable="X").table, TABLE)
+
+
+@pytest.mark.parametrize("name", ["x.parquet", "folder", "x.arrow", "x.arrows", "x.mat"])
+def test_a_size_that_no_shape_shows_counts_too(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("isa._io._recording._SMALL_BYTES", 2**16)
+    path, text = tmp_path / name, pa.table({"a": ["x" * 2**12] * 2**10})
+    if name == "x.mat":
+        savemat(path, {"EEG": {"data": np.zeros((2**17, 2))}}, do_compression=True)
+    elif "arrow" in name:
+        new = pa.ipc.new_stream if name == "x.arrows" else pa.ipc.new_file
+        with new(path, text.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as file:
+            file.write(text)
+    else:
+        (parquet.write_to_dataset if name == "folder" else parquet.write_table)(text, path)
+    with pytest.raises(ValueError, match="unpacks to over"):
+        isa.read(path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_lists_of_answers_are_found_in_any_row_and_format(tmp_path, suffix):
+    table = pd.DataFrame({"uses": ["3"] * 300 + ["1,2", "1,20"], "b": VALUES[:302, 0]})
+    getattr(table, f"to_{suffix}")(path := tmp_path / f"x.{suffix}", index=False)
+    assert isa.read(path).table["uses"].tolist() == table["uses"].tolist()
 
 
 def test_sound_that_cannot_be_sought_in_is_read(tmp_path):

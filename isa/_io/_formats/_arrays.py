@@ -2,27 +2,20 @@
 
 import math
 import warnings
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from struct import unpack
 from typing import Any
 from zipfile import ZipFile
+from zlib import decompressobj
 
 import numpy as np
 import pandas as pd
-from scipy.io.matlab import loadmat, matfile_version, whosmat
+from scipy.io.matlab import loadmat, matfile_version, varmats_from_mat
 from scipy.sparse import load_npz
 
 from .._cells import with_gaps
-from .._recording import (
-    Options,
-    Recording,
-    Stored,
-    check_size,
-    most_bytes,
-    numbered,
-    warn_truncated,
-)
+from .._recording import Options, Recording, check_size, most_bytes, numbered, warn_truncated
 from .._result import Result, exact_floats
 
 
@@ -74,15 +67,20 @@ def read_archive(path: Path, options: Options) -> Recording:
 
 def read_matlab(path: Path, options: Options) -> Recording:
     """Read a MAT file. The fields of a structure are variables such as ``EEG.data``."""
-    if matfile_version(path)[0] > 1:
+    if (version := matfile_version(path)[0]) > 1:
         raise ValueError("we do not read MAT files of version 7.3. Save it with -v7.")
-    names = None
-    with suppress(TypeError):  # SciPy cannot list a file that holds a table or a string object.
-        sizes = {name: 8 * math.prod(shape) for name, shape, _ in whosmat(path)}
-        names = _to_load(path, sizes, (options.variable or "").partition(".")[0])
+    with path.open("rb") as file:  # Version 4 is never compressed.
+        sizes = {n: _unpacked(v.getvalue()) for n, v in varmats_from_mat(file)} if version else {}
+    names = _to_load(path, sizes, (options.variable or "").partition(".")[0]) or None
     with warnings.catch_warnings(action="ignore"):  # of the class that a sparse matrix will have
         variables = loadmat(path, simplify_cells=True, variable_names=names)
     return _from_variables(_flattened(path, variables), options)
+
+
+def _unpacked(mat: bytes) -> int:
+    """The size of a MAT file's one variable. If that is deflated, its first 8 bytes state it."""
+    is_deflated = mat[128] == 15
+    return unpack("<4xI", decompressobj().decompress(mat[136:], 8))[0] if is_deflated else len(mat)
 
 
 def _to_load(path: Path, sizes: dict[str, int], variable: str | None) -> list[str]:
@@ -150,7 +148,7 @@ def _from_matrix(values: np.ndarray, options: Options) -> Recording:
 
 def _from_frame(table: pd.DataFrame, options: Options) -> Recording:
     gapped = table.apply(with_gaps, args=(options.missing, ".")) if options.missing else table
-    return Recording(gapped, _stored=Stored({name: name for name in table}, lambda: table))
+    return Recording(gapped, _stored=Recording(table)._original)
 
 
 def write_array(path: Path, result: Result) -> None:

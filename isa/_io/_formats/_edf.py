@@ -195,6 +195,8 @@ def _signal_settings(name: str, kind: str, values: np.ndarray, n_levels: int) ->
     """Choose a channel's ranges, or say why the format cannot hold it."""
     if len(name) > 16 or not name.isascii():
         raise ValueError(f"a label has up to 16 ASCII characters, not {name!r}. Use --format fif.")
+    if np.isnan(values).any():
+        raise ValueError(f"it cannot hold the gaps in {name!r}. Use --format fif.")
     if kind == "stim":  # Each code gets a digital level of its own.
         if (values % 1).any() or values.min() < 0 or values.max() >= n_levels:
             raise ValueError(f"it cannot hold the codes of {name!r} exactly. Use --format fif.")

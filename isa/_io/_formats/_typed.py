@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +19,8 @@ from .._recording import Options, Recording, Stored, check_size, check_width
 from .._result import Result, python_values
 from .._tables import from_grid, parse_columns, unique_names
 
+_BATCH = 2**12  # rows
+
 
 def read_parquet(path: Path, options: Options) -> Recording:
     """Read a Parquet file or folder. A named index that was saved with it becomes a column."""
@@ -25,19 +28,33 @@ def read_parquet(path: Path, options: Options) -> Recording:
     parts.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))  # 2, then 10
     described = map(parquet.read_metadata, parts or [path])
     check_size(path, sum(8 * part.num_rows * part.num_columns for part in described))
-    arrow = parquet.read_table(parts) if parts else parquet.ParquetFile(path).read()
-    return _from_arrow(arrow, options)
+    if not parts:  # A dataset refuses names that repeat.
+        with parquet.ParquetFile(path) as file:
+            return _from_batches(path, file.iter_batches(_BATCH), file.schema_arrow, options)
+    folder = dataset.dataset(
+        parts, partitioning=dataset.HivePartitioning.discover(infer_dictionary=True)
+    )
+    return _from_batches(path, folder.to_batches(batch_size=_BATCH), folder.schema, options)
 
 
 def read_feather(path: Path, options: Options) -> Recording:
     """Read an Arrow file or stream."""
     with path.open("rb") as file:
         start = file.read(4)
-    if start == b"ARRO":  # Neither a stream nor Feather's first version states its length.
-        source = dataset.dataset(path, format="ipc")
-        check_size(path, 8 * source.count_rows() * len(source.schema))
-    read = feather.read_table if start in (b"ARRO", b"FEA1") else pa.ipc.open_stream
-    return _from_arrow(pa.table(read(path)), options)
+    if start == b"FEA1":  # Feather's first version, which is never compressed
+        return _from_arrow(feather.read_table(path), options)
+    with (pa.ipc.open_file if start == b"ARRO" else pa.ipc.open_stream)(path) as ipc:
+        batches = map(ipc.get_batch, range(ipc.num_record_batches)) if start == b"ARRO" else ipc
+        return _from_batches(path, batches, ipc.schema, options)
+
+
+def _from_batches(path: Path, batches: Any, schema: pa.Schema, options: Options) -> Recording:
+    """Count what is unpacked as it comes, since no header tells how long the text is."""
+    kept, size = [], 0
+    for batch in batches:
+        check_size(path, size := size + max(batch.nbytes, 8 * batch.num_rows * batch.num_columns))
+        kept.append(batch)
+    return _from_arrow(pa.Table.from_batches(kept, schema), options)
 
 
 def read_stata(path: Path, options: Options) -> Recording:
