@@ -83,7 +83,7 @@ def _write_removal(job: Job, folder: Path, model: Any, channels: Channels) -> li
 def _read_channels(job: Job, paths: list[Path], model: Any) -> Channels:
     recording = read_recording(job, paths, model._projectors)
     channels = _matching_channels(job, recording, model)
-    check_lengths(job, channels, is_room := isinstance(model, isa.ConvolutiveISA))
+    check_lengths(job, is_room := isinstance(model, isa.ConvolutiveISA))
     if not is_room:
         return channels
     if (rate := job.args.rate or recording.rate) not in (None, model.rate):

@@ -80,7 +80,7 @@ class Channels:
 
 def read_recording(job: Job, paths: list[Path], projectors: Sequence[str] | None) -> Recording:
     """Read the rows in --rows, and apply these pending projectors, or for None all."""
-    recording = job.read(paths)
+    recording = job.read(paths, pad=True)
     if job.args.rows:
         recording = _some_rows(recording, job.args.rows)
     return _with_projectors(job, recording, projectors)

@@ -141,7 +141,7 @@ def apply_command(job: Job, model_path: Path) -> Callable[[str, Sequence[int | s
     args = job.args
     files = args.files[:1] if getattr(args, "runs", False) else args.files
     flags = []
-    reading = [field.name for field in fields(Options) if field.name != "pad"]
+    reading = [field.name for field in fields(Options)]
     for name in ["columns", "drop", "rate", "names", "positions", *reading, "rows"]:
         value, flag = getattr(args, name), f"--{name.replace('_', '-')}"
         if value is True:

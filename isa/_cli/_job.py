@@ -31,6 +31,7 @@ class Job:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)  # what only a flag can settle about a file
+    uneven: list["Recording"] = field(default_factory=list)  # sounds, before they were padded
     status: int = 0  # the exit status, if the command ends with a result
 
     def say(self, kind: str, message: str) -> None:
@@ -66,27 +67,37 @@ class Job:
         neighbours = est.KNN(alpha=alpha)
         return {"estimator": neighbours if self.args.adaptive is False else neighbours.blended()}
 
-    def read(self, paths: list[Path]) -> "Recording":
-        """Read files with the reading options.
+    def read(self, paths: list[Path], *, pad: bool = False) -> "Recording":
+        """Read files with the reading options. With `pad`, sounds may differ in length.
 
         An ambiguous file is read in its likelier way, but only to find what else to ask:
         `complete_rows` then fails, and the one error names all the flags that are needed.
         """
-        from .._io._read import read_files
+        from .._io._read import join, read_file
         from .._io._recording import AmbiguityError, Options
 
         options = Options(**self.given(*(f.name for f in fields(Options) if f.name in self.args)))
         while True:
             try:
-                recording = read_files(paths, options)
+                parts = [read_file(path, options) for path in paths]
             except AmbiguityError as question:
                 if str(question) in self.questions:
                     raise ValueError from question
                 self.questions.append(str(question))
                 options = replace(options, **question.guess)
             else:
+                recording = join(self._padded(parts) if pad else parts)
                 self.note(*recording.notes)
                 return recording
+
+    def _padded(self, parts: list["Recording"]) -> list["Recording"]:
+        """End the shorter sounds in silence, until it is known whether they are a room's."""
+        rows = max((part.table.index for part in parts), key=len)
+        are_sounds = all(part._subtype and part.rate == parts[0].rate for part in parts)
+        if not are_sounds or all(len(part.table) == len(rows) for part in parts):
+            return parts
+        self.uneven = parts
+        return [replace(part, table=part.table.reindex(rows, fill_value=0)) for part in parts]
 
     def columns(
         self, recording: "Recording", wanted: list[str] | None, *, wide: bool = False

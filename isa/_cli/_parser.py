@@ -188,7 +188,6 @@ def _channels(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rows", type=_rows, metavar="A:B", help="use only rows A to B - 1, counted from 0"
     )
-    parser.set_defaults(pad=True)
     parser.add_argument(
         "--rate", type=float, metavar="HZ", help="rows a second, if the file does not say"
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 import isa
 
 from .._io._columns import subtable
+from .._io._read import check_alike
 from ._channels import Channels
 from ._describe import Description, title
 from ._job import Job
@@ -18,11 +19,11 @@ def check(job: Job, inputs: list[Channels]) -> None:
         )
 
 
-def check_lengths(job: Job, channels: Channels, is_room: bool) -> None:
+def check_lengths(job: Job, is_room: bool) -> None:
     """Only a room's recorders can be brought into step."""
-    if uneven := channels.recording._uneven:
-        if not is_room:
-            raise ValueError(uneven)
+    if not is_room:
+        check_alike(job.uneven)
+    elif job.uneven:
         job.note("The files differ in length, so the shorter ones end in silence.")
 
 

@@ -31,7 +31,7 @@ def run(job: Job) -> Outcome:
     inputs = _read_inputs(job)
     name = args.mixing or ("room" if is_room(job, inputs[0]) else "instant")
     mixing = _MIXINGS[name]
-    _room.check_lengths(job, inputs[0], is_room=name == "room")
+    _room.check_lengths(job, is_room=name == "room")
     inputs = inputs if name == "joint" else _as_runs(job, inputs)
     mixing.check(job, inputs)
     check_hum(job, inputs[0])

@@ -88,10 +88,14 @@ def read(
         If the file is damaged or ambiguous, or has a cell that is not a number among numbers.
         The message names the command line's flag: ``--skip-rows`` is `skip_rows` here.
     """
+    if not paths:
+        raise ValueError("Name at least one file to read.")
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     codes = [missing] if isinstance(missing, str) else list(map(str, missing))
     of_tables = separator, decimal, header, skip_rows, codes, encoding, sheet
     options = Options(*of_tables, transpose, n_channels, variable)
-    recording = read_files([Path(path) for path in paths], options)
+    recording = join([read_file(Path(path), options) for path in paths])
     if recording._faults:
         raise ValueError(describe_faults(recording, list(recording._faults)))
     n_rows, n_columns = recording.table.shape
@@ -101,17 +105,8 @@ def read(
     return recording
 
 
-def read_files(paths: list[Path], options: Options) -> Recording:
-    """Read and join files. A bad cell is not yet an error, as its column may not be wanted."""
-    if not paths:
-        raise ValueError("Name at least one file to read.")
-    if options.decimal not in (None, ".", ","):
-        raise ValueError(f"The decimal mark is '.' or ',', not {options.decimal!r}.")
-    parts = [_read_file(path, options) for path in paths]
-    return parts[0] if len(parts) == 1 else _join(parts, options.pad)
-
-
-def _read_file(path: Path, options: Options) -> Recording:
+def read_file(path: Path, options: Options) -> Recording:
+    """Read one file. A bad cell is not yet an error, as its column may not be wanted."""
     if not (path.is_file() or any(path.rglob("*.parquet"))):
         raise FileNotFoundError(f"{path}: {'not a' if path.exists() else 'no such'} file.")
     try:
@@ -158,17 +153,20 @@ def _dispatch(path: Path, options: Options) -> Recording:
     return resolve_name(f"{__package__}._formats.{_READERS[extension]}")(path, options)
 
 
-def _join(parts: list[Recording], pad: bool) -> Recording:
-    uneven = ""
+def check_alike(parts: list[Recording]) -> None:
+    """Refuse to join recordings whose rows cannot correspond."""
     if len({(len(part.table), part.rate) for part in parts}) > 1:
         rate = {p: f" at {p.rate:g} Hz" if p.rate else "" for p in parts}
         sizes = listed(f"{p._origin} has {len(p.table):,} samples{rate[p]}" for p in parts)
-        uneven = f"{sizes}. To be joined as channels, they need the same length and rate."
-        if not (pad and all(p._subtype and p.rate == parts[0].rate for p in parts)):
-            raise ValueError(uneven)
-        rows = max((part.table.index for part in parts), key=len)
-        parts = [replace(p, table=p.table.reindex(rows, fill_value=0)) for p in parts]
-    first = parts[0]
+        raise ValueError(f"{sizes}. To be joined as channels, they need the same length and rate.")
+
+
+def join(parts: list[Recording]) -> Recording:
+    """Put recordings side by side, as channels."""
+    first, *others = parts
+    if not others:
+        return first
+    check_alike(parts)
     columns = [(part, name) for part in parts for name in part._original.headings]
     names = unique_names([_joined_name(part, name) for part, name in columns])
     pairs = list(zip(names, columns, strict=True))
@@ -191,7 +189,6 @@ def _join(parts: list[Recording], pad: bool) -> Recording:
         _aside=renamed(lambda part: part._aside),
         _stored=Stored(headings, lambda: side_by_side(lambda part: part._original.cells), index),
         _format=first._format,
-        _uneven=uneven,
     )
     if all(part._raw is not None for part in parts):
         from ._formats._mne import joined_raw

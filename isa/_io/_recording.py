@@ -30,7 +30,6 @@ class Options:
     n_channels: int | None = None
     variable: str | None = None
     drop_missing: bool = False  # the command line's flag, under which an empty row is a gap
-    pad: bool = False  # whether sounds may differ in length, as those of two recorders do
 
 
 class AmbiguityError(ValueError):
@@ -92,7 +91,6 @@ class Recording:
     _epochs: Any = field(default=None, repr=False)  # or the MNE Epochs, which `table` stacks
     _arrow: Any = field(default=None, repr=False)  # the Arrow table of a file with typed columns
     _suffix: str = field(default="", repr=False)  # of the one file that holds this and no more
-    _uneven: str = field(default="", repr=False)  # the error that padding shorter files averted
     _sheet: Any = field(default=None, repr=False)  # its name, and a map from our cells to its own
 
     @property

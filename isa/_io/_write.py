@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ._atomic import writing
+from ._formats._csv import line
 from ._result import Result
 
 # Each is imported when it is needed, as some libraries are slow to load.
@@ -37,7 +38,5 @@ def write(path: Path, result: Result) -> None:
 
 def write_rows(path: Path, rows: Iterable[Iterable[Any]]) -> None:
     """Write a small table as CSV."""
-    from ._formats._csv import line
-
     with writing(path):
         path.write_bytes("".join(map(line, rows)).encode())

@@ -21,7 +21,7 @@ from .._cells import NUMBER, short
 from .._recording import Options, Recording, check_size
 from .._result import SHEET_DIGITS, Result, python_values
 from .._tables import from_grid
-from ._workbook import edited_workbook
+from ._workbook import write_edited
 
 _MAX_ROWS = 2**20 - 1
 _MAX_CHARACTERS = 2**15 - 1
@@ -104,7 +104,7 @@ def _is_number(value: object) -> bool:
 def write_sheet(path: Path, result: Result) -> None:
     """Write a workbook. Text is marked as text, so it is never run as a formula."""
     if result.kind == "cleaned" and result.like._suffix == path.suffix:
-        path.write_bytes(edited_workbook(result))
+        write_edited(path, result)
         return
     if result.kind == "cleaned" and result.like._sheet:
         warnings.warn(f"{path.name} is the table alone, not the whole workbook.", stacklevel=1)

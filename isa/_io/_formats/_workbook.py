@@ -4,8 +4,7 @@ A round trip through openpyxl would drop shapes, parts of charts, and the values
 """
 
 import re
-from io import BytesIO
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import fromstring
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -18,8 +17,8 @@ _BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _CELL = re.compile(r'<(\w+:|)c(?=\s)([^>]*?\sr="(\w+)"[^>]*?)(?:/>|>.*?</\1c>)', re.DOTALL)
 
 
-def edited_workbook(result: Result) -> bytes:
-    """Put the signals into their own cells of the input."""
+def write_edited(path: Path, result: Result) -> None:
+    """Write the input again, with the signals in their own cells."""
     name, place = result.like._sheet
     values = {}
     for channel, signal in zip(result.names, result.signals().T, strict=True):
@@ -51,7 +50,6 @@ def edited_workbook(result: Result) -> bytes:
     if shared - spelt or not np.isnan(list(values.values())).all():
         raise ValueError("the model's cells cannot be changed on their own. Use --format csv.")
     parts[sheet] = text.encode()
-    with ZipFile(buffer := BytesIO(), "w", ZIP_DEFLATED) as archive:
+    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
         for part, content in parts.items():
             archive.writestr(part, content)
-    return buffer.getvalue()
