@@ -11,6 +11,7 @@ from .._core.gaussian import gaussian_entropy
 from .._core.parameters import Parameters
 from .._kernels.entropies import least_gap
 from ._protocol import Objective, State
+from ._radial import WIDEST
 
 _RULES = ("gap", "negentropy")
 
@@ -38,10 +39,10 @@ class Blend(Parameters, Objective):
         A number from 0 to 1, or a rule. A density whose entropy is too high by ``gap`` nats blurs
         the true ridges by ``exp(gap)``, and so keeps ``exp(-2 gap)`` of their Fisher information.
         Both rules give the rest to `first`, unless the gap may be a graph's bias: under 0.1, or
-        0.05 a dimension. "gap" measures it from `first` up to `second`, and leaves scalars to
-        `second`, since a mixture resolves a line as finely as neighbours do. "negentropy" measures
-        it from `second` up to a Gaussian, so that `first` takes over wherever a block's structure
-        outweighs a graph's noise.
+        0.05 a dimension. "gap" measures it from `first` up to `second`, and leaves scalars and
+        blocks of over 32 columns to `second`, as neighbours see no finer detail there. "negentropy"
+        measures it from `second` up to a Gaussian, so that `first` takes over wherever a block's
+        structure outweighs a graph's noise.
 
     Examples
     --------
@@ -129,6 +130,6 @@ class Blend(Parameters, Objective):
     def _gap(self, first: State, second: State, y: Array) -> Array:
         if self.share == "negentropy":
             return gaussian_entropy(y.shape[1]) - self.second.score(second, y)
-        if y.shape[1] == 1:
+        if not 1 < y.shape[1] <= WIDEST:
             return 0.0
         return self.second.score(second, y) - self.first.score(first, y)

@@ -17,6 +17,7 @@ from .._kernels.mixture import (
     fit_mixtures,
     tabulate,
 )
+from . import _radial
 from ._protocol import Objective
 
 _MOST_KEPT = 10  # a scalar's density averages mixtures of every order, which are this many
@@ -26,7 +27,7 @@ _FRESH_FITS = 3  # of a scalar, which are cheap; later ones go on from the last
 class Density(NamedTuple):
     """A block's mixtures, padded to fixed shapes."""
 
-    table: Array  # a scalar's negative log density, or the `terms` of a vector's components
+    table: Array  # a scalar's negative log density, a vector's `terms`, or a wide block's scales
     entropy: Array
     # The host's fit goes on from these.
     sums: Array = None  # (n_kept, MAX_COMPONENTS, n_monomials)
@@ -41,6 +42,7 @@ class GMM(Parameters, Objective):
 
     Mixtures of 1 to 48 components with full covariances are fitted by EM, and Akaike's criterion
     chooses among them or, for a scalar, averages them. One more, wide component takes outliers.
+    A block of over 32 columns gets round, concentric components.
     It has far less noise than a graph wherever a density is smooth, but blurs thin curves.
 
     Parameters
@@ -68,6 +70,8 @@ class GMM(Parameters, Objective):
 
     def init(self, y: Array) -> Density:
         """Fit mixtures of increasing order."""
+        if y.shape[1] > _radial.WIDEST:
+            return Density(*_radial.fit_scales(y))
         if isinstance(y, np.ndarray):
             return _density(fit_mixtures(y), n_fits=1)
         from ._traced_mixture import fit_table
@@ -76,7 +80,7 @@ class GMM(Parameters, Objective):
 
     def refit(self, state: Density, y: Array) -> Density:
         """Improve the mixtures, and try higher orders. In JAX, start afresh."""
-        if not isinstance(y, np.ndarray):
+        if not isinstance(y, np.ndarray) or y.shape[1] > _radial.WIDEST:
             return self.init(y)
         dim, start = y.shape[1], []
         if dim > 1 or state.n_fits >= _FRESH_FITS:
@@ -88,13 +92,16 @@ class GMM(Parameters, Objective):
         """Return the Rényi cross-entropy."""
         from ._density import negative_log_density
 
+        if y.shape[1] > _radial.WIDEST:
+            return average(_radial.density_and_slopes(y, state.table)[0], 1 - self.alpha)
         return average(negative_log_density(y, state.table), 1 - self.alpha)
 
     def value_and_gradient(self, state: Density, y: Array) -> tuple[Array, Array]:
         """On the host, use a kernel that serves every shape and so is never compiled again."""
         if not isinstance(y, np.ndarray):
             return super().value_and_gradient(state, y)
-        values, slopes = density_and_slopes(y, state.table)
+        evaluate = _radial.density_and_slopes if y.shape[1] > _radial.WIDEST else density_and_slopes
+        values, slopes = evaluate(y, state.table)
         value, order = average(values, 1 - self.alpha), 1 - self.alpha
         if order:
             slopes *= np.exp(order * (values - value))[:, None]

@@ -88,7 +88,8 @@ class Batches:
         if self.n_lags is not None:
             return self[0]
         rows = self.rows.sample(max(n, sample_rows(self.rows.dim)))
-        return Batch(rows - rows.mean(axis=0))
+        rows -= rows.mean(axis=0)
+        return Batch(rows)
 
     def _positions(self, number: int) -> np.ndarray:
         """Deal each `len(self)` neighbouring runs at random, so that no period can bias a batch."""

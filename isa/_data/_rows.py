@@ -35,6 +35,11 @@ def stratified(length: int, n: int) -> np.ndarray:
     return edges[:-1] + (np.random.default_rng(0).random(n) * np.diff(edges)).astype(int)
 
 
+def at_most(rows: np.ndarray, n: int) -> np.ndarray:
+    """Take a stratified sample, or all the rows with no copy."""
+    return rows if len(rows) <= n else rows[stratified(len(rows), n)]
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """``sum(filters[lag] @ (X[t - lag] - mean)) - offset`` for `t` in `spans`, made on demand."""
@@ -54,8 +59,11 @@ class Rows:
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """Return the rows with these numbers in `X`."""
-        lagged = (mapped_rows(self.X[times - i] - self.mean, f) for i, f in enumerate(self.filters))
-        return sum(lagged, -np.asarray(self.offset))
+        rows = np.empty((len(times), self.dim), order="F")
+        for part in chunks(len(times), self.X.shape[1]):
+            lagged = (self.X[times[part] - lag] - self.mean for lag in range(len(self.filters)))
+            rows[part] = sum(map(mapped_rows, lagged, self.filters), -np.asarray(self.offset))
+        return rows
 
     def pieces(self) -> Iterator[np.ndarray]:
         return map(self.at, times_in_pieces(self.spans, self.X.shape[1]))

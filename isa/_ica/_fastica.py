@@ -13,13 +13,14 @@ from .._core._progress import advance
 _MOST_STEPS = 60  # or one for each dimension, since a random start is then further from any source
 _SETTLED = 1e-5  # one less the cosine of each component's last turn, which is then under 0.005
 _PATIENCE, _LEAST_RISE = 8, 1.005  # so many steps must raise the non-Gaussianity by this factor
+_DIMENSIONS_PER_STEP = 12  # of patience: in wide data, each source is first met by chance
 
 
 def fixed_point(z: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     """Improve a rotation of the white rows `z`."""
-    rows, heights = np.asarray(z, np.float32), [0.0] * _PATIENCE
+    patience = max(_PATIENCE, len(rotation) // _DIMENSIONS_PER_STEP)
     cuts, cost = pieces(len(z), 2 * rotation.size)
-    parts = [np.ascontiguousarray(rows[cut].T) for cut in cuts]
+    parts, heights = [np.ascontiguousarray(z[cut].T, np.float32) for cut in cuts], [0.0] * patience
     for _ in range(max(_MOST_STEPS, len(rotation))):
         advance("starting")
         sums = share_items(partial(_newton_sum, rotation.astype(np.float32)), parts, cost)
@@ -30,7 +31,7 @@ def fixed_point(z: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         newton += 1e-6 * rotation
         previous, rotation = rotation, inverse_root(newton @ newton.T) @ newton
         settled = np.abs(np.sum(previous * rotation, axis=1)).min() > 1 - _SETTLED
-        if settled or max(heights[-_PATIENCE:]) < _LEAST_RISE * max(heights[:-_PATIENCE]):
+        if settled or max(heights[-patience:]) < _LEAST_RISE * max(heights[:-patience]):
             break
     left, _, right = np.linalg.svd(rotation)
     return left @ right

@@ -22,14 +22,12 @@ _SURVIVORS = (1, 1, 0.4, 1, 0.4, 1, 0.5, 1, 1, 1)  # the share kept after each s
 _N_LEADS = 32  # of the highest frequencies, which join the next round
 
 
-def departures(y: np.ndarray) -> np.ndarray:
-    """Return how far each column's characteristic function strays from the Gaussian one."""
-    y = y.astype(np.float32)
-    gaps = [
-        np.hypot(np.cos(w * y).mean(axis=0) - np.exp(-w * w / 2), np.sin(w * y).mean(axis=0))
-        for w in np.arange(0.75, _LENGTHS[1], 0.5).tolist()
-    ]
-    return np.max(gaps, axis=0)
+def departure(column: np.ndarray) -> float:
+    """Return how far a column's characteristic function strays from the Gaussian one."""
+    frequencies = np.arange(0.75, _LENGTHS[1], 0.5, np.float32)
+    phases = np.outer(frequencies, column.astype(np.float32))
+    real = np.cos(phases).mean(axis=1) - np.exp(-(frequencies**2) / 2)
+    return float(np.hypot(real, np.sin(phases).mean(axis=1)).max())
 
 
 def noise_level(n_rows: int, dim: int) -> float:

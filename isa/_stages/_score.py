@@ -8,7 +8,7 @@ from estimators import Objective
 from estimators._core.threads import share_items
 
 from .._data._batches import Batch
-from .._data._rows import SAMPLE_ROWS, stratified
+from .._data._rows import SAMPLE_ROWS, at_most
 from .._engine._mixing._demixing import Demixing
 from .._time._innovations import innovations
 from .._time._predictor import choose_predictor
@@ -39,6 +39,6 @@ class Scorer:
         if (key := part.tobytes()) not in self._known:
             block = self.z.mapped(part)
             y, log_volume, _ = innovations(choose_predictor(block), block)
-            y = y[stratified(len(y), SAMPLE_ROWS)]
+            y = at_most(y, SAMPLE_ROWS)
             self._known[key] = self.objective.score(self.objective.init(y), y) + log_volume
         return self._known[key]

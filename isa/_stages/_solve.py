@@ -5,7 +5,7 @@ import numpy as np
 from estimators import KNN
 
 from .._data._batches import Batch, Batches
-from .._data._rows import sample_rows, stratified
+from .._data._rows import at_most, sample_rows
 from .._engine._descent import Descent, Method, descend
 from .._engine._mixing._demixing import Demixing
 from ._group import Sizes, joined, partitions
@@ -18,6 +18,7 @@ _MOST_REPAIRS = 4
 
 def solve(batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generator) -> Descent:
     """Separate white rows into subspaces."""
+    matrix, links = start(batches.sample(rows_to_start(batches.rows.dim)), "ica", rng)
     sample = batches.sample()
     temporal, scalars = sample.timing is not None, sizes == (1,) * batches.rows.dim
     scorer = Scorer(sample.blurred(), method.objective)
@@ -25,7 +26,6 @@ def solve(batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generat
     def descend_from(demixing: Demixing) -> Descent:
         return descend(batches, demixing.matrix, demixing.blocks, method)
 
-    matrix, links = start(batches.sample(rows_to_start(batches.rows.dim)), "ica", rng)
     result = None
     if temporal and not scalars:
         # The weak links between real signals show only among the cleanest components.
@@ -71,8 +71,8 @@ def solve_from(
 
 def first_rotation(z: np.ndarray, sizes: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Start and group independent white rows, and give the blocks in the order of `sizes`."""
-    matrix, links = start(Batch(z[stratified(len(z), rows_to_start(z.shape[1]))]), "ica", rng)
-    sample = Batch(z[stratified(len(z), sample_rows(z.shape[1]))])
+    matrix, links = start(Batch(at_most(z, rows_to_start(z.shape[1]))), "ica", rng)
+    sample = Batch(at_most(z, sample_rows(z.shape[1])))
     rivals = [
         Demixing.grouped(matrix, g) for g in partitions(sample.mapped(matrix), sizes, links, rng)
     ]

@@ -9,9 +9,9 @@ from estimators._core.blas import mapped_rows
 from estimators._core.whitening import inverse_root
 
 from .._data._batches import Batch
-from .._data._rows import SAMPLE_ROWS, sample_rows, stratified
+from .._data._rows import SAMPLE_ROWS, at_most, sample_rows, stratified
 from .._ica._fastica import fixed_point
-from .._ica._pursuit import departures, linked_sets, noise_level, pursue
+from .._ica._pursuit import departure, linked_sets, noise_level, pursue
 from .._ica._second_order import diagonalise
 from .._ica._sweep import sweep
 from .._structure._gaussian import gaussian_groups
@@ -65,7 +65,7 @@ def _rotate_alike(y: Batch, way: Way, rng: np.random.Generator) -> Start:
 def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator) -> Start:
     """Turn white, independent rows. FastICA sets out from the rotation `first`."""
     rotation, n_clear = fixed_point(z, first) if way == "ica" else np.eye(z.shape[1]), 0
-    sample, z = z[stratified(len(z), sample_rows(z.shape[1]))], z[stratified(len(z), SAMPLE_ROWS)]
+    sample, z = at_most(z, sample_rows(z.shape[1])), at_most(z, SAMPLE_ROWS)
     if way == "sweep":
         return Start(sweep(z), [])
     if way == "ica":
@@ -79,7 +79,7 @@ def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator
 def _is_clear(y: np.ndarray) -> np.ndarray:
     """Which columns are surely not Gaussian."""
     clear = ~gaussian_groups(y, [[i] for i in range(y.shape[1])], margin=2)
-    clear[~clear] = departures(y[:, ~clear]) > noise_level(*y.shape)
+    clear[~clear] = [departure(y[:, i]) > noise_level(*y.shape) for i in np.flatnonzero(~clear)]
     return clear
 
 
@@ -88,5 +88,5 @@ def _shared_residuals(y: Batch) -> np.ndarray:
     windows = lagged_windows(y, stratified(len(y.present), SAMPLE_ROWS))
     filters = autoregression(np.vstack(np.split(windows, y.rows.shape[1], axis=2)))
     shocks = residuals(filters * np.eye(y.rows.shape[1]), y)
-    shocks = shocks[stratified(len(shocks), rows_to_start(shocks.shape[1]))]
+    shocks = at_most(shocks, rows_to_start(shocks.shape[1]))
     return shocks - shocks.mean(axis=0)

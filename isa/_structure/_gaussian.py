@@ -12,7 +12,7 @@ from estimators._core.gaussian import gaussian_entropy
 from estimators._core.whitening import unit_variance
 
 from .._data._rows import sample_rows
-from .._ica._pursuit import departures, noise_level
+from .._ica._pursuit import departure, noise_level
 from .._time._spectra import distant_rows, same_spectrum
 from ._links import Components
 
@@ -77,7 +77,8 @@ def _gain(points: np.ndarray, n_components: int, enough: float) -> float:
     """The log-likelihood gained over a Gaussian, unless that is plainly `enough` a column."""
     if np.mean(list(map(_histogram_gain, points.T))) > enough:
         return np.inf
-    if departures(points).max() > 2 * noise_level(len(points), n_components):
+    limit = 2 * noise_level(len(points), n_components)
+    if any(departure(column) > limit for column in points.T):
         return np.inf
     covariance, blend = np.atleast_2d(np.cov(points.T, bias=True)), KNN().blended()
     highest = gaussian_entropy(points.shape[1]) + np.linalg.slogdet(covariance)[1] / 2

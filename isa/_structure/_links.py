@@ -46,11 +46,15 @@ class Components:
         return cls(y.present, residuals, np.hstack([each.values for each in found]), temporal=True)
 
     def take(self, rows: np.ndarray) -> Self:
+        if not self.temporal:
+            return self.of(Batch(self.values[rows]))
         return type(self)(
             self.values[rows], self.residuals[rows], self.innovations[rows], self.temporal
         )
 
     def sample(self, n: int = SAMPLE_ROWS) -> Self:
+        if len(self.values) <= n:
+            return self
         return self.take(stratified(len(self.values), n))
 
 

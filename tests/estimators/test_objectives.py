@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 from scipy.special import logsumexp
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, multivariate_t
 
 import estimators as est
 from estimators._kernels.graphs import edges
@@ -139,3 +139,15 @@ def test_the_checker_names_each_fault(fault):
 def test_the_checker_refuses_an_estimator_without_the_methods():
     with pytest.raises(TypeError, match="your own subclass"):
         est.check_contrast(est.KSG())
+
+
+def test_a_wide_blocks_mixture_has_the_entropy_and_gradient_of_a_student_law():
+    rng, d, degrees = np.random.default_rng(0), 40, 8
+    law = multivariate_t(shape=np.eye(d) * (degrees - 2) / degrees, df=degrees, seed=rng)
+    y = law.rvs(4000)
+    state = est.GMM().init(y)
+    value, gradient = est.GMM().value_and_gradient(state, y)
+    assert value == pytest.approx(-law.logpdf(y).mean(), abs=0.03)
+    with jax.enable_x64(True):
+        traced = jax.grad(lambda z: est.GMM().value(est.GMM().init(jax.numpy.array(y)), z))(y)
+    np.testing.assert_allclose(gradient, traced, atol=1e-10)

@@ -8,7 +8,7 @@ from estimators._core.whitening import inverse_root
 from ..._data._batches import Batch
 from ..._engine._mixing._joint import real_columns
 from ..._ica._projection import project
-from ..._ica._pursuit import departures
+from ..._ica._pursuit import departure
 from ..._stages._start import start
 
 _DEGREES_OF_FREEDOM = 4  # heavy enough to see a shared scale, and still fair to Gaussian links
@@ -40,7 +40,7 @@ def independent_axes(z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     rows = start(Batch(columns @ whitening), "ica", rng).matrix @ whitening
     if np.isrealobj(z):
         return rows
-    clarity = departures(columns @ rows.T)
+    clarity = np.array([departure(column) for column in rows @ columns.T])
     patterns = np.ascontiguousarray(np.linalg.inv(rows).T).view(complex).T
     # Ranks keep the weights within a factor of 2, so that no plane is taken twice.
     weights = 1 + clarity.argsort().argsort() / len(rows)
