@@ -19,8 +19,9 @@ from ._windows import count_in_windows, find_window, quantise, window_informatio
 # ones see a noisy function that changes quickly, and the local ones a link that changes with z.
 _PLAIN_SHARES = [(0.25, 0.25, 1), (0.08, 0.08, 1), (0.02, 0.3, 1), (0.3, 0.02, 1)]
 _LOCAL_SHARES = [(0.5, 0.5, 0.3), (0.25, 0.25, 0.1)]
-# A linear dependence is the commonest kind, so its scale starts this many deviations ahead.
-_HEAD_START = 1.5
+# Smooth dependence is the commonest kind, so the linear scale, the quadratic one and that of a
+# changing slope start this many deviations ahead. The first then has about 4/5 of the level.
+_HEAD_STARTS = np.array([1.5, 0.6, 0.4])
 _SLOPE_REACH = 1.5  # standard deviations of the condition; farther rows would only add noise
 
 
@@ -64,7 +65,7 @@ class Scan:
         self._partners, self._kinds = _partners(x, y, z)
         null = np.vstack([self._scales(orders) for orders in pilot])
         self._centre, self._deviation = null.mean(axis=0), np.maximum(null.std(axis=0), 1e-6)
-        self._centre[0] -= _HEAD_START * self._deviation[0]
+        self._centre[:3] -= _HEAD_STARTS * self._deviation[:3]
         # The score that the regressions' errors could give the data, as a linear dependence.
         self.allowance = float(shared_error * len(z) ** 0.5 / self._deviation[0])
 

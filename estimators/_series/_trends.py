@@ -9,6 +9,7 @@ from scipy.special import chdtri, eval_legendre
 from .._core.whitening import residualise, unit_variance, whiten
 
 _LEVEL = 1e-3  # the chance that a series with neither gets one
+_LATER_LEVEL = 0.1  # once it has one, a needless term costs less than a missed one
 _OWN_LAGS = 2  # which let slow or resonant noise explain itself
 _MOST_TERMS = 24
 _ROWS_A_TERM = 20
@@ -30,14 +31,14 @@ def time_basis(series: np.ndarray, times: np.ndarray) -> np.ndarray:
     for _ in range(min(_MOST_TERMS, n // _ROWS_A_TERM)):
         noise, left = _autoregression(series, basis)[0], residualise(series, basis)
         frequencies += [_strongest_frequency(v, times[n - len(v) :]) for v in (left, noise)]
-        best, lead = None, 0.0
+        best, lead, level = None, 0.0, _LATER_LEVEL if basis.size else _LEVEL
         for terms, n_tried in _options(left, times, frequencies):
             wider = whiten(np.c_[basis, terms])
             added = wider.shape[1] - basis.shape[1]
             after, persistence = _autoregression(series, wider)
             gains = len(after) * np.log((noise.var(axis=0) + 1e-12) / (after.var(axis=0) + 1e-12))
             gains -= _UNIT_ROOT_GAIN * (n * (1 - persistence) < _STATIONARY_SPAN)
-            excess = gains.clip(0).sum() - chdtri(max(added, 1) * len(gains), _LEVEL / n_tried)
+            excess = gains.clip(0).sum() - chdtri(max(added, 1) * len(gains), level / n_tried)
             if excess > lead:
                 best, lead = wider, excess
         if best is None:
