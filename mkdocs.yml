@@ -52,6 +52,7 @@ nav:
       - how-to/estimation.md
       - how-to/choosing-an-estimator.md
       - how-to/independence-tests.md
+      - how-to/repeated-measures.md
       - how-to/time-series.md
       - how-to/drift.md
       - how-to/higher-order.md

@@ -266,8 +266,9 @@ def _test(
     columns: list[Pooled], given: list[Pooled], samples: list[np.ndarray], level: float, run: Run
 ) -> PermutationResult:
     """Test the `columns` given some others, in samples of the old and new rows in random order."""
-    x, y = (as_variable("the table", columns, rows) for rows in samples)
-    z, z_y = (as_variable("the inputs", given, rows) if given else None for rows in samples)
+    sides = list(zip(("old", "new"), samples, strict=True))
+    x, y = (as_variable(name, columns, rows) for name, rows in sides)
+    z, z_y = (as_variable(name, given, rows) if given else None for name, rows in sides)
     options: Any = {"stop_above": level, "random_state": run.rng, "n_jobs": run.n_jobs}
     found = two_sample_test(x, y, z, given_y=z_y, estimate=False, repeats="keep", **options)
     values = np.vstack([x.values, y.values])

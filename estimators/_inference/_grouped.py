@@ -183,6 +183,6 @@ def _given_the_group(
     kept = groups.sizes[groups.codes] > 1
     parts = [rows[name] for name in ("given", "groups") if name in rows]
     x, y, given = (v.take(kept) for v in (rows["x"], rows["y"], Variable.joined("given", parts)))
-    options = {"n_permutations": test.n_permutations, "stop_above": test.stop_above}
-    found = ungrouped(x, y, given, surrogates="permute", random_state=test.rng, **options)
+    options = vars(test) | {"surrogates": "permute", "estimate": False, "repeats": "keep"}
+    found = ungrouped(x, y, given, random_state=options.pop("rng"), **options)
     return found.pvalue, found.n_permutations

@@ -126,6 +126,8 @@ def independence_test(
     rng = private_rng(random_state)
     test = PermutationTest(n_permutations, stop_above, backend, verbose, rng, n_jobs, extrapolate)
     _check_surrogates(surrogates, block_length)
+    if groups is not None and block_length is not None:
+        raise ValueError("With groups, each group is a block. Leave out block_length.")
     if x is None or y is None:
         raise TypeError(f"{'x' if x is None else 'y'} must hold data, got None.")
     arguments = {"x": x, "y": y, "given": given, "groups": groups}
@@ -134,23 +136,6 @@ def independence_test(
     n_rows = len(read["x"].values)
     method = choose_estimator(estimator, KSG(learn=False))
     method.check_rows(n_rows)
-    if groups is not None:
-        if block_length is not None:
-            raise ValueError("With groups, each group is a block. Leave out block_length.")
-        shared: Any = {"measure": measure, "alpha": alpha, "repeats": "keep", "n_jobs": n_jobs}
-        own = {"estimator": estimator if measure == "euclidean" else method, "unit": unit}
-        own |= {"random_state": random_state}  # type: ignore[dict-item]
-        value = mutual_information(**shared | read | own) if estimate else np.nan
-        shared |= {"estimator": estimator, "backend": backend, "verbose": verbose}
-        ungrouped = partial(independence_test, estimate=False, extrapolate=extrapolate, **shared)
-        return PermutationResult(value, *grouped_independence(read, test, surrogates, ungrouped))
-    condition = Condition(
-        read.get("given"), n_rows, rng, serial=surrogates not in (None, "permute")
-    )
-    pair = residual_pair(read["x"], read["y"], condition, rng)
-    left_x, left_y, _ = pair
-    can_vary = left_x.position.size and left_y.position.size
-
     information = partial(
         mutual_information,
         given=read.get("given"),
@@ -160,6 +145,18 @@ def independence_test(
         repeats="keep",
     )
     reported = partial(information, unit=unit, random_state=random_state, n_jobs=n_jobs)
+    if groups is not None:
+        value = reported(read["x"], read["y"], groups=read["groups"]) if estimate else np.nan
+        ungrouped = partial(independence_test, measure=measure, alpha=alpha, estimator=estimator)
+        return PermutationResult(value, *grouped_independence(read, test, surrogates, ungrouped))
+
+    condition = Condition(
+        read.get("given"), n_rows, rng, serial=surrogates not in (None, "permute")
+    )
+    pair = residual_pair(read["x"], read["y"], condition, rng)
+    left_x, left_y, _ = pair
+    can_vary = left_x.position.size and left_y.position.size
+
     if not estimate:
         value = np.nan
     elif not isinstance(method, ObjectiveEstimator):
