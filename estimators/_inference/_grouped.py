@@ -57,6 +57,8 @@ def grouped_independence(
         level for level in levels_of(groups, x.firsts[0]) if x.varies(level) and y.varies(level)
     ]
     if not (count := len(levels)):
+        if not any(isinstance(level, Between) for level in levels_of(groups, x.firsts[0])):
+            _warn_of_few(len(groups), "dependence between them")
         return 1.0, 0
     each = replace(
         test,
@@ -88,17 +90,18 @@ def grouped_two_sample(
     strata, sides = Groups(np.where(shared, owners, -1)), parts.means(1.0 * in_first)
     counts = np.rint(strata.means(np.array([sides, 1 - sides])) * strata.sizes)
     if gammaln(strata.sizes + 1).sum() - gammaln(counts + 1).sum() < np.log(_FEWEST_ARRANGEMENTS):
-        warn(
-            f"With only {len(np.unique(labels))} groups, no difference between the samples can be "
-            "told from one between groups. Bring more groups.",
-            EstimationWarning,
-        )
+        _warn_of_few(len(np.unique(labels)), "difference between the samples")
     values, given = _Columns(pooled), _Columns(z)
     if not values.functions:
         return 1.0, 0
     left = values.left(Between.of(parts, values.firsts[0]), given, test, strata)
     label = orthonormal(strata.centred(left.ridge.residuals(left.level(1.0 * in_first[None]))))
     return _permute_units(left._replace(functions=label, width=1), left, test, strata)
+
+
+def _warn_of_few(n_groups: int, finding: str) -> None:
+    message = f"With only {n_groups} groups, no {finding} can be told from chance. Bring more."
+    warn(message, EstimationWarning)
 
 
 class _Left(NamedTuple):

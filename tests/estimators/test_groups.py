@@ -181,6 +181,8 @@ def test_bad_groups_are_named(call, message):
         call()
 
 
-def test_too_few_groups_to_tell_two_samples_apart_warn():
+def test_too_few_groups_for_a_test_warn():
+    with pytest.warns(est.EstimationWarning, match="only 3 groups"):
+        est.independence_test(ROWS % 3, X + ROWS % 3, groups=ROWS % 3, **QUICK)
     with pytest.warns(est.EstimationWarning, match="only 4 groups"):
         est.two_sample_test(X, X + 9, groups=ROWS % 2, groups_y=2 + ROWS % 2, **QUICK)

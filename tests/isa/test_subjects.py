@@ -67,6 +67,12 @@ def test_bad_groups_are_named(fit, groups, message):
         fit(table, table[:, 0], groups=groups)
 
 
+def test_a_trait_of_two_sites_cannot_be_selected_for():
+    site, table = np.arange(40) % 2, np.random.default_rng(0).normal(size=(40, 3))
+    with pytest.raises(ValueError, match="each of only 2 groups"):
+        isa.FeatureSelector().fit(table, site, groups=site)
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -44,6 +44,11 @@ class GivenInGroups(Given):
             cuts = level.truncations(TRUNCATIONS)
             expansion = Expansion(left, cuts, design_effect=n / max(n - freedom, 1))
             self._levels.append((level, ridge, expansion))
+        if not self._levels:
+            raise ValueError(
+                f"y is the same throughout each of only {len(groups)} groups, so nothing that "
+                "predicts it can be told from chance. Bring more groups."
+            )
 
     @cached_property
     def information(self) -> float:
