@@ -100,14 +100,18 @@ def start(white: Any, dims: Dims, *, random_state: Any = 0) -> np.ndarray:
     from a random rotation it seldom finds the sources.
     """
     white = check_array(white, dtype=float, ensure_min_samples=2, input_name="white")
-    if not np.allclose(white.T @ white / len(white), np.eye(white.shape[1]), atol=0.2):
-        raise ValueError("The rows are not white. Pass the first result of functional.whiten(X).")
+    _check_white(white)
     with serial_blas():
         return first_rotation(white, _sizes(dims, white), private_rng(random_state))
 
 
 def init(
-    white: ArrayLike, dims: Dims, start: ArrayLike, *, objective: Objective, optimizer: Optimizer
+    white: ArrayLike,
+    dims: Dims,
+    start: ArrayLike,
+    *,
+    objective: Objective,
+    optimizer: Optimizer = "lbfgs",
 ) -> State:
     """Return the state at the rotation nearest to `start`. The arguments are as in `fit`."""
     check_not_forked()
@@ -125,7 +129,12 @@ def init(
 
 
 def step(
-    state: State, white: ArrayLike, dims: Dims, *, objective: Objective, optimizer: Optimizer
+    state: State,
+    white: ArrayLike,
+    dims: Dims,
+    *,
+    objective: Objective,
+    optimizer: Optimizer = "lbfgs",
 ) -> tuple[State, jax.Array]:
     """Search the graphs, take the gradient, and move. Return the new state and the loss before.
 
@@ -195,6 +204,8 @@ def fit(
     white, start = jnp.asarray(white, float), jnp.asarray(start, float)
     dims, options = _sizes(dims, white), {"objective": objective, "optimizer": optimizer}
     check_minimisable(objective)
+    if not isinstance(white, jax.core.Tracer):
+        _check_white(np.asarray(white))
     try:
         state, history = _scan(white, dims, start, n_steps, **options)
     except jax.errors.JAXTypeError as error:
@@ -208,6 +219,8 @@ def fit(
             state, value = step(state, white, dims, **options)
             values.append(value)
         history = jnp.stack(values)
+    if not isinstance(history, jax.core.Tracer) and not np.isfinite(history).all():
+        raise ValueError(f"The loss is not finite. estimators.check_contrast tests {objective!r}.")
     return Result(state.rotation, history, state)
 
 
@@ -217,6 +230,15 @@ def _scan(
 ) -> tuple[State, jax.Array]:
     first = init(white, dims, start, **options)
     return jax.lax.scan(lambda state, _: step(state, white, dims, **options), first, length=n_steps)
+
+
+def _check_white(white: Any) -> None:
+    """Allow for sampling error, as in a batch of white rows."""
+    n, d = white.shape
+    if not np.allclose(white.T @ white / n, np.eye(d), atol=max(0.2, 5 / n**0.5)):
+        raise ValueError(
+            "The rows are not white, or not finite. Pass the first result of functional.whiten(X)."
+        )
 
 
 def _problem(white: ArrayLike, dims: Dims, objective: Objective) -> tuple[Loss, Batch]:

@@ -16,7 +16,13 @@ _MOST_PROGRAMS = 32  # each holds megabytes, and a fit needs one for each size o
 def value_and_gradient(objective: Any, state: Any, y: Array) -> tuple[Array, Array]:
     """Differentiate NumPy's rows in double precision, and JAX's in their own."""
     with jax.enable_x64(True) if isinstance(y, np.ndarray) else nullcontext():
-        return _program(objective, y.shape)(state, y)
+        try:
+            return _program(objective, y.shape)(state, y)
+        except jax.errors.TracerArrayConversionError as error:
+            raise TypeError(
+                f"JAX cannot differentiate the value of {objective!r}. Take its functions from "
+                "y.__array_namespace__(), and not from NumPy."
+            ) from error
 
 
 @lru_cache(_MOST_PROGRAMS)

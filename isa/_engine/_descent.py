@@ -1,5 +1,7 @@
 """The host's loop: fit the loss's densities and filters, then step with those held fixed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -88,7 +90,7 @@ def descend(batches: Batches, start: np.ndarray, blocks: Blocks, method: Method)
     enough = method.tol**2 * method.mixing.n_free(blocks) / (2 * batches.n_rows / len(batches))
     slack = 1 if batches.n_lags is None else _RECORDING_SLACK
     state, n_batches, settled, gain = None, 1, False, np.inf
-    with double_precision(method.on_device):
+    with double_precision(method.on_device), _naming_the_optimizer(method):
         loop = _Loop(method, Loss(method.objective, blocks), batches, start)
         for number in count():
             if not settled:
@@ -105,6 +107,19 @@ def descend(batches: Batches, start: np.ndarray, blocks: Blocks, method: Method)
             if settled:
                 n_batches = min(_GROWTH * n_batches, len(batches))
     return Descent(method, blocks, loop.path, state, converged)
+
+
+@contextmanager
+def _naming_the_optimizer(method: Method) -> Iterator[None]:
+    try:
+        yield
+    except np.linalg.LinAlgError as error:
+        if method.optimizer in OPTIMIZERS.values():
+            raise
+        raise ValueError(
+            "The optimizer made the matrix singular. Its updates must point downhill: end a chain "
+            "with optax.scale_by_learning_rate, or lower the rate."
+        ) from error
 
 
 class _Loop:
@@ -174,7 +189,7 @@ def _corrected_value(
 ) -> Array:
     """The loss on one batch, plus the linear term that gives it the value and gradient of all."""
     matrix = matrix[: len(slope), : len(slope)]
-    return loss.value(state, matrix, batch) + offset + (slope * matrix).sum()
+    return loss.value(state, matrix, batch.astype(float)) + offset + (slope * matrix).sum()
 
 
 def _preconditioner(

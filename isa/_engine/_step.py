@@ -32,6 +32,8 @@ class Iterate(NamedTuple):
 def choose_optimizer(optimizer: Optimizer) -> optax.GradientTransformation:
     if isinstance(optimizer, optax.GradientTransformation):
         return optimizer
+    if isinstance(optimizer, optax.MultiSteps):
+        return optimizer.gradient_transformation()
     if isinstance(optimizer, str) and optimizer in OPTIMIZERS:
         return OPTIMIZERS[optimizer]
     raise ValueError(

@@ -1,7 +1,8 @@
 """What every mixing model does once it can demix rows, and mix some of their sources back."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -43,6 +44,16 @@ class Model(TransformerMixin, Reader):
     verdict_: Judgement
     rate: float | None = None
     _profile: Profile | None = None  # Formats 1 and 2 have none.
+
+    @contextmanager
+    def _unchanged_on_error(self) -> Iterator[None]:
+        """Keep the last fit whole if another fails, or is interrupted."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
         """Return the sources of one unbroken run."""

@@ -57,7 +57,7 @@ def _instant(facts: Values, arrays: Arrays) -> Values:
         "_diagnosis": diagnosis,
         "_shares": {name: np.array(shares) for name, shares in facts["shares"].items()},
         "_cutoff": facts["cutoff"],
-        "_window": Window(n_before=sys.maxsize),
+        "_window": Window(n_before=sys.maxsize, settled=True),
     }
 
 

@@ -101,6 +101,8 @@ def choose_objective(estimator: Any, adaptive: bool | None) -> est.Objective:
 
 def choose_start(init: Any, n_features: int, n_components: int) -> np.ndarray:
     """Check a demixing matrix for the user's own columns."""
+    if np.ndim(init) != 2:
+        raise ValueError(f"init must be a matrix, such as a fit's components_, got {init!r}.")
     matrix = check_array(init, dtype=float, input_name="init")
     if matrix.shape != (n_components, n_features):
         raise ValueError(

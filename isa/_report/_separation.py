@@ -105,6 +105,8 @@ def _overview(excerpt: Excerpt, table: pd.DataFrame, example: str) -> Section:
         f"From {excerpt.n_samples:,} samples of {len(excerpt.names)} channels. The share is the "
         "part of a channel's variance that the subspace explains, averaged over the channels."
     )
+    if len(table) > MANY_SUBSPACES:
+        caption += " The largest comes first."
     if "eog" in table or "ecg" in table:
         caption += " EOG and ECG are its correlations with such channels."
     if example:

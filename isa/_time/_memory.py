@@ -33,7 +33,7 @@ def follows_its_past(rows: Rows) -> bool:
     if not reach(rows.spans):
         return False
     z = Batches(rows, 1)[0].present
-    if _is_sorted(rows):
+    if is_sorted(rows):
         steps = np.diff(z, axis=0)
         scores = _lagged_scores(steps.clip(-3 * steps.std(), 3 * steps.std()))
         return bool(abs(scores[1:_MOST_LAGS]).max(initial=0) > _CRITICAL_FOR_STEPS)
@@ -52,7 +52,7 @@ def _lagged_scores(z: np.ndarray) -> np.ndarray:
     return sums[1 : 1 + min(max(_LOUDNESS_LAGS), n // 4)] / max(standard_error, 1e-12)
 
 
-def _is_sorted(rows: Rows) -> bool:
+def is_sorted(rows: Rows) -> bool:
     """Whether a column that varies only rises, or only falls, over evenly spaced rows."""
     positions = np.unique(np.linspace(0, len(rows) - 1, 4096).astype(int))
     steps = np.diff(np.asarray(rows.X[rows.spans.rows(positions)], float), axis=0)

@@ -38,3 +38,12 @@ def test_noise_that_sets_in_at_high_frequencies_is_no_change():
     noise = np.random.default_rng(2).normal(size=N - 3500)
     X[3500:, 2] += sosfilt(butter(8, 0.8, "high", output="sos"), noise)
     assert ISA(1).fit(X).verdict_.changes == ()
+
+
+def test_a_channel_that_goes_flat_is_a_change():
+    X = sources((0, 0, 0, 0)) @ A.T
+    X[2000:4000, 3] = 0
+    with pytest.warns(SeparationWarning, match="mixing changes"):
+        verdict = ISA(1).fit(X).verdict_
+    assert verdict.changes == pytest.approx([2000, 4000], abs=20)
+    assert verdict.changed_channels == (3, 3)

@@ -115,6 +115,7 @@ def test_a_fit_lowered_for_cuda_neither_sorts_the_rows_nor_calls_the_host():
         ({"dims": (2, 3)}, "sums to 5, but white has 4 columns"),
         ({"start": np.eye(3)}, r"shape \(4, 4\), got shape \(3, 3\)"),
         ({"white": WHITE.T}, "more rows than columns"),
+        ({"white": 10 * WHITE}, "not white"),
         ({"objective": "knn"}, "cannot be minimised"),
         ({"n_steps": 0}, "n_steps"),
     ],
@@ -128,3 +129,13 @@ def test_a_bad_argument_is_named(changes, message):
 def test_the_start_refuses_rows_that_are_not_white():
     with pytest.raises(ValueError, match=r"functional\.whiten"):
         functional.start(10 * WHITE, DIMS)
+
+
+def test_isa_takes_a_line_search_on_the_mixture_of_a_vector():
+    model = ISA(DIMS, optimizer=optax.lbfgs(), init=perturbed(0) @ WHITENING).fit(DATA.X)
+    assert amari_index(model.components_ @ DATA.mixing, DIMS) < 0.05
+
+
+def test_an_optimiser_that_climbs_is_named():
+    with pytest.raises(ValueError, match="must point downhill"):
+        ISA(DIMS, optimizer=optax.scale_by_adam()).fit(DATA.X)

@@ -142,6 +142,15 @@ def test_another_take_or_a_part_is_aligned_anew(models, offset, start):
     assert errors(heard[both].T, images[:, both, 0]).max() < 0.2
 
 
+def test_a_stream_of_a_take_with_another_offset_warns_unless_aligned(models):
+    model, X = models["late"], out_of_step(PAIR.X, -1234, extra=3)
+    (stream := model.stream()).push(X)
+    with pytest.warns(SeparationWarning, match="aligned_to"):
+        stream.close()
+    stream = model.aligned_to(X).stream()
+    np.testing.assert_allclose(np.r_[stream.push(X), stream.close()], model.transform(X), atol=1e-8)
+
+
 def test_the_channels_of_one_recorder_share_a_clock():
     X = isa.datasets.room(2, 4, seconds=8, rate=RATE).X
     X[:, 2:] = np.c_[out_of_step(X[:, [2]], -5000, -2), out_of_step(X[:, [3]], -5000, -2)]

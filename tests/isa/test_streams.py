@@ -1,5 +1,7 @@
 """`ISA.partial_fit`, on mixtures that turn, jump and fail."""
 
+import warnings
+
 import numpy as np
 import pytest
 from scipy.linalg import expm
@@ -47,8 +49,9 @@ def test_unknown_sizes_are_found_as_the_window_fills():
 def test_the_sources_are_found_again_after_a_jump():
     model, jumped = ISA(1, window=600).fit(sources(600) @ A.T), A @ expm(0.5 * SPIN)
     model.partial_fit(sources(600, 1) @ A.T)
-    with pytest.warns(SeparationWarning):
+    with warnings.catch_warnings(action="ignore"):  # Half of the window is of each mixture.
         model.partial_fit(sources(300, 2) @ jumped.T)
+    assert not model.verdict_.separated
     model.partial_fit(sources(600, 3) @ jumped.T)
     assert model.verdict_.separated
     assert amari_index(model.components_ @ jumped, 1) < 0.03
@@ -74,7 +77,7 @@ def test_single_rows_are_kept_until_they_are_enough():
     model, X = ISA(1), sources(30) @ A.T
     for row in X[:-1]:
         model.partial_fit(row[None])
-    with pytest.raises(NotFittedError):
+    with pytest.raises(NotFittedError, match="1 more rows"):
         model.transform(X)
     assert model.partial_fit(X[-1:]).transform(X).shape == (30, 3)
 
@@ -92,3 +95,36 @@ def test_a_bad_block_leaves_the_model_as_it_was():
         model.partial_fit(X * [1, 1, 0])
     assert model.components_ is found[0]
     assert amari_index(model.partial_fit(X[:500]).components_ @ A, 1) < 0.03
+
+
+def test_silence_and_hiss_are_waited_out_in_one_order():
+    model, hiss = ISA(1, window=500), np.random.default_rng(0).normal(0, 1e-3, (1000, 3))
+    with pytest.warns(SeparationWarning, match=r"\[0, 1, 2\] are constant"):
+        model.partial_fit(np.zeros((100, 3)))
+    order = places(model.partial_fit(sources(500) @ A.T), A)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for block in np.split(hiss, 5):
+            model.partial_fit(block)
+    assert "Gaussian noise" in str(caught[-1].message)
+    assert places(model.partial_fit(sources(500, 1) @ A.T), A) == order
+
+
+@pytest.mark.filterwarnings("ignore::isa.SeparationWarning")  # Two channels hold three sources.
+def test_a_channel_that_wakes_adds_its_source():
+    model, X = ISA(1, window=500), sources(2400) @ A.T
+    X[:700, 2] = 0
+    for block in np.split(X, 12):
+        model.partial_fit(block)
+    assert amari_index(model.components_ @ A, 1) < 0.03
+
+
+def test_an_interrupted_fit_leaves_the_last_one_whole(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    X = sources(300) @ A.T
+    found = (model := ISA(1)).fit_transform(X)
+    monkeypatch.setattr("isa._models._isa._model.separate", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X[:, :2])
+    assert np.array_equal(model.transform(X), found)

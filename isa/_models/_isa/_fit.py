@@ -21,7 +21,7 @@ from ..._stages._prepare._filters import autoregression_residuals
 from ..._stages._prepare._prepare import Prepared, prepare
 from ..._stages._prepare._whiten import RANK_TOLERANCE, Reduction
 from ..._stages._solve import demixing_of, solve, solve_from
-from ..._time._memory import follows_its_past, reach
+from ..._time._memory import follows_its_past, is_sorted, reach
 from .. import _options as options
 
 MOST_COMPONENTS = 1024  # a step costs their square for each row, and more of them need more rows
@@ -50,7 +50,8 @@ class Separation:
             variances = self.descent.preconditioner(self.batches[0].blurred()).variances
         dims = demixing_of(self.descent).dims
         few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
-        if not (found.drift or found.delays):  # Those too make the covariance vary.
+        # Drift, delays and a table's sorting make the covariance vary too.
+        if not (found.drift or found.delays or is_sorted(self.prepared.white.rows)):
             sources = self.prepared.white.rows.mapped(matrix := self.demixing.matrix, 0 * matrix[0])
             found = replace(found, slips=find_slips(sources, self.demixing.labels, self.temporal))
         return replace(
@@ -90,12 +91,12 @@ def separate(
     method, lags = options.choose_method(params), params["lags"]
     reduction = options.choose_reduction(params["n_components"])
     robust = getattr(method.objective, "robust", False)
-    _check_width(runs[0].shape[1], reduction)
+    check_width(runs[0].shape[1], reduction)
     prepared = prepare(runs, reduction, options.choose_cutoff(params), robust, types)
     white = prepared.white
     n_varying = int(np.count_nonzero(white.scale))
     _check_rows(white.rows, n_varying if reduction is None else None, lags)
-    _check_width(white.rows.dim, None)
+    check_width(white.rows.dim, None)
     sizes = options.choose_sizes(params, white.rows.dim, white.rank)
     rows = autoregression_residuals(white.rows, lags) if lags else white.rows
     batches = Batches(rows, _choose_reach(rows, params["temporal"]))
@@ -121,7 +122,8 @@ def separate(
     return Separation(prepared, demixing, descent, batches, to_batches)
 
 
-def _check_width(n_columns: int, reduction: Reduction) -> None:
+def check_width(n_columns: int, reduction: Reduction) -> None:
+    """Refuse too many components, as soon as their number is known."""
     n = reduction if isinstance(reduction, int) else n_columns if reduction is None else 0
     if min(n, n_columns) > MOST_COMPONENTS:
         raise ValueError(

@@ -1,7 +1,7 @@
 """The scikit-learn transformer for independent subspace analysis."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import copy, deepcopy
 from dataclasses import replace
@@ -14,6 +14,7 @@ import pandas as pd
 from joblib import parallel_config
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
@@ -38,7 +39,7 @@ from .. import _options as options
 from .._base import optimizer_name, warn_of_max_iter
 from .._inspect import Excerpt, suggestions, summarise
 from .._matrix import MatrixModel
-from ._fit import separate
+from ._fit import check_width, separate
 from ._stability import N_STRETCHES, agreement, stretches
 from ._window import Window, matched
 
@@ -231,9 +232,10 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         """
         check_not_forked()
         options.check_settings(params := self._settings(X))
-        runs = self._read_runs(X, reset=True, picks=picks)
-        self._separate(runs, params, X)
-        self._window = Window(n_before=sum(map(len, runs)))
+        with self._unchanged_on_error():
+            runs = self._read_runs(X, reset=True, picks=picks)
+            self._separate(runs, params, X)
+        self._window = Window(n_before=sum(map(len, runs)), settled=True)
         self._warn_of_rank()
         if not self.converged_:
             warn_of_max_iter(self.max_iter)
@@ -245,45 +247,62 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
 
         The model is fitted on the last `window` rows: first when it has 10 for each column, and
         then whenever a tenth of them are new. The sources keep their order and signs. Sizes that
-        are not given are fixed once the window is full. A bad block raises, and changes nothing.
+        are not given are fixed once a full window is separated. A bad block raises, and changes
+        nothing. While the window is flat or only noise, the model warns and stays as it was.
         """
         check_not_forked()
         options.check_settings(params := self._settings(X))
-        model = copy(self)
-        rows = np.vstack(model._read_runs(X, reset=not hasattr(self, "n_features_in_")))
-        model._window = self._window.pushed(rows, self.window or sample_rows(rows.shape[1]))
-        if not model._window.is_due:
-            self.__dict__.update(vars(model))
+        if getattr(X, "shape", ())[:1] == (0,):
             return self
-        is_fitted = self.__sklearn_is_fitted__()
-        has_warned = is_fitted and not self.verdict_.separated and not model._window.is_young
-        try:
-            model._follow(self if is_fitted else None, params, X)
-        except ValueError as error:
-            if not is_fitted:
-                raise
-            self._window = model._window.fitted(from_scratch=False)
-            message = f"The recent rows cannot be fitted, so the model stays as it was. {error}"
-            warnings.warn(message, SeparationWarning, stacklevel=2)
-            return self
-        self.__dict__.update(vars(model))
-        if not (has_warned or self._window.is_young or self.verdict_.separated):
-            self.verdict_.warn()
+        old = copy(self) if self.__sklearn_is_fitted__() else None
+        with self._unchanged_on_error():
+            rows = np.vstack(self._read_runs(X, reset=not hasattr(self, "n_features_in_")))
+            check_width(rows.shape[1], options.choose_reduction(self.n_components))
+            self._window = self._window.pushed(rows, self.window or sample_rows(rows.shape[1]))
+            if not self._window.is_due:
+                return self
+            doubt = self._try_to_follow(old, params, X)
+        if doubt:
+            warnings.warn(doubt, SeparationWarning, stacklevel=2)
         return self
+
+    def _try_to_follow(self, old: Self | None, params: dict[str, Any], X: Any) -> str:
+        """Fit the window if that can be done. Return any doubt that is new."""
+        window = self._window
+        try:
+            with self._unchanged_on_error():
+                self._follow(old, params, X)
+        except ValueError as error:
+            if not (old or window.flat.any()):
+                raise
+            self._window = window.fitted(from_scratch=False)
+            flat = f"Columns {self._names[window.flat].tolist()} are constant."
+            cause = flat if window.flat.any() else error
+            return f"The recent rows cannot be fitted, so the model stays as it was. {cause}"
+        # A change is what a stream is there to follow.
+        is_bad = not (self.verdict_.separated or self.verdict_.changes)
+        was_bad = old and old._window.is_full and not old.verdict_.separated
+        if is_bad and window.is_full and not was_bad:
+            return f"{self.verdict_} If the mixture turns fast, shorten the window."
+        return ""
 
     def _follow(self, old: Self | None, params: dict[str, Any], X: Any) -> None:
         """Fit the window from the `old` matrix, or else from scratch and in the old order."""
         window, dims = self._window, old.subspace_dims_ if old else ()
         sizes = {"subspace_dims": dims, "n_components": sum(dims)}
         if from_scratch := old is None or window.needs_start(lost=not old.verdict_.separated):
-            fresh = {"init": None} | ({} if window.is_young else sizes) if old else {}
+            fresh = {"init": None} | (sizes if window.settled else {}) if old else {}
             self._separate([window.rows], params | fresh, X)
         if old and sorted(dims) == sorted(self.subspace_dims_):
             init = matched(self.components_, self.subspace_dims_, old.mixing_, dims)
             self._separate([window.rows], params | sizes | {"init": init}, X)
+        if old and window.settled and self.verdict_.gaussian.all() > old.verdict_.gaussian.all():
+            raise ValueError("They look like Gaussian noise.")
         self._diagnosis = self._diagnosis.delayed(window.n_seen - len(window.rows))
         self.verdict_ = self._diagnosis.verdict(self.labels_, self._names.tolist())
-        self._window = window.fitted(from_scratch)
+        self._window = window.fitted(from_scratch, self.verdict_.separated)
+        if self.n_components is None and self.rank_ > len(self.components_):  # A channel has woken.
+            self._window = replace(self._window, settled=False)
 
     def _separate(self, runs: list[np.ndarray], params: dict[str, Any], X: Any) -> None:
         """Set every fitted attribute from the runs, which were read from `X`."""
@@ -306,6 +325,12 @@ class ISA(ClassNamePrefixFeaturesOutMixin, MatrixModel):
         self._diagnosis = diagnosis
         self.verdict_ = self._diagnosis.verdict(self.labels_, self._names.tolist())
         self._describe(runs, (self._cutoff or 0) if self.temporal_ or self._cutoff else None)
+
+    def _by_set(self, X: Any, function: Callable[[Any, Any], Any]) -> Any:
+        if self._window.n_seen and not self.__sklearn_is_fitted__():
+            needed = f"{self._window.n_missing} more rows" if self._window.n_missing else "signal"
+            raise NotFittedError(f"partial_fit needs {needed} before the model can be used.")
+        return super()._by_set(X, function)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

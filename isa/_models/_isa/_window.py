@@ -22,35 +22,44 @@ class Window:
     n_seen: int = 0
     fitted_at: int = 0  # `n_seen` at the last fit
     started_at: int = 0  # and at the last one from scratch
+    settled: bool = False  # whether the sizes are fixed: by `fit`, or a full window's good verdict
 
     def pushed(self, rows: np.ndarray, size: int) -> Self:
         kept = np.concatenate([self.rows.reshape(-1, rows.shape[1]), rows[-size:]], dtype=float)
         return replace(self, rows=kept[-size:], size=size, n_seen=self.n_seen + len(rows))
 
-    def fitted(self, from_scratch: bool) -> Self:
-        started_at = self.n_seen if from_scratch else self.started_at
-        return replace(self, fitted_at=self.n_seen, started_at=started_at)
+    def fitted(self, from_scratch: bool, is_sound: bool = False) -> Self:
+        if not from_scratch:
+            return replace(self, fitted_at=self.n_seen)
+        settled = self.settled or (is_sound and self.is_full)
+        return replace(self, fitted_at=self.n_seen, started_at=self.n_seen, settled=settled)
 
     @property
-    def is_young(self) -> bool:
-        """Whether no start has had a full window, so that the sizes may still change."""
-        return not self.n_before and self.started_at < self.size
+    def is_full(self) -> bool:
+        return len(self.rows) == self.size
+
+    @property
+    def n_missing(self) -> int:
+        """How many more complete rows a fit needs."""
+        n_complete = int(np.isfinite(self.rows).all(axis=1).sum())
+        return max(min(_FEWEST_ROWS * self.rows.shape[1], self.size // 2) - n_complete, 0)
 
     @property
     def is_due(self) -> bool:
         """Whether there are enough rows, and enough of them are new."""
-        n_rows, n_columns = self.rows.shape
-        return bool(
-            self.n_seen - self.fitted_at >= _NEW_SHARE * n_rows
-            and n_rows >= min(self.n_before, self.size)
-            and np.isfinite(self.rows).all(axis=1).sum() >= min(_FEWEST_ROWS * n_columns, self.size)
-        )
+        is_new = self.n_seen - self.fitted_at >= _NEW_SHARE * len(self.rows)
+        return is_new and len(self.rows) >= min(self.n_before, self.size) and not self.n_missing
+
+    @property
+    def flat(self) -> np.ndarray:
+        """Mark the columns that do not vary."""
+        return ~(np.fmax.reduce(self.rows) > np.fmin.reduce(self.rows))
 
     def needs_start(self, lost: bool) -> bool:
         """Start afresh as the rows double, and later once a window if the sources are `lost`."""
-        if self.is_young:
+        if not self.settled and self.started_at < self.size:
             return self.n_seen >= min(2 * self.started_at, self.size)
-        return lost and self.n_seen - self.started_at >= self.size
+        return (lost or not self.settled) and self.n_seen - self.started_at >= self.size
 
 
 def matched(

@@ -17,15 +17,15 @@ from estimators._core.seeds import private_rng
 
 from ..._core._checks import check_positive
 from ..._core._names import Parts
-from ..._core._warnings import RankWarning
+from ..._core._warnings import RankWarning, SeparationWarning
 from .._base import Model
 from .._profile import View
-from ._clocks import Clocks, InStep
+from ._clocks import MOST_OFFSET, Clocks, InStep
 from ._crowd import Crowd, rough_sources
 from ._excerpt import MOST_SECONDS, Excerpt
 from ._filters import Filters, impulse_responses
 from ._moves import find_moves
-from ._search import FEWEST_FRAMES, SHORTEST, Candidate, Search
+from ._search import FEWEST_FRAMES, SHORTEST, Search
 from ._stream import RoomStream, Route
 from ._verdict import RoomVerdict, count_crowd, count_sources, judge, may_hide_more
 
@@ -130,17 +130,18 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
                 check_count(name, getattr(self, name), least)
         if (self.n_sources or 0) > MOST_SOURCES:
             raise ValueError(f"n_sources can be at most {MOST_SOURCES}, got {self.n_sources}.")
-        rows, excerpt = self._excerpt(data := self._read(X, reset=True))
-        with tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
-            sources, more = self._separate(excerpt, bar.update)
-        self._clocks, self._mean = rows.clocks, data.mean(axis=0, dtype=float)
-        self.reference_, self.subspace_dims_ = excerpt.kept[0], (1,) * sources.shape[1]
-        changes = find_moves(rows, excerpt, sources, self.rate)
-        verdict = judge(sources, self.rate, len(excerpt.kept), excerpt.clipped)
-        self.verdict_ = replace(
-            verdict, crowded=verdict.crowded or more, changes=changes, rate=self.rate
-        )
-        self._describe([self._stretch(data)], 0)
+        with self._unchanged_on_error():
+            rows, excerpt = self._excerpt(data := self._read(X, reset=True))
+            with tqdm(desc="Separating", unit=" steps", disable=not self.verbose) as bar:
+                sources, more = self._separate(excerpt, bar.update)
+            self._clocks, self._mean = rows.clocks, data.mean(axis=0, dtype=float)
+            self.reference_, self.subspace_dims_ = excerpt.kept[0], (1,) * sources.shape[1]
+            changes = find_moves(rows, excerpt, sources, self.rate)
+            verdict = judge(sources, self.rate, len(excerpt.kept), excerpt.clipped)
+            self.verdict_ = replace(
+                verdict, crowded=verdict.crowded or more, changes=changes, rate=self.rate
+            )
+            self._describe([self._stretch(data)], 0)
         self.verdict_.warn()
         return self
 
@@ -186,11 +187,27 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         check_is_fitted(self)
         if project is not None and remove is not None:
             raise ValueError("A stream can project or remove, but not both. Open one for each.")
+        outputs = self._to_reference()
         if project is not None:
-            return self._stream(*self._to_all(self._chosen(project)))
+            outputs = self._to_all(self._chosen(project))
         if remove is not None:
-            return self._stream(*self._to_all(~self._chosen(remove)))
-        return self._stream(*self._to_reference())
+            outputs = self._to_all(~self._chosen(remove))
+        stream = self._stream(*outputs)
+        if not self._clocks.in_step:
+            stream._watch(self._warn_of_other_clocks, round(2 * MOST_OFFSET * self.rate))
+        return stream
+
+    def _warn_of_other_clocks(self, rows: np.ndarray) -> None:
+        if (
+            len(rows) > self._reach
+            and abs(self._aligned_to(rows).offsets_ - self.offsets_).max() > 1
+        ):
+            warnings.warn(
+                "These recorders are out of step otherwise than in the fit, so the stream does not "
+                "separate them. Open it on model.aligned_to(the first seconds of this take).",
+                SeparationWarning,
+                stacklevel=4,
+            )
 
     def aligned_to(self, X: Any) -> Self:
         """Return a model whose `offsets_` and `drifts_` are those of `X`, which is another take.
@@ -229,7 +246,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         return InStep(rows, self._clocks)[: round(MOST_SECONDS * self.rate)]
 
     def _demix(self, rows: np.ndarray) -> np.ndarray:
-        return self._aligned_to(rows).stream()._whole(rows)
+        return self._aligned_to(rows)._stream(*self._to_reference())._whole(rows)
 
     def _mix(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return self._aligned_to(rows)._stream(*self._to_all(chosen))._whole(rows)
@@ -271,11 +288,17 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         if self.n_sources and self.n_sources > n_microphones:
             rough = by_masks(self.n_sources)
         else:
-            found = self._search(x, report)
-            if not self.n_sources and may_hide_more(found.sources, self.rate, n_microphones):
-                counts = range(n_microphones + 1, MOST_SOURCES + 1)
-                rough, more = count_crowd(by_masks, counts, self.rate)
+            search = Search(x, self.rate, private_rng(self.random_state), report)
+            found = search.run(self.n_sources or n_microphones, self.frame_length)
+            if may_hide_more(found.sources, self.rate, n_microphones):
+                most = n_microphones + 1 if self.n_sources else MOST_SOURCES
+                rough, more = count_crowd(by_masks, range(n_microphones + 1, most + 1), self.rate)
+                if self.n_sources:  # Only a crowd that is distinct speaks against the user.
+                    rough, more = None, rough is not None
             if rough is None:
+                count = self.n_sources or count_sources(found.sources, self.rate)
+                if count < found.sources.shape[1]:
+                    found, more = search.run(count, self.frame_length), False
                 self._responses = excerpt.restored(found.projectors).astype(np.complex64)
                 return found.sources, more
         crowd = Crowd.of(x, rough, self.rate, self.frame_length)
@@ -283,12 +306,6 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         order = np.argsort(-sources.var(axis=0))
         self._crowd = crowd.restored(excerpt, order)
         return sources[:, order], more
-
-    def _search(self, x: np.ndarray, report: Callable[[int], object]) -> Candidate:
-        search = Search(x, self.rate, private_rng(self.random_state), report)
-        found = search.run(self.n_sources or x.shape[1], self.frame_length)
-        count = self.n_sources or count_sources(found.sources, self.rate)
-        return search.run(count, self.frame_length) if count < found.sources.shape[1] else found
 
     def _excerpt(self, X: np.ndarray) -> tuple[InStep, Excerpt]:
         """Take what the fit uses, if that suffices for the settings."""

@@ -77,6 +77,7 @@ class RoomStream:
         self._rows = np.empty((0, len(route.clocks.offsets)), np.float32)
         self._origin = self._done = 0  # the first of those rows, and the first not yet returned
         self._closed = False
+        self._watch(None, 0)
 
     @property
     def latency(self) -> int:
@@ -90,12 +91,29 @@ class RoomStream:
         """
         if self._closed:
             raise ValueError("The stream is closed. Call stream() for a new one.")
-        return self._push(self._read(block)) if len(block) else self._give(self._done)
+        if not len(block):
+            return self._give(self._done)
+        self._show(rows := self._read(block))
+        return self._push(rows)
 
     def close(self) -> np.ndarray:
         """Return the remaining rows."""
         self._closed = True
+        self._show(self._rows[:0])
         return self._give(self._origin + len(self._rows))
+
+    def _watch(self, verify: Callable[[np.ndarray], None] | None, n_rows: int) -> None:
+        """Have `verify` called once, with the first `n_rows` or with all if they are fewer."""
+        self._verify, self._n_wanted, self._first = verify, n_rows, list[np.ndarray]()
+
+    def _show(self, rows: np.ndarray) -> None:
+        if verify := self._verify:
+            self._first.append(rows[: self._n_wanted].copy())
+            self._n_wanted -= len(rows)
+            if self._n_wanted <= 0 or self._closed:
+                first = np.vstack(self._first)
+                self._watch(None, 0)
+                verify(first)
 
     def _push(self, rows: np.ndarray) -> np.ndarray:
         self._take(rows)

@@ -18,6 +18,7 @@ from ._information import (
 _FAINTEST = 0.002  # of the power: a fainter source is the microphones' noise
 _ECHOING = 1 / 3  # of a faint source's power; a source needs as much more as it has of the whole
 _SPLIT = 0.17  # the local coherence of two parts of one sound; the hardest rooms leave 0.15
+_SHARED = 0.12  # a further source, which sounds in both, leaves at least so much
 # A source without a place of its own sounds in several others. Filtering one of those into another
 # then explains little, but their loudness correlates, by this much more than it does explain.
 _CROWDED = 0.15
@@ -143,8 +144,10 @@ def count_sources(sources: np.ndarray, rate: float) -> int:
 
 def may_hide_more(sources: np.ndarray, rate: float, n_microphones: int) -> bool:
     """Whether filters have used every microphone, and still left the sources somewhat alike."""
-    n = sources.shape[1]
-    return n == n_microphones and information_left(sources, rate) > _DISTINCT * (n - 1)
+    if sources.shape[1] < n_microphones or _are_echoes(sources, echo_shares(sources, rate)).any():
+        return False
+    is_alike = information_left(sources, rate) > _DISTINCT * (n_microphones - 1)
+    return bool(is_alike or local_coherence(sources, rate).max() > _SHARED)
 
 
 def count_crowd(

@@ -9,13 +9,16 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import binary_opening
 from scipy.special import chdtri
 
 from ..._data._rows import SAMPLE_ROWS, Rows, stratified
 from ..._structure._changes import Shift, find_changes
 from ..._time._predictor import autoregression
+from .._prepare._whiten import RANK_TOLERANCE
 
 _SHORTEST_BLOCK, _LONGEST_BLOCK = 50, 1024  # rows
+_SHORTEST_SHARE = 12  # a stretch has at least one row in so many
 _RATIO = 10  # times chance: the components of a steady EEG reach 6, as they drift a little
 _FALSE_ALARMS = 1e-7  # at one split, for few components, whose chance is itself uncertain
 _LEAST_SHIFT = 0.2  # in correlation
@@ -30,6 +33,8 @@ def find_slips(sources: Rows, labels: np.ndarray, temporal: bool) -> np.ndarray:
     d, columns = sources.dim, sources.filters[0]
     if d < 2:
         return np.zeros((0, 2), int)
+    if len(dead := _dead_channels(sources)):
+        return dead
     lengths = np.linalg.norm(columns, axis=0)
     directions, apart = columns / np.where(lengths > 0, lengths, 1), 1 - np.eye(d)
     least_ratio = max(_RATIO, chdtri(d - 1, _FALSE_ALARMS) / (d - 1))
@@ -44,7 +49,8 @@ def find_slips(sources: Rows, labels: np.ndarray, temporal: bool) -> np.ndarray:
         return np.array([np.cov(each.T, bias=True) for each in filtered])
 
     def measure(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        return (_correlations(covariances(start, stop)) * apart) @ directions, np.ones((1, 1, 1))
+        along = (_correlations(covariances(start, stop)) * apart) @ directions
+        return along.astype(np.float32), np.ones((1, 1, 1), np.float32)
 
     def is_real(shift: Shift) -> bool:
         is_clear = (shift.ratio(1)[0] > least_ratio) & (d * shift.size(1)[0] > _LEAST_SHIFT**2)
@@ -63,9 +69,26 @@ def find_slips(sources: Rows, labels: np.ndarray, temporal: bool) -> np.ndarray:
         channel = _channel(after - before, directions)
         # Within a subspace, the source itself may have changed.
         between = (_correlations(after) - _correlations(before)) * (labels[:, None] != labels)
-        if channel >= 0 or np.linalg.norm(between, 2) > _LEAST_SHIFT:
+        if channel >= 0 or not labels.any() or np.linalg.norm(between, 2) > _LEAST_SHIFT:
             slips.append((sources.spans.rows(np.array([row]))[0], channel))
     return np.array(slips, int).reshape(-1, 2)
+
+
+def _dead_channels(sources: Rows) -> np.ndarray:
+    """Return the rows at which a channel goes flat or wakes, with that channel.
+
+    No correlation need show that, since one matrix can always decorrelate two stretches at once.
+    """
+    times = sources.spans.rows(stratified(len(sources), _LONGEST_BLOCK))
+    sample = np.asarray(sources.X[times], float)
+    still = abs(np.diff(sample, axis=0)) <= RANK_TOLERANCE * sample.std(axis=0)
+    length = max(len(times) // _SHORTEST_SHARE, _SHORTEST_BLOCK)
+    dead = binary_opening(still & ~still.all(axis=1, keepdims=True), np.ones((length, 1), bool))
+    # A column of labels or of rare counts is still elsewhere too.
+    dead &= np.sum(~dead & still, axis=0) < np.sum(~dead, axis=0) / 2
+    places, channels = np.nonzero(np.diff(dead, axis=0))
+    first = np.unique(places, return_index=True)[1]
+    return np.column_stack([times[places + 1], channels])[first]
 
 
 def _bands(sources: Rows) -> list[np.ndarray]:

@@ -113,7 +113,7 @@ class Verdict(Judgement):
         elif len(self.gaussian) == 1:
             text = (
                 "All the components form one subspace, so nothing was separated. There may be "
-                "more sources than channels."
+                "more sources than channels, or the mixing may change."
             )
             doubts.append((SeparationWarning, text))
         if self.dependent.any():
@@ -145,19 +145,22 @@ class Verdict(Judgement):
             f"row {row}" + ("" if channel is None else f" (in channel {channel!r})")
             for row, channel in zip(self.changes, self.changed_channels, strict=True)
         )
-        remedy = "" if None in self.changed_channels else ", or leave out what changed"
+        remedy = "leave out what changed"
+        if None in self.changed_channels:
+            remedy = "if it turns slowly, follow it with partial_fit"
         return (
             f"The mixing changes at {places}, and no one matrix fits both sides. "
-            f"Fit each stretch on its own{remedy}."
+            f"Fit each stretch on its own, or {remedy}."
         )
 
     def _describe_dependence(self) -> str:
         worst = np.where(self.dependent, self.dependence, -np.inf)
         a, b = divmod(int(worst.argmax()), len(worst))
+        amount = f" ({worst[a, b]:.2g} nats)" if worst[a, b] > 0 else ""
         return (
             f"Dependence is left in {self.dependent.sum() // 2} of the "
-            f"{len(worst) * (len(worst) - 1) // 2} pairs of subspaces, most between {a} and {b} "
-            f"({worst[a, b]:.2g} nats). The sizes may be wrong: let the fit find them, or use "
+            f"{len(worst) * (len(worst) - 1) // 2} pairs of subspaces, most between {a} and {b}"
+            f"{amount}. The sizes may be wrong: let the fit find them, or use "
             "those two together. Otherwise the mixture is not linear."
         )
 
