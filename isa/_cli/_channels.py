@@ -82,7 +82,10 @@ def read_recording(job: Job, paths: list[Path], projectors: Sequence[str] | None
     """Read the rows in --rows, and apply these pending projectors, or for None all."""
     recording = job.read(paths, pad=True)
     if job.args.rows:
+        n_rows, stop = len(recording.table), job.args.rows.partition(":")[2]
         recording = _some_rows(recording, job.args.rows)
+        if int(stop or 0) > n_rows:
+            job.note(f"{recording._origin} ends after {n_rows:,} rows, before --rows does.")
     return _with_projectors(job, recording, projectors)
 
 

@@ -15,7 +15,7 @@ from ._folder import results
 from ._job import Job, Outcome, printable
 from ._mixing import check_flags, is_room
 from ._signals import try_writing, unknown_subspace, write_signals
-from ._stretches import with_stretches
+from ._stretches import renumbered_fit, with_stretches
 
 if TYPE_CHECKING:
     from .._models._base import Model
@@ -39,7 +39,7 @@ def run(job: Job) -> Outcome:
         n_sources = args.n_subspaces if name == "room" else args.n_components
         for channels in inputs:
             try_writing(job, folder, channels, n_sources if isinstance(n_sources, int) else None)
-        model = mixing.fit(job, inputs)
+        model = renumbered_fit(job, lambda: mixing.fit(job, inputs))
         isa.save(model, folder / "model.npz")
         if problem := unknown_subspace(job, model):
             args.remove = None

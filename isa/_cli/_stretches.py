@@ -1,8 +1,15 @@
-"""Offer a command for each stretch of a recording whose mixing changes."""
+"""Number a verdict's rows as the input does, and offer a command for each stretch."""
 
 import shlex
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
+
+import numpy as np
+
+import isa
 
 from ._channels import Channels
 from ._describe import Description, sampling_rate
@@ -11,15 +18,47 @@ from ._job import Job
 _REPLACED = ("--rows", "--out")
 
 
+def renumbered_fit(job: Job, fit: Callable[[], Any]) -> Any:
+    """Fit, and count the rows before --rows in the verdict and its warnings. Runs count through."""
+    if not (first := _first_row(job)) or (job.args.runs and len(job.args.files) > 1):
+        return fit()
+    with warnings.catch_warnings(record=True) as caught:
+        model = fit()
+    with warnings.catch_warnings(record=True) as stale:
+        model.verdict_.warn()
+    for text in (str(each.message) for each in caught):
+        if text not in [str(each.message) for each in stale]:
+            warnings.warn(text, stacklevel=1)
+    verdict = model.verdict_
+    verdict = replace(verdict, changes=tuple(first + row for row in verdict.changes))
+    if isinstance(verdict, isa.Verdict):
+        verdict = replace(verdict, bursts=first + verdict.bursts)
+    if isinstance(model, isa.ISA):  # from which a saved or cut model has its verdict
+        model._diagnosis = model._diagnosis.delayed(first)
+    model.verdict_ = verdict
+    verdict.warn()
+    return model
+
+
+def _first_row(job: Job) -> int:
+    return int((job.args.rows or "").partition(":")[0] or 0)
+
+
 def with_stretches(job: Job, found: Description, verdict: Any, runs: list[Channels]) -> Description:
-    """Add the changes to the report, the advice and the facts. Rows are the input's own."""
+    """Add the changes to the report, the advice and the facts."""
     from .._report._page import Section
 
-    first, rate = int((job.args.rows or "").partition(":")[0] or 0), sampling_rate(job, runs[0])
-    rows = [first + row for row in verdict.changes]
+    first, rate, rows = _first_row(job), sampling_rate(job, runs[0]), list(verdict.changes)
     channels = getattr(verdict, "changed_channels", [None] * len(rows))
     facts = found.facts | {"changes": rows, "changed_channels": list(channels)}
-    if not rows or len(runs) > 1 or runs[0].recording._epochs is not None:
+    if len(runs) > 1:
+        starts = np.cumsum([0, *(len(run.complete) for run in runs)])
+        places = [
+            f"Row {row} of the runs is row {first + row - starts[i]} of {job.args.files[i]}."
+            for row, i in zip(rows, np.searchsorted(starts, rows, "right") - 1, strict=True)
+        ]
+        return found._replace(advice=[*places, *found.advice], facts=facts)
+    if not rows or runs[0].recording._epochs is not None:
         return found._replace(facts=facts)
     stretches = pairwise([first, *rows, first + len(runs[0].complete)])
     commands = [_command(job, number, *each) for number, each in enumerate(stretches, 1)]

@@ -1,6 +1,7 @@
 """`isa separate --mixing`, the choice that it makes unasked, and `isa apply` on its models."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -78,10 +79,22 @@ def test_a_slipped_channel_is_named_and_each_stretch_gets_a_command(command):
     result = command("separate x.csv --dims 1 --rows=100: --out fit")
     assert result["changes"] == pytest.approx([1200], abs=30)
     assert result["changed_channels"] == ["b"]
+    for text in (result["verdict"], *result["warnings"], isa.load("fit/model.npz").verdict_):
+        assert f"row {result['changes'][0]} " in str(text)
     assert result["commands"][1] in Path("fit/report.html").read_text("utf-8")
     assert command("", *shlex.split(result["commands"][1])[1:])["separated"]
     sources = pd.read_csv("fit/stretch-2/sources.csv")
     assert abs(np.corrcoef(sources.T, s[result["changes"][0] :].T)[:3, 3:]).max(axis=0).min() > 0.97
+
+
+def test_a_change_among_runs_is_placed_in_its_file(capsys):
+    x = np.random.default_rng(0).uniform(-1, 1, (3000, 3)) @ (np.eye(3) + 0.5)
+    x[1800:, 1] = x[1800:] @ [0.6, 0.4, 0]
+    np.save("a.npy", x[:1000]), np.save("b.npy", x[1000:])
+    assert main(shlex.split("separate a.npy b.npy --runs --dims 1 --rows 100:9000 --quiet")) == 0
+    out, err = capsys.readouterr()
+    assert int(re.search(r"is row (\d+) of b.npy", out)[1]) == pytest.approx(800, abs=30)
+    assert "a.npy ends after 1,000 rows" in err
 
 
 def test_filters_are_refused_at_another_rate_and_cannot_be_cut(command):
