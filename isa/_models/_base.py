@@ -140,22 +140,23 @@ class Model(TransformerMixin, Reader):
         check_is_fitted(self)
         if any(model._profile is None for model in self._sets):
             raise ValueError("This model's file does not describe its data. Fit it again.")
-        found: list[str] = []
+        found: list[str | None] = []
 
         def judge(model: Model, x: Any) -> None:
             for each in x if _are_apart(x) else [x]:
                 found.append(model._mismatch(model._read_runs(each, reset=False), each))
 
         self._by_set(X, judge)
-        return Check(next(filter(None, found), ""), self.verdict_)
+        judged = any(each is not None for each in found)
+        return Check(next(filter(None, found), ""), self.verdict_, judged)
 
     def _describe(self, runs: Sequence[np.ndarray], slowest: float | None) -> None:
         """Keep what `check` needs. The arguments are those of `Profile.of`."""
         self._profile = Profile.of(self._view, runs, self.labels_, slowest)
 
-    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str:
+    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str | None:
         if self._profile is None:
-            return ""
+            return None
         averaged = _raw.mne_kind(_raw.first_mne(X)) == "Evoked"
         return self._profile.mismatch(self._view, runs, averaged)
 

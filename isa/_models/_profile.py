@@ -95,8 +95,11 @@ class Profile:
         covariances = self.covariances[:, order][:, :, order]
         return replace(self, labels=self.labels[order], covariances=covariances)
 
-    def mismatch(self, view: View, runs: Sequence[np.ndarray], averaged: bool = False) -> str:
-        """Say how these runs differ, or nothing. In an average no source is independent."""
+    def mismatch(self, view: View, runs: Sequence[np.ndarray], averaged: bool) -> str | None:
+        """Say how these runs differ, or nothing, or give None if they cannot show the mixing.
+
+        An average cannot, as none of its sources is independent.
+        """
         codes = _gap_codes(runs)
         for side, column in np.argwhere(~np.isnan(codes) & np.isnan(self.codes)):
             return (
@@ -105,7 +108,7 @@ class Profile:
             )
         sample = view.sample(runs)
         if len(sample.rows) < 2 or not sample.rows.any():
-            return ""
+            return None
         low, high = sorted([self.common, common := _common(sample.rows)])
         if view.matrix is not None and low < _ZERO_SUM[0] and high > _ZERO_SUM[1]:
             these, own = ("do", "did not") if common == low else ("do not", "did")
@@ -114,7 +117,7 @@ class Profile:
                 f"model's {own}. Give them the reference and projectors that it was fitted with."
             )
         if sample.usual_length < self.frame // 8:
-            return ""
+            return None
         spectra = sample.spectra(view.sources(sample), self.frame)
         excess, growth = self._compare(view, spectra)
         n_values = _n_values(spectra, self.bands) * min(sample.usual_length / self.frame, 1)
@@ -126,7 +129,9 @@ class Profile:
                 f"These values are about {np.median(growth):.2g} times the size of the model's "
                 "own. Give them the unit that it was fitted with."
             )
-        if averaged or is_few or excess.max() < (usual := self._tolerance(n_values)):
+        if averaged or is_few:
+            return None
+        if excess.max() < (usual := self._tolerance(n_values)):
             return ""
         # Scaling the subspaces hides part of a fault, and so blurs where it lies.
         worst, where = self._compare(view, spectra, rescale=False)[0].argmax(), ""

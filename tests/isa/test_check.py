@@ -60,13 +60,23 @@ def test_a_mismatch_is_named_and_refused_unless_asked(model, spoil, words):
     np.testing.assert_array_equal(model.remove(X, []), X)
 
 
+def test_rows_that_cannot_show_their_mixing_are_cleaned_but_not_vouched_for(model):
+    X = recording(1)
+    assert model.check(X)
+    for rows in (0 * X, X[:1], X[:5]):
+        assert not (check := model.check(rows))
+        assert "cannot be judged" in str(check)
+        assert model.remove(rows, 0).shape == rows.shape
+
+
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_ordinary_new_rows_pass(model, seed):
     rng, X = np.random.default_rng(seed), recording(seed)
+    assert not any(model.check(X[:n]).mismatch for n in (1, 5, 40))
     knocked = X.copy()
     knocked[500:540, 1] += 100 * rng.normal(size=40)
     for each in (
-        *(X[:n] for n in (1, 5, 40, 300, 4000)),
+        *(X[:n] for n in (300, 4000)),
         X + rng.normal(0, 50, 4),
         recording(seed, loudness=rng.uniform(0.5, 2, 4)),
         recording(seed, loudness=[1, 0, 1, 1]),

@@ -238,11 +238,11 @@ class _OneSet(MatrixModel):
     def inverse_transform(self, sources: Any) -> np.ndarray:
         return _read_set(sources, self.number, len(self.components_)) @ self.mixing_.T + self.mean_
 
-    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str:
+    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str | None:
         if not (mismatch := super()._mismatch(runs, X)):
-            return ""
+            return mismatch
         others = [one for one in self.joint._sets if one.n_features_in_ == self.n_features_in_]
-        if any(not Model._mismatch(one, runs) for one in others):
+        if any(Model._mismatch(one, runs) == "" for one in others):
             return "These rows belong to another of the model's data sets. Give those in order."
         return mismatch
 

@@ -236,7 +236,7 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         model._clocks = Clocks.shared(self.n_features_in_)
         return View(model._demix, self._names.tolist(), None, length // 2, model._reach)
 
-    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str:
+    def _mismatch(self, runs: Sequence[np.ndarray], X: Any = None) -> str | None:
         return super()._mismatch([self._aligned_to(run)._stretch(run) for run in runs], X)
 
     def _stretch(self, rows: np.ndarray) -> np.ndarray:
