@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import isa
 
-from .._io._columns import subtable
 from ._channels import Channels
 from ._describe import Description
 from ._job import Job
@@ -27,10 +27,19 @@ def check(job: Job, sets: list[Channels]) -> None:
 
 
 def fit(job: Job, sets: list[Channels]) -> "isa.JointISA":
-    complete = np.all([channels.complete for channels in sets], axis=0)
+    tables = list(map(_levelled, sets))
+    complete = np.all([table.notna().all(axis=1) for table in tables], axis=0)
     options = job.given("subspace_dims", "n_components", "adaptive", "optimizer", "max_iter", "tol")
     model = isa.JointISA(**options, **job.given("random_state", "verbose"), **job.estimator())
-    return model.fit([subtable(each.recording, each.names)[complete] for each in sets])
+    return model.fit([table[complete] for table in tables])
+
+
+def _levelled(channels: Channels) -> pd.DataFrame:
+    """Give all runs one offset. What is annotated as bad is a gap."""
+    runs = [pd.DataFrame(run, columns=channels.names) for run in channels.runs()]
+    if len(runs) == 1:
+        return runs[0]
+    return pd.concat([run - run.mean() for run in runs]) + pd.concat(runs).mean()
 
 
 def describe(job: Job, folder: Path, model: "isa.JointISA", sets: list[Channels]) -> Description:

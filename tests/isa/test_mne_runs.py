@@ -101,3 +101,34 @@ def test_any_data_channels_are_fitted_around_annotated_gaps(kind):
     np.testing.assert_allclose(cleaned_by_command(model, raw), expected, atol=1e-17)
     assert main(["separate", "in-raw.fif", "--dims", "1", "--project", "none", "--out", "fit"]) == 0
     np.testing.assert_allclose(isa.load("fit/model.npz").components_, model.components_)
+
+
+def test_a_joint_command_follows_edges_and_bad_annotations():
+    rng = np.random.default_rng(1)
+    for name in "ab":
+        rows = (SOURCES + rng.laplace(0, 0.3, SOURCES.shape)) @ MIXING.T
+        rows[200:800] = rng.uniform(-4, 4, (600, 4))
+        raw = mne.concatenate_raws([as_raw(rows[:1500]), as_raw(rows[1500:] + 9 * MIXING[0])])
+        raw.annotations.append(2, 6, "BAD_cable")
+        raw.save(f"{name}_raw.fif")
+    flags = ["--mixing", "joint", "--dims", "1", "--project", "none", "--out", "fit"]
+    assert main(["separate", "a_raw.fif", "b_raw.fif", *flags]) == 0
+    assert isa.metrics.amari_index(isa.load("fit/model.npz").components_[0] @ MIXING, 1) < 0.05
+
+
+def test_a_long_bad_start_does_not_hide_the_rest_from_the_summary(monkeypatch):
+    monkeypatch.setattr("isa._models._inspect._excerpt._MOST_VALUES", 4000)
+    rows = np.c_[SOURCES[:, :3], np.sin(0.4 * np.pi * np.arange(3000))] @ MIXING.T
+    (raw := as_raw(rows)).annotations.append(0, 15, "BAD_setting_up")
+    rows[:1500] = np.nan
+    for X in (raw, rows):
+        table = isa.ISA(1, missing="drop").fit(X).summary(X, rate=100)
+        assert (table["peak_hz"] == 20).any()
+
+
+def test_a_gap_that_edf_cannot_hold_is_named_with_a_way_out(capsys):
+    (raw := as_raw(SOURCES @ MIXING.T)).annotations.append(1, 1, "BAD_lost")
+    raw[0, 100:200] = np.nan
+    raw.save("in_raw.fif")
+    assert main(["separate", "in_raw.fif", "--format", "edf"]) == 1
+    assert "cannot hold the gaps" in capsys.readouterr().err

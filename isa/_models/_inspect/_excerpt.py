@@ -61,17 +61,20 @@ class Excerpt:
         most = _MOST_VALUES // model.n_features_in_
         if _raw.mne_kind(X):
             return cls._of_mne(model, X, most)
-        head = X.iloc[:most] if hasattr(X, "iloc") else X[:most]
-        samples = np.asarray(read_samples(model, head, reset=False), float)
+        rows = X.iloc if hasattr(X, "iloc") else X
+        samples = np.asarray(read_samples(model, rows[:most], reset=False), float)
+        # Gaps do not count, or a recording that starts with a long one would show nothing.
+        while len(samples) < len(X) and 2 * np.isfinite(samples).all(axis=1).sum() < most:
+            samples = np.asarray(read_samples(model, rows[: 2 * len(samples)], reset=False), float)
         names = list(map(str, model._names))
         columns = pd.DataFrame(samples, columns=names)
         if others is not None:
-            columns = pd.concat([columns, others[:most].reset_index(drop=True)], axis=1)
+            columns = pd.concat([columns, others[: len(samples)].reset_index(drop=True)], axis=1)
         columns = columns.rename(columns=labels or {})
         names = list(columns.columns[: len(names)])
         references = {kind: columns.filter(regex=name) for kind, name in _REFERENCES.items()}
         spans = Spans.where(np.isfinite(samples).all(axis=1))
-        rate = rate or model.rate or _runs.rate_of(head)
+        rate = rate or model.rate or _runs.rate_of(rows[:most])
         return cls(model, samples, spans, names, len(X), rate, None, references)
 
     @classmethod
@@ -89,11 +92,12 @@ class Excerpt:
         columns = list(dict.fromkeys([*names, *wanted["eog"], *wanted["ecg"]]))
         values = _raw.samples_of(model._projected(inst), columns)
         epochs = values.reshape(-1, *values.shape[-2:])
+        bad = _raw.annotated_bad(inst)
+        most += np.sum(bad - np.arange(len(bad)) < most)  # the bad ones among so many good ones
         head = epochs[: max(most // epochs.shape[1], 1), :most]
         table = pd.DataFrame(head.reshape(-1, len(columns)), columns=columns)
         samples = table[names].to_numpy()
         unusable = ~np.isfinite(samples).all(axis=1)
-        bad = _raw.annotated_bad(inst)
         unusable[bad[bad < len(unusable)]] = True
         spans = _raw.runs_in(inst, len(samples)).without(unusable)
         references = {kind: table[chosen] for kind, chosen in wanted.items()}
@@ -104,7 +108,7 @@ class Excerpt:
 
     def __post_init__(self) -> None:
         if len(self.spans) < 2:
-            raise ValueError("The start of X has no complete rows that are not marked as bad.")
+            raise ValueError("X has no complete rows that are not marked as bad.")
 
     @cached_property
     def usable(self) -> np.ndarray:
