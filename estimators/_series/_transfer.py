@@ -174,15 +174,15 @@ def _test_by_memory(embedded: Embedded, options: dict[str, Any]) -> PermutationR
     """Permute the source if it is white, or else the target's innovations if they are, or shift."""
     source, target, given, basis = _less_trends(embedded)
     scores = np.column_stack([midrank_scores(column) for column in source.values.T])
-    if not has_memory(np.hstack([scores, scores**2 - 1])):
-        return independence_test(source, target, given, **options | {"surrogates": "permute"})
     condition = source.values[:, :0] if given is None else given.values
-    if (values := white_innovations(source.values, target.values, condition, basis)) is None:
-        return independence_test(source, target, given, **options | {"surrogates": "shift"})
-    single_rows = options | {"surrogates": "block", "block_length": 1}
-    return independence_test(
-        Variable("target", values, (0,), (None,)), source, given, **single_rows
-    )
+    scheme: dict[str, Any] = {"surrogates": "shift"}
+    if not has_memory(np.hstack([scores, scores**2 - 1])):
+        scheme = {"surrogates": "permute"}
+    elif (white := white_innovations(source.values, target.values, condition, basis)) is not None:
+        # Blocks of one row, unlike "permute", free each surrogate of the condition again.
+        source, target = Variable("target", white, (0,), (None,)), source
+        scheme = {"surrogates": "block", "block_length": 1}
+    return independence_test(source, target, given, **options | scheme)
 
 
 def _less_trends(embedded: Embedded) -> tuple[Variable, Variable, Variable | None, np.ndarray]:
