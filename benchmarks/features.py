@@ -194,8 +194,20 @@ def wide():
         print(f"{ratio:.1f} times those of scikit-learn's marginal scores")
 
 
+def growth():
+    """The grouper's cost on 2000 rows in blocks of five columns, with a common factor too."""
+    rng = np.random.default_rng(0)
+    for width in (200, 1000):
+        x = rng.normal(size=(2000, width)) + rng.normal(size=(2000, width // 5)).repeat(5, axis=1)
+        for name, common in {"independent": 0, "linked": 0.7 * rng.normal(size=(2000, 1))}.items():
+            start = time.process_time()
+            n_groups = len(isa.FeatureGrouper(n_jobs=1).fit(x + common).groups_)
+            seconds = time.process_time() - start
+            print(f"{width} columns, {name} blocks: {n_groups} groups in {seconds:.0f} CPU-seconds")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", est.EstimationWarning)
-    sections = {f.__name__: f for f in (clusters, selection, prediction, wide)}
+    sections = {f.__name__: f for f in (clusters, selection, prediction, wide, growth)}
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -364,7 +364,7 @@ def test_the_columns_that_differ_between_two_files(run):
         ("estimate entropy table.csv --each-column", "--each-column belongs to"),
         ("estimate entropy table.csv --explain --interval", "do not go together"),
         ("estimate entropy table.csv -x z --unit share", "--unit share is not available"),
-        ("test table.csv -x z -y b --each-column", "add --versus"),
+        ("test table.csv -x z -y b --each-column", "with --versus"),
         ("test table.csv -x z --transfer", "Name the source and the target"),
     ],
 )
