@@ -58,7 +58,7 @@ for number, (ax, block) in enumerate(zip(axes.flat, blocks, strict=False)):
     plane = block[:, :2]
     ax.scatter(*plane.T, s=2, color="grey", linewidths=0, rasterized=True)
     # The furthest word in each direction that any word takes far
-    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
     reach = plane @ [np.cos(angles), np.sin(angles)]
     for row in set(reach.argmax(axis=0)[reach.max(axis=0) > reach.max() / 2]):
         ax.annotate(words[row], plane[row], fontsize=9, ha="center", parse_math=False)

@@ -202,7 +202,7 @@ def fit(
     """
     check_count("n_steps", n_steps, 1)
     white, start = jnp.asarray(white, float), jnp.asarray(start, float)
-    dims, options = _sizes(dims, white), {"objective": objective, "optimizer": optimizer}
+    dims, options = _sizes(dims, white), dict[str, Any](objective=objective, optimizer=optimizer)
     check_minimisable(objective)
     if not isinstance(white, jax.core.Tracer):
         _check_white(np.asarray(white))

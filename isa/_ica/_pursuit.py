@@ -24,7 +24,7 @@ _N_LEADS = 32  # of the highest frequencies, which join the next round
 
 def departure(column: np.ndarray) -> float:
     """Return how far a column's characteristic function strays from the Gaussian one."""
-    frequencies = np.arange(0.75, _LENGTHS[1], 0.5, np.float32)
+    frequencies = np.arange(0.75, _LENGTHS[1], 0.5, dtype=np.float32)
     phases = np.outer(frequencies, column.astype(np.float32))
     real = np.cos(phases).mean(axis=1) - np.exp(-(frequencies**2) / 2)
     return float(np.hypot(real, np.sin(phases).mean(axis=1)).max())

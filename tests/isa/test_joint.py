@@ -8,6 +8,7 @@ import pytest
 
 from isa import GaussianWarning, JointISA, RankWarning, SeparationWarning, metrics
 from isa._structure._alignment import align
+from isa.metrics import amari_index
 
 N = 1000
 
@@ -173,3 +174,13 @@ def test_a_burst_in_one_set_is_left_out():
 def test_sets_that_nothing_links_warn():
     with pytest.warns(SeparationWarning, match="Nothing links"):
         JointISA().fit(list(np.random.default_rng(0).uniform(size=(2, N, 2))))
+
+
+def test_clipped_rows_are_named_and_left_out():
+    rng = np.random.default_rng(0)
+    shared, A = rng.laplace(size=(2000, 2)), np.array([[1, 0.6], [-0.4, 1]])
+    first, second = ((shared + 0.5 * rng.laplace(size=shared.shape)) @ A.T for _ in range(2))
+    second[:, 0] = second[:, 0].clip(max=np.quantile(second[:, 0], 0.97))
+    with pytest.warns(UserWarning, match="3% of the rows are clipped, in channel '0 of set 1'"):
+        model = JointISA().fit([first, second])
+    assert amari_index(model.components_[1] @ A, 1) < 0.06

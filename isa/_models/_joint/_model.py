@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -19,10 +21,13 @@ from ..._core._names import Parts
 from ..._core._progress import Verbose, progress
 from ..._core._warnings import RankWarning, SeparationWarning
 from ..._data._input import as_numbers, check_finite, is_list_of_runs
+from ..._data._raw import first_mne
+from ..._data._rows import SAMPLE_ROWS, at_most
 from ..._data._spans import Spans
 from ..._engine._mixing._joint import real_columns
 from ..._engine._step import Optimizer
 from ..._stages._judge._verdict import Verdict
+from ..._stages._prepare._clipping import Limits
 from ..._stages._prepare._outliers import find_outliers
 from .. import _options as options
 from .._base import Model, optimizer_name, warn_of_max_iter
@@ -127,6 +132,8 @@ class JointISA(Model):
         fixed = {"subspace_dims": "auto", "backend": "auto", "orthogonal": False}
         method = options.choose_method(self.get_params(deep=False) | fixed)
         tables, rng = X if is_list_of_runs(X) else [X], private_rng(self.random_state)
+        if first_mne(X) is not None:
+            raise ValueError("JointISA takes tables, and not MNE's objects. Pass get_data().T.")
         data = [_read_set(x, k) for k, x in enumerate(tables)]
         data = [x.astype(np.result_type(*data), copy=False) for x in data]
         if len({len(x) for x in data}) > 1:
@@ -134,10 +141,12 @@ class JointISA(Model):
                 f"The data sets need the same rows, but have {[len(x) for x in data]}. Rows are "
                 "samples. For several runs with one mixing, use ISA."
             )
-        whole = Spans.of_lengths([len(data[0])])
-        bursts = np.any([find_outliers(real_columns(x), whole, every=False) for x in data], axis=0)
-        means = [x[~bursts].mean(axis=0) for x in data]
-        centred = [x[~bursts] - mean for x, mean in zip(data, means, strict=True)]
+        columns = np.hstack(data).real
+        clipped, shares = Limits.of(at_most(columns, SAMPLE_ROWS)).reached(columns)
+        usable = Spans.where(~clipped)
+        bursts = np.any([find_outliers(real_columns(x), usable, every=False) for x in data], axis=0)
+        means = [x[~(bursts | clipped)].mean(axis=0) for x in data]
+        centred = [x[~(bursts | clipped)] - mean for x, mean in zip(data, means, strict=True)]
         whitenings = self._whiten(centred)
         sets = Sets.of([x @ w.T for x, w in zip(centred, whitenings, strict=True)], rng)
         with serial_blas(), progress(self.verbose):
@@ -147,7 +156,12 @@ class JointISA(Model):
         self.mean_, self.subspace_dims_ = means, tuple(np.bincount(solution.labels).tolist())
         self.components_, self.mixing_ = _standardised(solution, whitenings, centred)
         self.columns_, self.links_ = list(map(_column_names, tables)), links(sets, solution)
-        self.verdict_ = judge(sets, solution, Spans.where(bursts))
+        names = [f"{i} of set {k}" for k, x in enumerate(data) for i in range(x.shape[1])]
+        self.verdict_ = replace(
+            judge(sets, solution, Spans.where(bursts)),
+            clipped=float(shares[-1]),
+            clipped_channels=tuple(compress(names, shares)),
+        )
         self.objective_ = method.objective
         self.optimizer_ = optimizer_name(self.get_params())
         self._profiles = [

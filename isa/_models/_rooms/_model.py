@@ -32,6 +32,7 @@ from ._verdict import RoomVerdict, count_crowd, count_sources, judge, may_hide_m
 MOST_SOURCES = 12  # a cell of the spectrogram then seldom has one that rules it
 MOST_MICROPHONES = 8  # the memory grows as their square, and the time as their fourth power
 _LOWEST_RATE = 100  # below which the frames, which are set in seconds, hold next to no samples
+_HIGHEST_RATE = 10**6  # above that of any recorder of sound or ultrasound
 _FEW_DROPOUTS = 0.01  # of the recording
 
 
@@ -120,10 +121,10 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         Of a long recording it uses up to a minute, in loud stretches from all over.
         """
         check_positive("rate", self.rate)
-        if self.rate < _LOWEST_RATE:
+        if not _LOWEST_RATE <= self.rate <= _HIGHEST_RATE:
             raise ValueError(
-                f"rate is in samples a second, and a room needs at least {_LOWEST_RATE}, "
-                f"got rate={self.rate:g}."
+                f"rate is in samples a second, and a room needs at least {_LOWEST_RATE} and at "
+                f"most {_HIGHEST_RATE:,}, got rate={self.rate:g}."
             )
         for name, least in (("n_sources", 1), ("frame_length", SHORTEST)):
             if getattr(self, name) is not None:

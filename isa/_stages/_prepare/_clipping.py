@@ -26,12 +26,12 @@ class Limits(NamedTuple):
         return cls(*np.array([_limits(column) for column in distinct.T]).T)
 
     def reached(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Mark the clipped rows. Give their share for each channel, and last for any of them."""
+        """Mark the rows to leave out. Give the share clipped in each channel, and last in any."""
         clipped, counts = np.zeros(len(X), bool), np.zeros(X.shape[1])
         for part in chunks(*X.shape) if np.isfinite(self).any() else ():
             cells = (X[part] == self.low) | (X[part] == self.high)
             clipped[part], counts = cells.any(axis=1), counts + cells.sum(axis=0)
-        return clipped, np.append(counts, clipped.sum()) / len(X)
+        return clipped & (clipped.mean() < MOST_LEFT_OUT), np.append(counts, clipped.sum()) / len(X)
 
 
 def _limits(column: np.ndarray) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._data._rows import SAMPLE_ROWS, chunks, stratified, times_in_pieces
 from ..._data._spans import Spans
-from ._clipping import MOST_LEFT_OUT, Limits
+from ._clipping import Limits
 from ._filters import highpassed
 from ._outliers import find_outliers
 from ._rounding import rounding_noise
@@ -45,8 +45,7 @@ def prepare(
     rounding = np.max([rounding_noise(sample) for sample in samples if len(sample)], axis=0)
     limits = Limits.of(np.vstack(samples))
     clipped, shares = limits.reached(X)
-    if shares[-1] < MOST_LEFT_OUT:
-        gaps |= clipped
+    gaps |= clipped
 
     # An offset between runs is no source. Medians remove it until the bursts are known.
     levelled = X
