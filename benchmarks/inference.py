@@ -76,7 +76,7 @@ def cmiknn(x, y, z, **options):
 
 def level():
     rows = (
-        [name, *(rejections(on(m, ours, n), 200) for n in (60, 300))] for name, m in NULLS.items()
+        [name, *(rejections(on(m, ours, n), 100) for n in (60, 300))] for name, m in NULLS.items()
     )
     table(["Null", "60 rows", "300 rows"], rows)
 

@@ -10,14 +10,14 @@ from .._core.whitening import residualise, unit_variance, whiten
 
 _LEVEL = 1e-3  # the chance that a series with neither gets one
 _LATER_LEVEL = 0.1  # once it has one, a needless term costs less than a missed one
-_OWN_LAGS = 2  # which let slow or resonant noise explain itself
+_OWN_LAGS = 6  # which let slow or resonant noise explain itself, even through white noise
 _MOST_TERMS = 24
 _ROWS_A_TERM = 20
 _OVERSAMPLING = 8  # of the frequencies, so that a peak's phase is off by at most π / 16
 _FEWEST_CYCLES, _MOST_PHASES = 4, 60  # of a season whose every phase gets a mean of its own
 # Beside a root near 1, as Dickey and Fuller (1981) showed, a trend gains this much more by chance.
-# A root counts as near 1 unless the series spans that many of its time constants.
-_UNIT_ROOT_GAIN, _STATIONARY_SPAN = 15, 50
+# A fitted trend and noise both hide such a root, so a modest sum of coefficients counts as one.
+_UNIT_ROOT_GAIN, _PERSISTENT = 20, 0.5
 _LEAST_SCALE = 0.3  # of the mean scale, so that an error of its fit cannot blow a row up
 
 
@@ -37,7 +37,7 @@ def time_basis(series: np.ndarray, times: np.ndarray) -> np.ndarray:
             added = wider.shape[1] - basis.shape[1]
             after, persistence = _autoregression(series, wider)
             gains = len(after) * np.log((noise.var(axis=0) + 1e-12) / (after.var(axis=0) + 1e-12))
-            gains -= _UNIT_ROOT_GAIN * (n * (1 - persistence) < _STATIONARY_SPAN)
+            gains -= _UNIT_ROOT_GAIN * (persistence > _PERSISTENT)
             excess = gains.clip(0).sum() - chdtri(max(added, 1) * len(gains), level / n_tried)
             if excess > lead:
                 best, lead = wider, excess
@@ -77,8 +77,9 @@ def _options(
 
 def _autoregression(series: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's innovations, and the sum of its coefficients."""
-    windows = np.lib.stride_tricks.sliding_window_view(series, _OWN_LAGS + 1, axis=0)
-    left = residualise(windows.reshape(len(windows), -1), basis[_OWN_LAGS:]).reshape(windows.shape)
+    lags = min(_OWN_LAGS, len(series) // _ROWS_A_TERM)
+    windows = np.lib.stride_tricks.sliding_window_view(series, lags + 1, axis=0)
+    left = residualise(windows.reshape(len(windows), -1), basis[lags:]).reshape(windows.shape)
     own = (left - left.mean(axis=0)).transpose(1, 0, 2)
     past, now = own[..., :-1], own[..., -1:]
     slopes = np.linalg.pinv(past.mT @ past) @ (past.mT @ now)
