@@ -49,7 +49,7 @@ class Between:
         fitted = (basis @ np.linalg.lstsq(basis, units.T**2)[0]).T
         return np.maximum(fitted, 0)
 
-    def truncations(self, cuts: Sequence[Truncation]) -> Sequence[Truncation]:
+    def truncations(self, cuts: Sequence[Truncation], given: bool) -> Sequence[Truncation]:
         return cuts
 
 
@@ -87,9 +87,13 @@ class Within:
     def variances(self, units: np.ndarray) -> np.ndarray:
         return units**2
 
-    def truncations(self, cuts: Sequence[Truncation]) -> Sequence[Truncation]:
-        """With memory, never pair two curved functions: any two trends are widest at their ends."""
-        if self.weights is None:
+    def truncations(self, cuts: Sequence[Truncation], given: bool) -> Sequence[Truncation]:
+        """With memory, or `given` a condition, never pair two curved functions.
+
+        Any two trends are widest at their ends, and no regression on single rows removes a
+        condition's effect on a squared deviation.
+        """
+        if self.weights is None and not given:
             return cuts
         return [Truncation(*((1, b) if a <= b else (a, 1)), share) for a, b, share in cuts]
 

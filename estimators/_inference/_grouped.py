@@ -39,6 +39,7 @@ _TRUNCATIONS = [
     *(Truncation(*sizes, 0.04) for sizes in _FINER),
 ]
 _MOST_FUNCTIONS = 64  # of a variable: a surrogate costs their square
+_ROWS_FOR_A_CONDITION = 30  # in a group: with fewer, its rows have no close neighbours to swap with
 _FEWEST_ARRANGEMENTS = 40  # each ties with its mirror image, so fewer cannot reach 5%
 
 
@@ -68,9 +69,10 @@ def grouped_independence(
     serial = surrogates in ("block", "shift") or (
         surrogates != "permute" and all(has_memory_within(groups, side.firsts) for side in (x, y))
     )
+    small = bool(z.functions) and groups.sizes.mean() < _ROWS_FOR_A_CONDITION
     outcomes = []
     for level in levels:
-        if isinstance(level, Within) and not serial:
+        if isinstance(level, Within) and not (serial or small):
             outcomes.append(_given_the_group(rows, groups, each, ungrouped))
         else:
             theirs = level.of(groups, y.firsts[0])
@@ -111,6 +113,7 @@ class _Left(NamedTuple):
     width: int  # how many of them are the first of a column
     level: Level
     ridge: Ridge
+    given: bool  # whether there is a condition
 
 
 class _Columns:
@@ -143,13 +146,13 @@ class _Columns:
         functions = np.vstack(tiers)[: max(_MOST_FUNCTIONS, width)]
         functions = orthonormal(functions if strata is None else strata.centred(functions))
         n_kept = max(width, int(functions.shape[1] ** 0.5))
-        return _Left(functions[:n_kept], width, level, ridge)
+        return _Left(functions[:n_kept], width, level, ridge, bool(regressors))
 
 
 def _permute_units(
     x: _Left, y: _Left, test: PermutationTest, strata: Groups | None = None
 ) -> Outcome:
-    cuts = y.level.truncations(x.level.truncations(_TRUNCATIONS))
+    cuts = y.level.truncations(x.level.truncations(_TRUNCATIONS, x.given), y.given)
     n = x.functions.shape[1]
     scheme = Permutations(np.zeros(n, int) if strata is None else strata.codes)
     return test.run(partial(_smooth_scores, x, y, cuts), scheme, n)

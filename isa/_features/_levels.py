@@ -25,5 +25,5 @@ def _by_level(column: Expansion, groups: Groups) -> Iterator[Expansion]:
         units = orthonormal(level(filled(level.expand(functions)))).astype(np.float32)
         # Contrasts spread the rows that a column has over those that it lacks.
         effect = 1 / column.present.mean() if isinstance(level, Within) else 1
-        cuts = level.truncations(column.truncations)
+        cuts = level.truncations(column.truncations, given=False)
         yield Expansion(units[: int(len(units.T) ** 0.5)], cuts, design_effect=float(effect))

@@ -119,3 +119,15 @@ def test_columns_and_pairs_hold_their_level(kind, sizes):
 def test_bad_input_is_named(new, target, message):
     with pytest.raises(ValueError, match=message):
         est.compare_tables(homes(0), new, target=target)
+
+
+def test_the_sizes_of_whole_rows_and_of_a_law_match_the_closed_form():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 2, 1500))
+    shift = np.array([[0], [1]])
+    a, b = a + shift / 2**0.5, b + shift / 2**0.5
+    old, new = np.stack([a, b, a - b + noise + shift], axis=2)
+    found = est.compare_tables(old, new, target=2)
+    truth = 0.111  # for two normal laws that lie one standard deviation apart, by quadrature
+    assert found.covariates.statistic == pytest.approx(truth, abs=0.02)
+    # Given the inputs it is what a second such shift adds: 0.201 for both.
+    assert found.conditional.statistic == pytest.approx(0.201 - truth, abs=0.02)

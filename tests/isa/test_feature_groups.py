@@ -270,3 +270,12 @@ def test_a_questionnaire_falls_into_its_five_scales(shared_data):
     model = fit(items, "auto")
     assert adjusted_rand_score([name[0] for name in items], model.labels_) > 0.85
     np.testing.assert_array_equal(model.cut(5).labels_, model.labels_)
+
+
+def test_among_thousands_of_linked_pairs_the_curved_one_is_measured():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 70)) + rng.normal(size=(400, 1))
+    x[:, -1] = np.cos(2 * x[:, -2]) + 0.1 * rng.normal(size=400)
+    dependence = fit(x).dependence_
+    assert dependence[-1, -2] > 0.7
+    assert np.median(dependence) == pytest.approx(-np.log(1 - 0.5**2) / 2, abs=0.04)

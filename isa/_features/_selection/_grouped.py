@@ -41,7 +41,7 @@ class GivenInGroups(Given):
             ridge = smooth_regression(*self._regressors, np.arange(candidates.n_rows), level)
             left = orthonormal(left_at(level, ridge, functions.astype(float), continuous))
             n, freedom = left.shape[1], ridge.fit(level(functions)[0], 1).freedom
-            cuts = level.truncations(TRUNCATIONS)
+            cuts = level.truncations(TRUNCATIONS, given=bool(columns))
             expansion = Expansion(left, cuts, design_effect=n / max(n - freedom, 1))
             self._levels.append((level, ridge, expansion))
         if not self._levels:
