@@ -182,6 +182,11 @@ def candidate_models(z: np.ndarray, discrete: np.ndarray, centres: np.ndarray) -
     return [Ridge(z, features) for features in ([additive] if d == 1 else [additive, interacting])]
 
 
+def local_functions(column: np.ndarray, n_knots: int) -> np.ndarray:
+    """Return bumps, of shape (n_knots, n), that cover a column of about unit scale."""
+    return _bumps(column - _knots(column, n_knots)[:, None])
+
+
 def _knots(column: np.ndarray, n_knots: int) -> np.ndarray:
     """Follow the data, but also reach into its tails."""
     quantiles = np.quantile(column, np.linspace(0, 1, n_knots))

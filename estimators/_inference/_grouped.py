@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc, gammaln
 
 from .._core.data import Groups, Variable, is_discrete
-from .._core.regression import Ridge
+from .._core.regression import Ridge, local_functions
 from .._core.warnings import EstimationWarning, warn
 from .._dependence import (
     Between,
@@ -26,6 +26,7 @@ from .._dependence import (
     profile,
     smooth_regression,
 )
+from .._learned import clipped
 from ._permutation import PermutationResult, PermutationTest
 from ._surrogates import Permutations, Surrogates
 
@@ -38,8 +39,9 @@ _TRUNCATIONS = [
     *(Truncation(*sizes, 0.12) for sizes in [(1, 2), (2, 1), (2, 2)]),
     *(Truncation(*sizes, 0.04) for sizes in _FINER),
 ]
+_N_BUMPS, _BUMP_WEIGHT = 30, 10  # the weight undoes their late place among the functions
 _MOST_FUNCTIONS = 64  # of a variable: a surrogate costs their square
-_ROWS_FOR_A_CONDITION = 30  # in a group: with fewer, its rows have no close neighbours to swap with
+_ROWS_FOR_A_CONDITION = 6  # in a group: with fewer, its rows have no close neighbours to swap with
 _FEWEST_ARRANGEMENTS = 40  # each ties with its mirror image, so fewer cannot reach 5%
 
 
@@ -123,8 +125,18 @@ class _Columns:
         columns = [] if variable is None else zip(variable.values.T, variable.levels, strict=True)
         varying = [(column, levels is not None) for column, levels in columns if np.ptp(column)]
         self.functions = [column_expansion(*column).functions.astype(float) for column in varying]
+        self._values = [column for column, _ in varying]
         self._continuous = [not (labels or is_discrete(column)) for column, labels in varying]
         self.firsts = np.array([functions[0] for functions in self.functions])
+
+    def regressors(self) -> list[np.ndarray]:
+        """Add each continuous column's own shape, and bumps on it: ranks blur an effect's tails."""
+        parts, most = list(self.functions), functions_each(len(self.functions))
+        for j in np.flatnonzero(self._continuous).tolist():
+            own, room = clipped(self._values[j]), max(most - len(parts[j]) - 1, 0)
+            bumps = _BUMP_WEIGHT * local_functions(own, min(room, _N_BUMPS))
+            parts[j] = np.vstack([own, parts[j], bumps])
+        return [part[:most] for part in parts]
 
     def varies(self, level: Level) -> bool:
         return any(orthonormal(level(functions)).any() for functions in self.functions)
@@ -133,7 +145,7 @@ class _Columns:
         self, level: Level, given: "_Columns", test: PermutationTest, strata: Groups | None = None
     ) -> _Left:
         """Regress the functions on the condition, and order them from the smoothest."""
-        regressors = [f[: functions_each(len(given.functions))] for f in given.functions]
+        regressors = given.regressors()
         ridge = smooth_regression(regressors, [], test.rng.permutation(len(self.firsts.T)), level)
         parts = list(map(partial(left_at, level, ridge), self.functions, self._continuous))
         firsts, width = self.firsts, len(parts)

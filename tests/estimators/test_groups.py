@@ -108,6 +108,16 @@ def test_unrelated_measures_hold_the_level(null):
     assert sum(test.pvalue <= 0.05 for test in tests) <= 8  # 3 expected, and 9 once in 350
 
 
+def test_pairs_of_rows_hold_the_level_given_a_sharp_condition():
+    def pvalue(seed):
+        who, (a, b, c), (e, f, g) = study(seed, 250, (2, 4), width=3)
+        z = c + 3 * g
+        x, y = z + np.sin(2 * z) + a + e, z**2 / 2 + np.sin(2 * z) + b + f
+        return est.independence_test(x, y, z, groups=who, **QUICK).pvalue
+
+    assert sum(pvalue(seed) <= 0.05 for seed in range(30)) <= 4
+
+
 def test_two_samples_of_subjects_differ_only_if_their_laws_do():
     alarms = []
     for seed in range(20):
