@@ -1,7 +1,7 @@
 """Measure conditional divergences beside the papers' estimator and a classifier's.
 
 Usage: python benchmarks/divergences.py [SECTION ...]. The sections are accuracy and cost.
-The families were written after the estimator, and played no part in its design.
+The families were written after the estimator.
 """
 
 import sys

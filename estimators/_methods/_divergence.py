@@ -61,7 +61,7 @@ def default_divergence(p: Sample, q: Sample, k: int, learn: Learn, run: Run) -> 
     # Where the ratio exceeds q's number of rows, none of them can vouch for it.
     beyond = softmax(run.order * pointwise) @ (pointwise > np.log(m))
     if beyond > _MOST_BEYOND or (not conditional and ranges_apart(p, q)):
-        warn_ceiling("the rows that decide it lie where the second sample has next to none")
+        warn_ceiling("the two samples hardly overlap at the rows that decide it")
     elif learn and value > SLIGHT and values.shape[1] + given.shape[1] > FEW_COLUMNS:
         half = oriented(models.from_half(ratio))
         rise = value - half.divergence(run.order, rows)

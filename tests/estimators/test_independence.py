@@ -112,7 +112,7 @@ def test_every_measure_reports_its_estimate_and_the_least_pvalue(options):
     z, a, b = normals(3, 300)
     x, y = z + a, z + 2 * a + b
     result = est.independence_test(x, y, given=z, n_permutations=19, **options)
-    default = est.KNN(k=10) if options.get("measure") == "euclidean" else est.KSG(learn=False)
+    default = None if options.get("measure") == "euclidean" else est.KSG(learn=False)
     expected = est.mutual_information(x, y, given=z, **{"estimator": default} | options)
     assert result == est.PermutationResult(expected, 1 / 20, 19)
 
