@@ -74,6 +74,7 @@ def o_information(
 
     Examples
     --------
+    >>> import numpy as np
     >>> a, b = np.random.default_rng(0).integers(2, size=(2, 2000))
     >>> round(o_information(a, b, a ^ b), 1), round(o_information(np.c_[a, a, a]), 1)
     (-0.7, 0.7)
@@ -130,6 +131,7 @@ def partial_information(
 
     Examples
     --------
+    >>> import numpy as np
     >>> a, b = np.random.default_rng(0).integers(2, size=(2, 2000))
     >>> parts = partial_information(a, b, a ^ b, unit="bits")
     >>> round(parts.redundant, 1), round(parts.synergistic, 1)
