@@ -168,3 +168,12 @@ def test_bad_input_is_named(y, options, message):
 @pytest.mark.filterwarnings("ignore:No column says anything")
 def test_scikit_learn_conventions():
     check_estimator(FeatureSelector(), on_skip=None)
+
+
+def test_a_proxy_is_not_taken_for_the_tails_of_a_sharp_effect():
+    def selected(seed):
+        z, a, b = np.random.default_rng(seed).normal(size=(3, 600)) * [[1.4], [0.3], [0.3]]
+        wave = np.sin(2 * z)
+        return FeatureSelector().fit(np.c_[z + wave + a, z], z**2 / 2 + wave + b).selected_
+
+    assert sum(selected(seed) == [1] for seed in range(10)) >= 8

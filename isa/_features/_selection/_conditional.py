@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from estimators._core.regression import Ridge
+from estimators._core.regression import Ridge, local_functions
 from estimators._dependence import (
     Expansion,
     Truncation,
@@ -36,6 +36,7 @@ TRUNCATIONS = [
         *[(4, 4, 0.08), (_ALL, 1, 0.08), (_ALL, 3, 0.06), (_ALL, _ALL, 0.06)],
     ]
 ]
+_MOST_BUMPS, _BUMP_WEIGHT = 30, 10  # of each column; the weight undoes that of additive functions
 _BATCH = 128  # terms whose residuals are held at once
 
 
@@ -59,13 +60,17 @@ class Given:
         functions = [candidates.functions[j][: self._width] for j in columns]
         products = [np.prod(s.factors, axis=0) for s in sets if set(s.columns) <= set(columns)]
         n = candidates.n_rows
+        # Cosines of the ranks blur an effect's tails, and a proxy would be taken for what is left.
+        whole_series = self._series(target.functions)
+        n_bumps = min(_MOST_BUMPS, self._width // 2) if self._may_refine(whole_series) else 0
+        products += [_BUMP_WEIGHT * local_functions(part[0], n_bumps) for part in functions]
         self._regressors = functions, products
         self._ridge = smooth_regression(functions, products, np.arange(n))
         self._information, left, freedom = target.explain(self._ridge)
         left = orthonormal(self._ridge.residuals(left)).astype(np.float32)
         self._target = Expansion(left, TRUNCATIONS, design_effect=n / max(n - freedom, 1))
         self._left_series = self._series(left)
-        self._whole_series = self._left_series and self._series(target.functions)
+        self._whole_series = self._left_series and whole_series
 
     @cached_property
     def information(self) -> float:
@@ -91,6 +96,10 @@ class Given:
             left[j, : len(functions)] = functions
         pairs = candidates.pairs(target, left, self.columns)
         return pairs + candidates.larger_sets(target, self.columns)
+
+    def _may_refine(self, target: Series | None) -> bool:
+        """Fine functions of one slow series would trace another's course by chance."""
+        return target is None
 
     def _test_batch(self, terms: Sequence[Term]) -> np.ndarray:
         wholes = [self._product(term) for term in terms]

@@ -15,6 +15,7 @@ from estimators._dependence import (
     smooth_regression,
 )
 
+from .._memory import Series
 from ._conditional import TRUNCATIONS, Given, residuals_of, smooth_test
 from ._target import Measurement, Target
 from ._terms import Candidates, Term
@@ -54,6 +55,9 @@ class GivenInGroups(Given):
     def information(self) -> float:
         """What the columns say about the target in groups that the regression has not seen."""
         return self._model.explain(HeldOutGroups(self._ridge, self._groups.codes)).information
+
+    def _may_refine(self, target: Series | None) -> bool:
+        return True  # The groups explain the table's order.
 
     def _test_batch(self, terms: Sequence[Term]) -> np.ndarray:
         wholes = [self._product(term) for term in terms]
