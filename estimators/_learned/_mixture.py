@@ -86,5 +86,5 @@ def fit_mixture(points: np.ndarray) -> Gaussians:
     # One row's worth of the pooled shape keeps a small component from collapsing.
     pooled = np.average(shapes, axis=0, weights=sizes) + _RIDGE * np.eye(dim)
     shapes += (pooled - shapes) / (sizes + 1)[:, None, None]
-    root = np.linalg.inv(whitening)
-    return Gaussians(sizes, single.means + means @ root, root @ shapes @ root)
+    root, floor = np.linalg.inv(whitening), _RIDGE * np.eye(dim)
+    return Gaussians(sizes, single.means + means @ root, root @ shapes @ root + floor)
