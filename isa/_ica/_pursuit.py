@@ -13,6 +13,7 @@ from scipy.linalg import null_space
 
 _ROUND = 1024  # frequencies climbed together
 _MOST_ROUNDS = 48  # enough for 10 Gaussian-looking dimensions
+_ONCE_FOUND = 8  # times the rounds, as data with one hidden source are likely to hold more
 REACH = 12  # dimensions, beyond which even those are unlikely to find anything
 _LENGTHS = (1.0, 9.0)  # of a frequency: detail down to about a tenth of a standard deviation
 _PEAK_WIDTH = 1.5  # a peak's coordinate that is nearer to 0 than this is no part of it
@@ -87,7 +88,8 @@ def _search(
     size = min(_ROUND, 64 * 2 ** len(rest))
     # The share of the starts that reach a peak halves with each dimension. The effort first doubles
     # to make up for that, and then falls with the chance of success.
-    n_rounds = min(2 ** (len(rest) - 3), _MOST_ROUNDS, _MOST_ROUNDS * 2 ** (REACH - len(rest)))
+    effort = 2 ** (len(rest) - 3) * (_ONCE_FOUND if len(leads) else 1)
+    n_rounds = min(effort, _MOST_ROUNDS, _MOST_ROUNDS * 2 ** (REACH - len(rest)))
     for _ in range(int(max(n_rounds, 1))):
         leads, heights = _race(z, np.vstack([leads, _draw(known, rest, size, rng)]), rest)
         if heights[0] > enough:
