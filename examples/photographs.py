@@ -41,7 +41,8 @@ print(f"Amari index {error:.4f}. {model.verdict_}")
 
 # The basis inside a subspace is arbitrary, but its projection onto an exposure has true colours.
 pixels = mixed.reshape(-1, 9)
-layers = [model.project(pixels, [number])[:, :3].reshape(420, 510, 3) for number in range(3)]
+# Whole photographs correlate where their edges do not, so the model's check would refuse them.
+layers = [model.project(pixels, i, check=False)[:, :3].reshape(420, 510, 3) for i in range(3)]
 recovered = [np.interp(layer, np.quantile(layer, [0.002, 0.998]), [0, 1]) for layer in layers]
 
 figure, axes = plt.subplots(3, 3, figsize=(9, 7.2), layout="constrained")

@@ -69,11 +69,14 @@ def test_an_example_runs_and_shows_something(path, tmp_path, monkeypatch, capsys
 
 
 def test_the_example_on_words_puts_each_topic_in_one_subspace(tmp_path, monkeypatch, capsys):
-    rng, topics = np.random.default_rng(0), np.arange(1800) % 3
-    vectors = rng.normal(size=(1800, 6)) * np.where(topics[:, None] == np.arange(6) // 2, 4, 1)
-    words = pd.Index(np.array(["bird", "fish", "tree"])[topics], name="word")
-    pd.DataFrame(vectors @ rng.normal(size=(6, 6)), words, list("abcdef")).to_csv("words.csv")
+    rng, topics = np.random.default_rng(0), np.arange(1800) % 20
+    vectors = rng.exponential(size=(1800, 6)) * np.where(
+        topics[:, None] == np.arange(6) // 2, 1, 0.1
+    )
+    words = pd.Index(np.array(["bird", "fish", "tree", "the"])[topics.clip(max=3)], name="word")
+    vectors = np.c_[vectors, np.full(1800, 10)] @ np.linalg.qr(rng.normal(size=(7, 7)))[0]
+    pd.DataFrame(vectors, words, list("abcdefg")).to_csv("words.csv")
     monkeypatch.setattr(sys, "argv", ["", "words.csv", "--n-components", "6", "--size", "2"])
     runpy.run_path(str(WORDS), run_name="__main__")
     listed = [re.findall("[a-z]+", part) for part in capsys.readouterr().out.split("Subspace")[1:]]
-    assert {max(part, key=part.count) for part in listed} == set(words)
+    assert {max(part, key=part.count) for part in listed} == {"bird", "fish", "tree"}
