@@ -51,7 +51,8 @@ class Explanation:
     overlap: float = 1.0
 
     def __str__(self) -> str:
-        lines = [f"{self.value:.4g}, by {self.method}, from {self.estimator}"]
+        lines = [f"{self.value:.4g}, by {self.method}"]
+        lines[0] += f", from {self.estimator}" if self.estimator else ""
         lines += [f"  {name}: {value:.3f} nats" for name, value in self.candidates.items()]
         if self.upper_bound < math.inf:
             lines.append(f"The data allow at most {self.upper_bound:.3f} nats.")

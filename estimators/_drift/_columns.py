@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, ndtri, rel_entr
-from scipy.stats import hypergeom
+from scipy.stats import hypergeom, iqr
 
 from .._core.data import midranks
 from ._pooling import Pooled
@@ -19,6 +19,7 @@ _FEWEST_EXPECTED = 2  # rows of the smaller table in a cell, for the chi-square 
 _TRUNCATIONS = {1: 0.4, 2: 0.25, 4: 0.15, 16: 0.2}
 _SMOOTH_SHARE = 0.75  # of the level; the rest goes to exact tests of gaps, rare values and tails
 _N_BARS = 24
+_WIDER = 1.15  # a smaller change of scale is not worth the words
 _SCORE_LIMIT = 3  # so that no one row decides a correlation
 
 
@@ -37,6 +38,8 @@ class ColumnChange:
         The shares of missing values.
     medians : tuple of two floats, or None
         None for categories and dates.
+    quartile_ranges : tuple of two floats, or None
+        Likewise.
     new_categories : tuple of str
         Those that only the new table has, the commonest first.
     bars : ndarray
@@ -51,6 +54,7 @@ class ColumnChange:
     pvalue: float
     gaps: tuple[float, float]
     medians: tuple[float, float] | None
+    quartile_ranges: tuple[float, float] | None
     new_categories: tuple[str, ...]
     bars: np.ndarray
     shares: np.ndarray
@@ -59,11 +63,14 @@ class ColumnChange:
         parts = []
         if self.medians is not None and self.medians[0] != self.medians[1]:
             parts.append("median {:.4g} to {:.4g}".format(*self.medians))
-        elif self.bars.dtype.kind == "U":
-            moved = np.abs(self.shares[1] - self.shares[0]).argmax()
-            parts.append(
-                "{!r} {:.1%} to {:.1%}".format(str(self.bars[moved]), *self.shares[:, moved])
-            )
+        elif self.medians or self.bars.dtype.kind == "U":
+            gains = self.shares[1] - self.shares[0]
+            moved = gains.argmax() if self.medians else abs(gains).argmax()
+            bar = self.bars[moved : moved + 2]
+            where = f"around {bar.mean():z.4g}:" if self.medians else repr(str(bar[0]))
+            parts.append("{} {:.1%} to {:.1%}".format(where, *self.shares[:, moved]))
+        if (ranges := self.quartile_ranges) and max(ranges) > _WIDER * min(ranges) > 0:
+            parts.append("interquartile range {:.4g} to {:.4g}".format(*ranges))
         if any(self.gaps):
             parts.append("gaps {:.1%} to {:.1%}".format(*self.gaps))
         if self.new_categories:
@@ -90,11 +97,12 @@ def compare_column(column: Pooled) -> ColumnChange:
         _exact_pvalue(counts, gaps, ordered) / (1 - _SMOOTH_SHARE),
         1.0,
     )
-    medians, unseen = None, np.array([], str)
+    medians, ranges, unseen = None, None, np.array([], str)
     if column.levels is None:
         bars, heights = _histogram(distinct, counts)
         if column.in_units and counts.any(axis=1).all():
             medians = float(np.nanmedian(column.old)), float(np.nanmedian(column.new))
+            ranges = iqr(column.old, nan_policy="omit"), iqr(column.new, nan_policy="omit")
     else:
         order = np.argsort(-np.sum(counts / sizes[:, None], axis=0), kind="stable")
         names = column.levels[distinct[order].astype(int)].astype(str)
@@ -106,6 +114,7 @@ def compare_column(column: Pooled) -> ColumnChange:
         pvalue,
         tuple((gaps / sizes).tolist()),
         medians,
+        ranges,
         tuple(unseen.tolist()),
         bars,
         heights / sizes[:, None],

@@ -16,7 +16,7 @@ from .._core.run import Run
 from .._core.seeds import Seed, private_rng
 from .._core.tasks import run_tasks
 from .._core.warnings import EstimationWarning, warn
-from .._inference import PermutationResult, two_sample_test
+from .._inference import PermutationResult, compare_columns, two_sample_test
 from ._columns import ColumnChange, compare_column, compare_correlations
 from ._overlap import inside
 from ._pooling import FEWEST_ROWS, Pooled, as_variable, pool_tables
@@ -152,8 +152,8 @@ def compare_tables(
     target : label, optional
         The column that a model predicts. The others are the inputs.
     groups : label, optional
-        The column that names each row's subject, session or site. Each table is then represented
-        by one random row of each group.
+        The column that names each row's subject, session or site. The tests then deal out whole
+        groups, as `two_sample_test` does, and no `pairs` are listed.
     level : float
         The chance of a false alarm in each of the two tests, and among the columns.
     correction : {"holm", "fdr"}
@@ -183,23 +183,31 @@ def compare_tables(
     check_correction(correction)
     check_count("max_rows", max_rows, FEWEST_ROWS)
     rng = private_rng(random_state)
-    inputs, outcome, notes = pool_tables(old, new, target, groups, rng)
-    columns = _without_repeats([*inputs, outcome] if outcome else inputs, repeats)
+    inputs, outcome, labels, notes = pool_tables(old, new, target, groups)
+    columns = [*inputs, outcome] if outcome else inputs
+    if labels is None:
+        columns = _without_repeats(columns, repeats)
+    elif repeats == "drop":  # Otherwise the rows of one group may well be alike.
+        *columns, labels = _without_repeats([*columns, labels], repeats)
     inputs, outcome = columns[: len(inputs)], columns[-1] if outcome else None
     sides = np.split(np.arange(len(columns[0].values)), [columns[0].n_old])
-    test = partial(_test, level=level, run=Run(1, rng, n_jobs))
+    test = partial(_test, labels=labels, level=level, run=Run(1, rng, n_jobs))
     with tqdm(desc="Columns", total=len(columns) + 3, disable=not verbose, leave=False) as bar:
         changes = []
         for change in run_tasks(compare_column, columns, n_jobs=n_jobs):
             changes.append(change)
             bar.update()
+        if labels:
+            changes = _by_groups(changes, columns, labels, sides, level, Run(1, rng, n_jobs))
         ranked = sorted(changes[: len(inputs)], key=lambda c: (-c.jensen_shannon, c.pvalue))
-        pvalues, pairs = np.array([c.pvalue for c in ranked]), compare_correlations(inputs)
+        pvalues = np.array([change.pvalue for change in ranked])
+        pairs = {} if labels else compare_correlations(inputs)
         bar.update()
 
         bar.set_description("Rows")
         samples = [rng.permutation(side)[:_JOINT_ROWS] for side in sides]
-        covered = inside(inputs, samples[0], samples[1], n_jobs)
+        ours, theirs = (_one_of_each(rows, labels) for rows in samples)
+        covered = inside(inputs, ours, theirs, n_jobs)
         overlap = min(covered[1].mean() / max(covered[0].mean(), 1 / len(covered[0])), 1.0)
         joint = test(_filled(inputs), [], samples)
         bar.update()
@@ -236,6 +244,28 @@ def compare_tables(
     )
 
 
+def _by_groups(
+    changes: list[ColumnChange],
+    columns: list[Pooled],
+    labels: Pooled,
+    sides: list[np.ndarray],
+    level: float,
+    run: Run,
+) -> list[ColumnChange]:
+    """Replace each column's p-value by that of a test which deals out whole groups."""
+    x, y = as_variable("old", columns, sides[0]), as_variable("new", columns, sides[1])
+    options: Any = {"level": level, "random_state": run.rng, "n_jobs": run.n_jobs}
+    found = compare_columns(
+        x, y, groups=labels.old, groups_y=labels.new, estimate=False, repeats="keep", **options
+    )
+    return [replace(c, pvalue=float(p)) for c, p in zip(changes, found.pvalue, strict=True)]
+
+
+def _one_of_each(rows: np.ndarray, labels: Pooled | None) -> np.ndarray:
+    """Keep a row of each group, since a row's own group would vouch for it."""
+    return rows[np.sort(np.unique(labels.values[rows], return_index=True)[1])] if labels else rows
+
+
 def _conditional(
     test: Callable[..., PermutationResult],
     target: Pooled,
@@ -263,17 +293,25 @@ def _conditional(
 
 
 def _test(
-    columns: list[Pooled], given: list[Pooled], samples: list[np.ndarray], level: float, run: Run
+    columns: list[Pooled],
+    given: list[Pooled],
+    samples: list[np.ndarray],
+    labels: Pooled | None,
+    level: float,
+    run: Run,
 ) -> PermutationResult:
     """Test the `columns` given some others, in samples of the old and new rows in random order."""
     sides = list(zip(("old", "new"), samples, strict=True))
     x, y = (as_variable(name, columns, rows) for name, rows in sides)
     z, z_y = (as_variable(name, given, rows) if given else None for name, rows in sides)
     options: Any = {"stop_above": level, "random_state": run.rng, "n_jobs": run.n_jobs}
+    if labels:
+        options |= {"groups": labels.values[samples[0]], "groups_y": labels.values[samples[1]]}
     found = two_sample_test(x, y, z, given_y=z_y, estimate=False, repeats="keep", **options)
-    values = np.vstack([x.values, y.values])
-    condition = np.vstack([z.values, z_y.values]) if z and z_y else values[:, :0]
-    return replace(found, statistic=size_of_change(values, condition, len(x.values), run))
+    ours, theirs = (_one_of_each(rows, labels) for rows in samples)
+    points = as_variable("both", columns + given, np.concatenate([ours, theirs])).values
+    values, condition = np.hsplit(points, [len(columns)])
+    return replace(found, statistic=size_of_change(values, condition, len(ours), run))
 
 
 def _filled(columns: list[Pooled]) -> list[Pooled]:

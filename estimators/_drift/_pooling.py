@@ -1,12 +1,12 @@
 """Stack the columns that two tables share, and say why the others are left out."""
 
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from .._core.data import (
-    Groups,
     Variable,
     align,
     columns_of,
@@ -15,9 +15,11 @@ from .._core.data import (
     read,
     read_groups,
 )
-from .._core.warnings import EstimationWarning, warn
+from .._core.warnings import EstimationWarning, held_warnings, warn
 
 FEWEST_ROWS = 8
+MOST_CODES = 24  # so few distinct numbers, beside words, are labels
+_TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ class Pooled:
 
 
 def pool_tables(
-    old: Any, new: Any, target: Any, groups: Any, rng: np.random.Generator
-) -> tuple[list[Pooled], Pooled | None, dict[Any, str]]:
-    """Return the inputs, the target, and a note on each column that is not compared as it is."""
+    old: Any, new: Any, target: Any, groups: Any
+) -> tuple[list[Pooled], Pooled | None, Pooled | None, dict[Any, str]]:
+    """Return the inputs, the target, the groups, and a note on each column that is left out."""
     ours, theirs = _columns(old, "old"), _columns(new, "new")
     if not ours.keys() & theirs.keys():
         raise ValueError(
@@ -61,13 +63,12 @@ def pool_tables(
                 raise ValueError(
                     f"The {role} {shown} is no column of {name}, which has {_some(table)}."
                 )
+    labels = None
     if groups is not None:
         if groups == target:
             raise ValueError(f"{target!r} cannot be both the target and the groups.")
-        ours, theirs = (
-            _one_row_each(ours, groups, "old", rng),
-            _one_row_each(theirs, groups, "new", rng),
-        )
+        ours, theirs = _labelled_rows(ours, groups, "old"), _labelled_rows(theirs, groups, "new")
+        labels = _pool(groups, ours.pop(groups), theirs.pop(groups))
 
     notes = {name: "left out: only old has it" for name in ours if name not in theirs}
     notes |= {name: "left out: only new has it" for name in theirs if name not in ours}
@@ -82,7 +83,7 @@ def pool_tables(
         reasons = "".join(f"; {name!r} was {note}" for name, note in list(notes.items())[:5])
         beside = "" if target is None else " beside the target"
         raise ValueError(f"The tables share no column to compare{beside}{reasons}.")
-    return inputs, columns.get(target), notes
+    return inputs, columns.get(target), labels, notes
 
 
 def as_variable(name: str, columns: list[Pooled], rows: np.ndarray) -> Variable:
@@ -92,6 +93,10 @@ def as_variable(name: str, columns: list[Pooled], rows: np.ndarray) -> Variable:
 
 
 def _columns(table: Any, name: str) -> dict[Any, Any]:
+    if isinstance(table, str | PathLike):
+        raise TypeError(
+            f"{name} must be a table. Read the file first, as with isa.read(path).table."
+        )
     columns = columns_of(table, name)
     if len(named := dict(columns)) < len(columns):
         labels = [label for label, _ in columns]
@@ -102,20 +107,18 @@ def _columns(table: Any, name: str) -> dict[Any, Any]:
     return named
 
 
-def _one_row_each(
-    table: dict[Any, Any], groups: Any, name: str, rng: np.random.Generator
-) -> dict[Any, Any]:
+def _labelled_rows(table: dict[Any, Any], groups: Any, name: str) -> dict[Any, Any]:
     labels = read_groups(table[groups], "groups").values[:, 0]
     known = np.flatnonzero(~np.isnan(labels))
     if (count := len(np.unique(labels[known]))) < FEWEST_ROWS:
         found = "a single group" if count == 1 else count
         raise ValueError(f"{name} needs at least {FEWEST_ROWS} groups, but {groups!r} has {found}.")
-    rows = known[Groups(labels[known]).draw(1, rng)]
-    return {label: column.take(rows) for label, column in table.items() if label != groups}
+    return {label: column.take(known) for label, column in table.items()}
 
 
 def _pool(name: Any, old: Any, new: Any) -> Pooled:
-    sides = [_read(old, f"column {name!r} of old"), _read(new, f"column {name!r} of new")]
+    with held_warnings() as held:  # They would be untrue of columns that differ in kind.
+        sides = [_read(old, f"column {name!r} of old"), _read(new, f"column {name!r} of new")]
     known = [np.isfinite(side.values[:, 0]) for side in sides]
     parts = [
         replace(side, values=side.values[rows]) for side, rows in zip(sides, known, strict=True)
@@ -124,7 +127,9 @@ def _pool(name: Any, old: Any, new: Any) -> Pooled:
         try:
             parts = list(align(*parts))
         except ValueError:
-            return _pool(name, *_numbers_only(name, old, new))
+            return _pool(name, *_of_one_kind(name, old, new))
+    for category, message in held.items():
+        warn(message, category)
     filled = max(parts, key=lambda part: len(part.values))
     values = np.full(sum(map(len, known)), np.nan)
     values[np.concatenate(known)] = np.concatenate([part.values[:, 0] for part in parts])
@@ -136,15 +141,23 @@ def _read(column: Any, name: str) -> Variable:
     return replace(read(column, name), columns=(0,))
 
 
-def _numbers_only(name: Any, *samples: Any) -> list[np.ndarray]:
+def _of_one_kind(name: Any, *samples: Any) -> list[Any]:
     """A column of numbers that turns to text has changed, which must not end the comparison."""
     import pandas as pd
 
+    cells = [pd.Series(np.asarray(sample, object)) for sample in samples]
+    text = [column.astype(str).where(column.notna()) for column in cells]
+    numbers = [pd.to_numeric(t.str.lower().replace(_TRUTH_VALUES), errors="coerce") for t in text]
+    if all(n.count() == t.count() for n, t in zip(numbers, text, strict=True)):
+        return numbers
+    if pd.concat(numbers).nunique() <= MOST_CODES:
+        spelt = [n.map("{:.15g}".format, na_action="ignore").astype(object) for n in numbers]
+        return [pd.Categorical(s.where(s.notna(), t)) for s, t in zip(spelt, text, strict=True)]
     warn(
         f"Column {name!r} has numbers in one table and text in the other. The text counts as gaps.",
         EstimationWarning,
     )
-    return [pd.to_numeric(np.asarray(s, object), errors="coerce").astype(float) for s in samples]
+    return numbers
 
 
 def _reason_to_leave_out(column: Pooled, raw: Any) -> str | None:

@@ -122,6 +122,8 @@ def confidence_interval(
 
     function = partial(quantity, repeats="keep", **options)
     estimate = _estimate(function, samples, random_state, n_jobs)
+    if not np.isscalar(estimate):
+        raise TypeError(f"An interval needs a quantity that gives one number, got {quantity!r}.")
     if not np.isfinite(estimate):
         raise ValueError(f"The estimate is {estimate}, so it has no interval.")
     splits = run_tasks(

@@ -55,7 +55,8 @@ def train(
     size, decay = min(_BATCH, n_training), np.float32(min(prior / n_training, _MOST_DECAY))
 
     def held_out_loss(parameters: Parameters) -> float:
-        return float(loss(parameters, _row_weights(n_checked, n_checked), *checked, *fixed))
+        with np.errstate(invalid="ignore"):  # A model that has diverged is simply no improvement.
+            return float(loss(parameters, _row_weights(n_checked, n_checked), *checked, *fixed))
 
     best = [p.astype(np.float32) for p in parameters]
     least, last_progress = held_out_loss(best), 0

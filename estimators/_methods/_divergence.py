@@ -39,7 +39,12 @@ def default_divergence(p: Sample, q: Sample, k: int, learn: Learn, run: Run) -> 
     # Where p's rows are this much denser than q's, under the root of q's rows can lie.
     covered = (ratio.prior - np.log(n / m) if conditional else ratio.log_ratio) <= np.log(m) / 2
     overlap = float(covered[ratio.in_p].mean())
-    rows = covered if conditional and overlap else np.ones(n + m, bool)
+    if conditional and covered[ratio.in_p].sum() < k:
+        record(overlap=overlap)
+        message = "The two samples' conditions do not overlap, so the divergence is not identified."
+        warn(f"{message} Leave out the columns that part them.", OverlapWarning)
+        return np.full(n, np.nan)
+    rows = covered if conditional else np.ones(n + m, bool)
     value = ratio.divergence(run.order, rows)
     each = models.scores.items() if is_explained() else ()
     alone = {name: oriented(models.stacked({name: scores})) for name, scores in each}

@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 import estimators as est
+from estimators._drift import MOST_CODES
 
 from .._io import Recording, writing
 from .._io._columns import choose, named_column, quoted
-from .._io._kinds import CLOCK, doubt, with_times
+from .._io._kinds import CLOCK, doubt, kind, with_times
 from .._io._write import write_rows
 from ._folder import results
 from ._job import Job, Outcome, printable
@@ -39,7 +40,8 @@ def run(job: Job) -> Outcome:
 
     # A target that cannot be compared must not pass a gate that guards it.
     in_target = found.conditional is not None and not found.conditional.pvalue > found.level
-    alarms = {"inputs": found.covariates.pvalue <= found.level, "target": in_target}
+    in_inputs = found.covariates.pvalue <= found.level or any(name not in new for name in old)
+    alarms = {"inputs": in_inputs, "target": in_target}
     if any(alarm for part, alarm in alarms.items() if args.fail_on in (part, "any")):
         job.status = DRIFTED
     lines = list(map(printable, str(found).splitlines()))
@@ -86,11 +88,27 @@ def _tables(job: Job, old: Recording, new: Recording) -> tuple[pd.DataFrame, pd.
     names = list(dict.fromkeys(names + subjects))
     shared = {theirs: name for name in names if (theirs := named_column(new, name))}
     added = [] if args.columns else [name for name in new.table if not named_column(old, name)]
-    job.complete_rows(old, list(shared.values()), gaps=None, naming_flag=None)
-    job.complete_rows(new, list(shared), gaps=None, naming_flag=None)
+    checked = {
+        theirs: ours for theirs, ours in shared.items() if not _is_change(old, new, ours, theirs)
+    }
+    job.complete_rows(old, list(checked.values()), gaps=None, naming_flag=None)
+    job.complete_rows(new, list(checked), gaps=None, naming_flag=None)
     theirs = new.table[[*shared, *added]].rename(columns=shared)
     roles = {"target": target, "groups": subjects[0] if subjects else None}
     return with_times(old.table[names]), with_times(theirs), roles
+
+
+def _has_words(recording: Recording, name: str) -> bool:
+    """Whether a column has words among its numbers."""
+    flags = recording._faults[name].flags if name in recording._faults else ()
+    is_text = kind(recording.table[name]) == "category"
+    return is_text and bool(flags) and all(flag.startswith("--missing") for flag in flags)
+
+
+def _is_change(old: Recording, new: Recording, ours: str, theirs: str) -> bool:
+    """Words among few numbers are labels, and words in one file alone are what is to be found."""
+    words = _has_words(old, ours), _has_words(new, theirs)
+    return any(words) and (not all(words) or old.table[ours].nunique() <= MOST_CODES)
 
 
 def _numbers(test: est.PermutationResult) -> dict[str, float | None]:

@@ -173,3 +173,9 @@ def test_the_warning_of_repeated_rows_names_a_continuous_column():
 def test_different_constants_warn_of_the_ceiling():
     with pytest.warns(est.CeilingWarning):
         est.divergence(np.zeros(100), np.ones(100))
+
+
+def test_a_total_beside_its_parts_warns_of_the_ceiling():
+    a, b = np.random.default_rng(0).normal(size=(2, 800))
+    with pytest.warns(est.CeilingWarning):
+        assert est.mutual_information(a, b, a + b) > 1.5

@@ -140,3 +140,9 @@ def test_an_effect_that_is_hard_to_learn_raises_few_alarms():
         return est.independence_test(x, y, z, n_permutations=39, estimate=False).pvalue <= 0.05
 
     assert sum(alarm(np.random.default_rng(seed)) for seed in range(12)) <= 2
+
+
+def test_conditions_that_do_not_overlap_give_no_number():
+    z, z_y, a, b = np.random.default_rng(0).normal(size=(4, 1000))
+    with pytest.warns(est.OverlapWarning, match="do not overlap"):
+        assert np.isnan(est.divergence(a, b, given=z, given_y=z_y + 8))

@@ -131,3 +131,45 @@ def test_the_sizes_of_whole_rows_and_of_a_law_match_the_closed_form():
     assert found.covariates.statistic == pytest.approx(truth, abs=0.02)
     # Given the inputs it is what a second such shift adds: 0.201 for both.
     assert found.conditional.statistic == pytest.approx(0.201 - truth, abs=0.02)
+
+
+def test_a_long_tail_of_rare_categories_is_no_drift():
+    rng = np.random.default_rng(0)
+
+    def table():
+        return pd.DataFrame({"x": rng.normal(size=600), "k": [f"k{v}" for v in rng.zipf(1.3, 600)]})
+
+    assert sum(est.compare_tables(table(), table()).drifted for _ in range(6)) <= 1
+
+
+def test_words_among_a_few_numbers_are_categories_and_truth_values_are_numbers():
+    rng = np.random.default_rng(0)
+    old, new = (pd.DataFrame(rng.integers(2, size=(300, 2)), columns=["k", "on"]) for _ in range(2))
+    new = new.assign(
+        k=new["k"].astype(str).where(new.index % 3 > 0, "2+"), on=(new["on"] > 0).astype(str)
+    )
+    found = est.compare_tables(old, new)
+    assert found.different == ["k"]
+    assert found.columns[0].new_categories == ("2+",)
+
+
+def test_a_change_is_described_by_what_moved():
+    rng = np.random.default_rng(0)
+    old, new = (
+        pd.DataFrame({"x": rng.normal(0, scale, 2000), "on": rng.random(2000) < share})
+        for scale, share in ((1, 0.1), (2, 0.3))
+    )
+    changes = est.compare_tables(old, new).to_frame()["change"]
+    assert "interquartile range 1.3" in changes["x"]
+    assert changes["on"].startswith("around 1: ")
+
+
+def test_all_the_rows_of_few_groups_count():
+    rng, site = np.random.default_rng(0), np.arange(600) % 12
+    old, new = (
+        pd.DataFrame({"site": site, "x": rng.normal(shift, 1, 600), "y": rng.normal(size=600)})
+        for shift in (0, 0.5)
+    )
+    found = est.compare_tables(old, new, groups="site")
+    assert found.drifted
+    assert found.different == ["x"]

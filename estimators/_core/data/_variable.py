@@ -108,10 +108,16 @@ def stack(p: Variable, q: Variable) -> Variable:
 def _pool(p: Variable, q: Variable) -> Variable:
     """Stack two samples of one column, so that equal values get equal floats."""
     if p.levels[0] is not None and q.levels[0] is not None:
-        codes = {level: code for code, level in enumerate(p.levels[0])}
-        recoded = np.array([codes.setdefault(level, len(codes)) for level in q.levels[0]])
-        values = np.vstack([p.values, recoded[q.values.astype(int)]])
-        return replace(p, values=values, levels=(np.array(list(codes)),))
+        levels = list(dict.fromkeys([*p.levels[0], *q.levels[0]]))
+        # Unless the labels have an order, a code must not tell which sample first had its label.
+        if all(list(own) == sorted(own) for own in (p.levels[0], q.levels[0])):
+            levels.sort()
+        codes = {level: float(code) for code, level in enumerate(levels)}
+        parts = [
+            np.array([codes[level] for level in own])[sample.values.astype(int)]
+            for sample, own in ((p, p.levels[0]), (q, q.levels[0]))
+        ]
+        return replace(p, values=np.vstack(parts), levels=(np.array(levels),))
     ours, theirs = _decode(p), _decode(q)
     has_categories = p.levels[0] is not None or q.levels[0] is not None
     # Text that looked like numbers in one sample may turn out to be labels in the other.

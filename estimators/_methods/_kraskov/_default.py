@@ -46,6 +46,8 @@ def _candidates(problem: Problem) -> list[Estimate]:
     base = _corrected_counts(problem)
     if len(problem.blocks) < 2 or base.exact:
         return [base]
+    if _is_collinear(problem):
+        return [replace(base, saturated=True)]
     found: list[tuple[Method, Estimate]] = [(lambda rows, _: [_corrected_counts(rows)], base)]
     found += [(method, estimate) for method in _METHODS for estimate in method(problem, base)]
     best = clearly_largest([estimate for _, estimate in found])
@@ -79,6 +81,14 @@ def _corrected_counts(problem: Problem) -> Estimate:
         1 - 1 / prepared.k
     )
     return replace(base, saturated=True) if base.low_dimensional and along_a_curve else base
+
+
+def _is_collinear(problem: Problem) -> bool:
+    """Whether a continuous column is a sum of others, as a total is. No model then fits."""
+    smooth = [column for column in np.hstack(problem.blocks).T if not has_atoms(column)]
+    if not 2 < len(smooth) < len(problem) / 2:
+        return False
+    return independent_columns(np.column_stack(smooth)).shape[1] < len(smooth)
 
 
 def _plain_counts(problem: Problem, base: Estimate) -> list[Estimate]:
