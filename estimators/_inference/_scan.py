@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from .._core.whitening import unit_variance
+from .._dependence import shared_memory
 from ._residuals import Pair, Residuals
 from ._windows import count_in_windows, find_window, quantise, window_information
 
@@ -22,6 +23,9 @@ _LOCAL_SHARES = [(0.5, 0.5, 0.3), (0.25, 0.25, 0.1)]
 # Smooth dependence is the commonest kind, so the linear scale, the quadratic one and that of a
 # changing slope start this many deviations ahead. The first then has about 4/5 of the level.
 _HEAD_STARTS = np.array([1.5, 0.6, 0.4])
+# For each share that is explained by chance: the linear scale's further start, as slow series
+# inflate the others most, and the rise in its critical t, which holds the level on them.
+_SLOW_HEAD_START, _SLOW_ERROR = 15, 4.5
 _SLOPE_REACH = 1.5  # standard deviations of the condition; farther rows would only add noise
 
 
@@ -65,9 +69,13 @@ class Scan:
         self._partners, self._kinds = _partners(x, y, z)
         null = np.vstack([self._scales(orders) for orders in pilot])
         self._centre, self._deviation = null.mean(axis=0), np.maximum(null.std(axis=0), 1e-6)
-        self._centre[:3] -= _HEAD_STARTS * self._deviation[:3]
+        # The share of y that a slow condition explains by chance, which no surrogate repeats
+        chance = shared_memory(y.linear + y.trend, z) / len(z) if self._condition.size else 0
+        head_starts = _HEAD_STARTS + np.array([min(_SLOW_HEAD_START * chance, 1), 0, 0])
+        self._centre[:3] -= head_starts * self._deviation[:3]
         # The score that the regressions' errors could give the data, as a linear dependence.
-        self.allowance = float(shared_error * len(z) ** 0.5 / self._deviation[0])
+        error = shared_error * len(z) ** 0.5 + _SLOW_ERROR * chance
+        self.allowance = float(error / self._deviation[0])
 
     def __call__(self, orders: np.ndarray) -> np.ndarray:
         return np.max((self._scales(orders) - self._centre) / self._deviation, axis=1)

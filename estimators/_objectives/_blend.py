@@ -123,7 +123,7 @@ class Blend(Parameters, Objective):
         xp, share = y.__array_namespace__(), self.share
         if isinstance(share, str):
             gap = xp.asarray(self._gap(first, second, y))
-            share = -xp.expm1(-2 * gap * (gap > least_gap(y.shape[1])))
+            share = xp.where(gap > least_gap(y.shape[1]), -xp.expm1(-2 * gap), 0)
         idle = xp is np and not share
         return Blended(xp.asarray(share, dtype=y.dtype), None if idle else first, second)
 

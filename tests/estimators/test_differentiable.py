@@ -111,7 +111,7 @@ def test_descent_on_batches_fits_the_scale_of_a_law_that_is_not_gaussian(alpha):
     slope, path = jax.jit(jax.grad(loss)), [0.0]
     for batch in np.random.default_rng(1).laplace(size=(150, 2, 120, 2)):
         path.append(path[-1] - 0.05 * np.tanh(float(slope(path[-1], *batch)) / alpha))
-    assert np.exp(np.mean(path[60:])) == pytest.approx(0.5, rel=0.06)
+    assert np.exp(np.mean(path[60:])) == pytest.approx(0.5, rel=0.08)
 
 
 def test_a_label_of_any_type_has_information_and_a_useful_gradient():

@@ -181,9 +181,9 @@ class ConvolutiveISA(ClassNamePrefixFeaturesOutMixin, Model):
         --------
         >>> from isa import datasets
         >>> room = datasets.room(seconds=4, rate=4000)
-        >>> stream = ConvolutiveISA(2, rate=4000, frame_length=512).fit(room.X).stream()
-        >>> stream.latency, len(stream.push(room.X[:1000])), len(stream.close())
-        (768, 256, 744)
+        >>> stream = ConvolutiveISA(2, rate=4000, frame_length=1024).fit(room.X).stream()
+        >>> stream.latency, len(stream.push(room.X[:2000])), len(stream.close())
+        (1536, 512, 1488)
         """
         check_is_fitted(self)
         if project is not None and remove is not None:

@@ -2,7 +2,7 @@
 
 Sources may grow and fade, but under one matrix they stay as uncorrelated as they were. A change in
 one channel adds a signal to them along that channel's column of the demixing matrix. It shows
-at every frequency, where a muscle that wakes or a drift that sets in shows only at some.
+at low frequencies too, where a muscle that wakes does not.
 """
 
 from itertools import pairwise
@@ -23,7 +23,7 @@ _RATIO = 10  # times chance: the components of a steady EEG reach 6, as they dri
 _FALSE_ALARMS = 1e-7  # at one split, for few components, whose chance is itself uncertain
 _LEAST_SHIFT = 0.2  # in correlation
 _ORDER = 4  # of the filter, which need only follow the spectrum's broad slope
-_AGREEING = 0.5  # of the whole shift must show in each half of the spectrum
+_AGREEING = 0.5  # of the whole shift must show in the low half of the spectrum
 _FEW = 6  # components, whose covariances alone would not place a change
 _CLEARER = 2  # times chance, by which the channel must explain more than any other
 
@@ -55,8 +55,8 @@ def find_slips(sources: Rows, labels: np.ndarray, temporal: bool) -> np.ndarray:
     def is_real(shift: Shift) -> bool:
         is_clear = (shift.ratio(1)[0] > least_ratio) & (d * shift.size(1)[0] > _LEAST_SHIFT**2)
         shifts = shift.after - shift.before
-        agree = np.sum(shifts * shifts[0], axis=1) > _AGREEING * np.sum(shifts[0] ** 2, axis=0)
-        return bool(np.any(is_clear & agree.all(axis=0)))
+        agrees = np.sum(shifts[-1] * shifts[0], axis=0) > _AGREEING * np.sum(shifts[0] ** 2, axis=0)
+        return bool(np.any(is_clear & agrees))
 
     def of_stretch(start: int, stop: int) -> np.ndarray:
         edges = np.linspace(start, stop, SAMPLE_ROWS // _LONGEST_BLOCK + 1).astype(int)
@@ -92,7 +92,7 @@ def _dead_channels(sources: Rows) -> np.ndarray:
 
 
 def _bands(sources: Rows) -> list[np.ndarray]:
-    """Return the filter that flattens the sources' mean spectrum, and its low and high halves.
+    """Return the filter that flattens the sources' mean spectrum, and that for its low half.
 
     One filter for all leaves the mixing as it is, and gives a block more independent values.
     """
@@ -100,7 +100,7 @@ def _bands(sources: Rows) -> list[np.ndarray]:
     positions = (starts[:, None] + np.arange(_ORDER, -1, -1)).clip(max=len(sources) - 1)
     y = sources.at(sources.spans.rows(positions.ravel())).reshape(*positions.shape, -1)
     taps = autoregression(y.transpose(0, 2, 1).reshape(-1, _ORDER + 1, 1)).ravel()
-    return [np.convolve(taps, half) for half in ([1, 0], [1, 1], [1, -1])]
+    return [np.convolve(taps, half) for half in ([1, 0], [1, 1])]
 
 
 def _correlations(covariance: np.ndarray) -> np.ndarray:
