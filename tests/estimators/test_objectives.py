@@ -10,6 +10,7 @@ import estimators as est
 from estimators._kernels.graphs import edges
 from estimators._kernels.mixture import best, fit_mixtures, monomials
 from estimators._kernels.mixture._em import iterate, tiled
+from estimators._kernels.mixture._fit import _split
 from estimators._objectives._traced_mixture import em_step
 from estimators._objectives._traced_tree import spanning_tree
 
@@ -151,3 +152,10 @@ def test_a_wide_blocks_mixture_has_the_entropy_and_gradient_of_a_student_law():
     with jax.enable_x64(True):
         traced = jax.grad(lambda z: est.GMM().value(est.GMM().init(jax.numpy.array(y)), z))(y)
     np.testing.assert_allclose(gradient, traced, atol=1e-10)
+
+
+def test_splitting_a_scalars_components_keeps_their_mean_and_variance():
+    mixture = fit_mixtures(np.random.default_rng(0).laplace(size=(2000, 1)))[2]
+    split = _split(mixture, len(mixture.sums) + 2, apart=0.7, unequal=0.2)
+    assert len(np.unique(split, axis=0)) == len(mixture.sums) + 2
+    np.testing.assert_allclose(split.sum(axis=0), mixture.sums.sum(axis=0), rtol=1e-6)

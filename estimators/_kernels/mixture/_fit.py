@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from ..._core.formulas import Array
+from ..compile import kernel
 from ..entropies import RESOLUTION, least_gap, neighbour_entropy
 from ._em import iterate, maximise, tiled
 from ._scales import scale_mixture
@@ -208,7 +209,8 @@ def _cells(points: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
 
 def _split(mixture: GaussianMixture, size: int, apart: float, unequal: float) -> np.ndarray:
     """Split the largest components along their longest axes, into halves of unequal variance."""
-    d = mixture.dim
+    if (d := mixture.dim) == 1:
+        return _split_scalars(mixture.sums, size, apart, unequal)
     weights, means, covariances = mixture.moments()
     # White rows have no longest axis. A slight stretch chooses one, or rounding errors would.
     lean = np.sqrt(np.arange(1, d + 1) / d**2)
@@ -224,6 +226,27 @@ def _split(mixture: GaussianMixture, size: int, apart: float, unequal: float) ->
         for side in (1, -1)
     ]
     return np.vstack([mixture.sums[kept], *halves])
+
+
+@kernel
+def _split_scalars(sums: np.ndarray, size: int, apart: float, unequal: float) -> np.ndarray:
+    """The same, compiled: a scalar's EM is so quick that NumPy's overheads would outweigh it."""
+    m, split = len(sums), np.empty((size, 3))
+    sizes = np.empty(m)  # each component's weight times its standard deviation
+    for c in range(m):
+        sizes[c] = np.sqrt(max(sums[c, 0] * sums[c, 2] - sums[c, 1] ** 2, 0.0))
+        for j in range(3):
+            split[c, j] = sums[c, j]
+    for new in range(m, size):
+        c = np.argmax(sizes)
+        weight = sums[c, 0] + 1e-9
+        mean, deviation, sizes[c] = sums[c, 1] / weight, sizes[c] / weight, -1.0
+        for row, side in ((c, 1), (new, -1)):
+            centre = mean + side * apart * deviation
+            variance = deviation**2 * (1 - apart**2) * (1 + side * unequal)
+            split[row, 0], split[row, 1] = weight / 2, weight / 2 * centre
+            split[row, 2] = weight / 2 * (variance + centre**2)
+    return split
 
 
 def _sums(weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
