@@ -2,6 +2,5 @@
 
 from ._columns import ColumnChange
 from ._compare import TableComparison, compare_tables
-from ._pooling import MOST_CODES
 
-__all__ = ["MOST_CODES", "ColumnChange", "TableComparison", "compare_tables"]
+__all__ = ["ColumnChange", "TableComparison", "compare_tables"]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.data import (
+    MOST_CODES,
     Variable,
     align,
     columns_of,
@@ -18,7 +19,6 @@ from .._core.data import (
 from .._core.warnings import EstimationWarning, held_warnings, warn
 
 FEWEST_ROWS = 8
-MOST_CODES = 24  # so few distinct numbers, beside words, are labels
 _TRUTH_VALUES = {"true": "1", "false": "0"}
 
 

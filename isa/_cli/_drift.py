@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 import estimators as est
-from estimators._drift import MOST_CODES
+from estimators._core.data import MOST_CODES
 
 from .._io import Recording, writing
 from .._io._columns import choose, named_column, quoted

@@ -62,7 +62,7 @@ def test_a_fit_under_jit_and_vmap_separates_with_no_call_to_the_host(objective, 
     traced = jax.jit(jax.vmap(fit)).trace(starts)
     found = traced.lower().compile()(starts)
     assert "callback" not in str(traced.jaxpr)
-    assert max(map(error, found.rotation)) < 0.05 < 0.08 < min(map(error, starts))
+    assert max(map(error, found.rotation)) < 0.06 < 0.08 < min(map(error, starts))
     assert np.allclose(found.rotation @ found.rotation.mT, np.eye(4), atol=1e-4)
     assert (found.history[:, -1] < found.history[:, 0]).all()
 

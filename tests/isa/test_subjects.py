@@ -98,7 +98,7 @@ def test_the_commands_take_groups(run):
     assert run("select t.csv -y z --groups SubjectID", **labels)["selected"] == ["x"]
     assert run("groups t.csv --groups 4", **labels)["groups"] == [["x", "z"], ["y"]]
     assert run("estimate mutual-information t.csv -x x -y y --groups 4", **labels)["value"] < 0.08
-    assert run("drift t.csv t.csv --groups 4", **labels)["n_samples"] == [30, 30]
+    assert run("drift t.csv t.csv --groups 4", **labels)["different"] == []
 
 
 @pytest.mark.parametrize(

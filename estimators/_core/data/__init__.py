@@ -1,6 +1,6 @@
 """From what users pass to arrays that are fit to search: reading, ties and preparation."""
 
-from ._codes import gap_codes
+from ._codes import MOST_CODES, gap_codes
 from ._column import Column, decode, encode
 from ._containers import as_numpy_or_pandas, columns_of, warn_if_reordered
 from ._groups import Groups, read_groups
@@ -32,6 +32,7 @@ from ._ties import (
 from ._variable import Variable, align, match_columns, read, stack
 
 __all__ = [
+    "MOST_CODES",
     "Column",
     "Groups",
     "Missing",

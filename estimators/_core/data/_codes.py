@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 
+MOST_CODES = 24  # so few distinct numbers, beside words, are labels and no measurements
+
 # Runs of one digit, as stations and surveys write them, the ends of the 16- and 32-bit integers,
 # and the fill values of netCDF and of rasters.
 _CODE = re.compile(

@@ -238,7 +238,7 @@ def _split_scalars(sums: np.ndarray, size: int, apart: float, unequal: float) ->
         for j in range(3):
             split[c, j] = sums[c, j]
     for new in range(m, size):
-        c = np.argmax(sizes)
+        c = int(np.argmax(sizes))
         weight = sums[c, 0] + 1e-9
         mean, deviation, sizes[c] = sums[c, 1] / weight, sizes[c] / weight, -1.0
         for row, side in ((c, 1), (new, -1)):

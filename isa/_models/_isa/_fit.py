@@ -42,7 +42,9 @@ class Separation:
         return self.batches.n_lags is not None
 
     def diagnosis(self, orthogonal: bool) -> Diagnosis:
-        found = diagnose(self.batches.sample(), self._on_batches(), orthogonal)
+        sample = self.batches.sample()
+        sample = sample if self.temporal else sample.blurred()
+        found = diagnose(sample, self._on_batches(), orthogonal)
         bursts = np.column_stack([self.prepared.bursts.starts, self.prepared.bursts.stops])
         gaussian = found.gaussian[self._order().argsort()]
         variances = np.zeros_like(self.demixing.matrix)

@@ -27,7 +27,7 @@ _CROWDED = 0.15
 _DISTINCT, _STEADY = -0.8, -0.15
 # In a crowd, a source's correlation of loudness with another, less its share of solos. Talkers
 # stay below the first, music mostly below the second, and one source too many passes the third.
-_APART, _DOUBTFUL, _TOO_MANY = 0.1, 0.22, 0.35
+_APART, _DOUBTFUL, _TOO_MANY = 0.1, 0.17, 0.35
 _CLIPPED = 0.01
 _FEWEST_SECONDS = 0.5  # for each microphone
 
