@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import optax
 import pytest
+from scipy.linalg import expm
 from scipy.optimize import rosen, rosen_der
 
 import estimators as est
@@ -172,3 +173,11 @@ def test_lbfgs_goes_back_from_a_value_that_is_not_finite():
     back, after = update(np.ones(2), state, step, value=np.nan)
     assert (after.value, after.accepted) == (1, False)
     assert 0 < np.linalg.norm(step + back) < np.linalg.norm(step)
+
+
+@pytest.mark.parametrize("model", [Instantaneous(), Rotation()], ids=repr)
+def test_a_long_step_is_the_matrix_exponential(model):
+    turn = np.random.default_rng(0).uniform(-0.15, 0.15, (4, 4))
+    np.testing.assert_allclose(
+        model.retract(np.eye(4), turn - turn.T), expm(turn - turn.T), atol=1e-5
+    )

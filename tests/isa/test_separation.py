@@ -49,7 +49,7 @@ def bit_parities(rng):
         (students, 0.05),
         (lambda rng: datasets.wireframes((3, 3), N, random_state=rng), 0.01),
         (lambda rng: datasets.modular_sums((3, 3), N, rng), 0.01),
-        (bit_parities, 0.004),
+        (bit_parities, 0.002),
         (lambda rng: datasets.pinwheels((3, 4, 3), N, rng), 0.01),
         (checkerboards, 0.015),
         (easy_and_hidden, 0.015),

@@ -16,6 +16,7 @@ from ._fisher import fisher_information
 from ._protocol import padded
 
 LEAST_CURVATURE = 0.02  # between nearly Gaussian blocks there is none, and steps would be endless
+_TERMS = 6  # of the exponential, so that a step that is taken back ends where it began
 
 
 class PairwiseRoot(NamedTuple):
@@ -67,7 +68,10 @@ class Instantaneous:
         return PairwiseRoot(basis, *(root * (labels[:, None] != labels) for root in roots))
 
     def retract(self, matrix: Array, change: Array) -> Array:
-        return matrix + change @ (matrix + change @ matrix / 2)
+        moved = matrix
+        for order in range(_TERMS, 0, -1):
+            moved = matrix + change @ moved / order
+        return moved
 
     def n_free(self, blocks: Blocks) -> int:
         return sum(map(len, blocks)) ** 2 - sum(len(block) ** 2 for block in blocks)
@@ -89,8 +93,9 @@ class Rotation(Instantaneous):
         return Demixing(matrix, tuple(map(len, blocks))).orthogonal().matrix
 
     def retract(self, matrix: Array, change: Array) -> Array:
-        """Take Cayley's transform, which is exactly orthogonal."""
-        half = change / 2
+        """Take Cayley's transform of ``tanh(change / 2)``, which is exactly orthogonal."""
+        squared = change @ change / 4
+        half = (change - squared @ (change - 2 / 5 * squared @ change) / 3) / 2
         return jnp.linalg.solve(jnp.eye(len(half), dtype=half.dtype) - half, matrix + half @ matrix)
 
     def n_free(self, blocks: Blocks) -> int:

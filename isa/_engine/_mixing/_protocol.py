@@ -39,7 +39,7 @@ class MixingModel(Hashable, Protocol):
         """Estimate the Hessian from the `scores`: the summed loss's gradient at each row."""
 
     def retract(self, matrix: Array, change: Array) -> Array:
-        """Return ``exp(change) @ matrix``, at least to second order."""
+        """Return ``exp(change) @ matrix``, closely enough for steps along a line to add up."""
 
     def n_free(self, blocks: Blocks) -> int:
         """Count the directions in which the matrix changes the subspaces."""
