@@ -33,6 +33,7 @@ def solve(batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generat
         matrix, links = result.matrix, list(map(np.array, result.blocks))
 
     groupings = partitions(sample.mapped(matrix), sizes, links, rng)
+    del sample  # Of wide data, it is hundreds of megabytes.
     if result is None or sorted(map(sorted, groupings[0])) != list(map(list, result.blocks)):
         result = descend_from(scorer.best([Demixing.grouped(matrix, g) for g in groupings]))
     if temporal and (scalars or not isinstance(sizes, tuple)):
