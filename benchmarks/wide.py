@@ -35,16 +35,17 @@ def planted():
         data = datasets.mix(
             [rng.normal(size=(n, d)) * rng.lognormal(0, 0.6, (n, 1)) for d in sizes]
         )
-        (_, theirs), (model, ours) = timed(FastICA(random_state=0), data.X), timed(ISA(), data.X)
+        model, ours = timed(ISA(), data.X)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        _, theirs = timed(FastICA(random_state=0), data.X)
         exact = "yes" if sorted(model.subspace_dims_) == sorted(sizes) else "no"
         index = error(model.components_, data, model.subspace_dims_)
-        return f"{width} by {n}", exact, f"{index:.4f}", f"{ours:.0f}", f"{ours / theirs:.1f}"
+        costs = f"{ours:.0f}", f"{ours / theirs:.1f}", f"{peak:.1f}"
+        return f"{width} by {n}", exact, f"{index:.4f}", *costs
 
     heading = ["Columns and rows", "Exact sizes", "Amari index", "Seconds", "Over FastICA's"]
-    table(heading, (row(*case) for case in ((64, 20_000), (256, 30_000), (768, 50_000))))
-    print(
-        f"Peak: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB, with FastICA's"
-    )
+    cases = (64, 20_000), (256, 30_000), (768, 50_000)
+    table([*heading, "Peak, GB"], (row(*case) for case in cases))
 
 
 def patches():
