@@ -76,13 +76,13 @@ def compare(one: Expansion, others: Sequence[Expansion]) -> Evidence:
 def compare_all(expansions: Sequence[Expansion], n_jobs: int | None = 1) -> Evidence:
     """Test every pair. The matrices are symmetric, with no evidence on the diagonal."""
     p = len(expansions)
-    spans = [slice(start, start + _TILE) for start in range(0, p, _TILE)]
-    pairs = list(combinations_with_replacement(spans, 2))
-    tasks = ((expansions[a], expansions[b]) for a, b in pairs)
+    parts = {start: expansions[start : start + _TILE] for start in range(0, p, _TILE)}
+    pairs = list(combinations_with_replacement(parts, 2))
+    tasks = ((parts[a], parts[b]) for a, b in pairs)
     tiles = map(_test, tasks) if n_jobs == 1 else run_tasks(_test, tasks, n_jobs=n_jobs)
     tables = np.zeros((3, p, p))
     for (a, b), tile in zip(pairs, tiles, strict=True):
-        tables[:, a, b] = tile
+        tables[:, a : a + _TILE, b : b + _TILE] = tile
     strengths, scores, pvalues = np.triu(tables, 1) + np.triu(tables, 1).mT
     return Evidence(strengths, scores, pvalues + np.eye(p))
 
@@ -100,7 +100,8 @@ def _test(sides: tuple[Sequence[Expansion], Sequence[Expansion]]) -> np.ndarray:
         first, second = ([getattr(expansion, field) for expansion in side] for side in sides)
         if len(first) == 1:  # Stacking the other side would cost more than multiplying does.
             return np.hstack([first[0] @ rows.T for rows in second])
-        return np.vstack(first) @ np.vstack(second).T
+        stacked = np.vstack(first)  # NumPy halves the work of a product with its own transpose.
+        return stacked @ (stacked if sides[0] is sides[1] else np.vstack(second)).T
 
     squared_sums, n_shared = inner_products("functions") ** 2, inner_products("present").clip(1)
     expected = n_shared[np.ix_(a.owners, b.owners)] * inner_products("variances")

@@ -73,7 +73,8 @@ def fit_predictor(block: Batch, previous: Predictor | None) -> Predictor:
 def lagged_windows(block: Batch, chosen: np.ndarray) -> np.ndarray:
     """Return the `chosen` present rows, each with its past: shape (n, n_lags + 1, d)."""
     assert block.timing is not None
-    return block.rows[block.timing.present[chosen, None] - np.arange(block.timing.n_lags + 1)]
+    rows = block.timing.present[chosen, None] - np.arange(block.timing.n_lags + 1)
+    return block.rows.take(rows, axis=0)
 
 
 def autoregression(windows: np.ndarray) -> np.ndarray:
@@ -82,9 +83,9 @@ def autoregression(windows: np.ndarray) -> np.ndarray:
     The order minimises the Bayesian information criterion.
     """
     n, width, d = windows.shape
+    stacked = windows.reshape(n, -1)
     # With the present last, Cholesky's factor regresses it on each longer past in turn.
-    stacked = np.roll(windows, -1, axis=1).reshape(n, -1)
-    gram = stacked.T @ stacked / n
+    gram = np.roll(stacked.T @ stacked / n, -d, axis=(0, 1))
     factor = np.linalg.cholesky(
         gram + SPECTRAL_FLOOR * np.mean(gram.diagonal()) * np.eye(len(gram))
     )
