@@ -21,6 +21,7 @@ from .._time._spectra import distant_rows, same_spectrum
 
 # From the given axes by Jacobi sweeps alone; by FastICA first; or by pursuit alone.
 Way = Literal["sweep", "ica", "pursuit"]
+_CHEAP_VALUES = 2**23
 
 
 class Start(NamedTuple):
@@ -29,8 +30,11 @@ class Start(NamedTuple):
 
 
 def rows_to_start(dim: int) -> int:
-    """From a random start, FastICA sees a source above the noise only with about dim ** 2 rows."""
-    return max(sample_rows(dim), 2 * dim**2)
+    """From a random start, FastICA sees a source above the noise only with about dim ** 2 rows.
+
+    A source that is nearly Gaussian needs many times that, which it gets while memory is cheap.
+    """
+    return max(sample_rows(dim), 2 * dim**2, min(32 * dim**2, _CHEAP_VALUES // dim))
 
 
 def start(z: Batch, way: Way, rng: np.random.Generator) -> Start:
