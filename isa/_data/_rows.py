@@ -12,6 +12,7 @@ from ._spans import Spans
 
 SAMPLE_ROWS = 8192  # enough to fit a density, or to test a pair
 _ROWS_PER_COMPONENT = 64  # so that a sparse source stands well above what a search finds in noise
+_MOST_VALUES = 2**24  # in a larger sample, which bounds the memory
 WIDE = 32  # components, beyond which the stages keep to their cheaper searches
 _CHUNK_VALUES = 2**19  # 4 MB
 
@@ -19,6 +20,11 @@ _CHUNK_VALUES = 2**19  # 4 MB
 def sample_rows(dim: int) -> int:
     """How many rows serve every stage but the descent, for this many components."""
     return max(SAMPLE_ROWS, _ROWS_PER_COMPONENT * dim)
+
+
+def most_rows(dim: int) -> int:
+    """How many rows such a stage takes where those cannot decide."""
+    return max(sample_rows(dim), _MOST_VALUES // dim)
 
 
 def chunks(n_rows: int, n_columns: int) -> Iterator[slice]:

@@ -8,17 +8,18 @@ from .._data._batches import Batch, Batches
 from .._data._rows import at_most, sample_rows
 from .._engine._descent import Descent, Method, descend
 from .._engine._mixing._demixing import Demixing
+from .._structure._gaussian import telling_sample
 from ._group import Sizes, joined, partitions
 from ._repair import Repair
 from ._score import Scorer
-from ._start import rows_to_start, start
+from ._start import first_start, rows_to_start, start
 
 _MOST_REPAIRS = 4
 
 
 def solve(batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generator) -> Descent:
     """Separate white rows into subspaces."""
-    matrix, links = start(batches.sample(rows_to_start(batches.rows.dim)), "ica", rng)
+    matrix, links = first_start(batches, rng)
     sample = batches.sample()
     temporal, scalars = sample.timing is not None, sizes == (1,) * batches.rows.dim
     scorer = Scorer(sample.blurred(), method.objective)
@@ -32,6 +33,7 @@ def solve(batches: Batches, sizes: Sizes, method: Method, rng: np.random.Generat
         result = descend_from(Demixing.grouped(matrix, joined(len(matrix), links)))
         matrix, links = result.matrix, list(map(np.array, result.blocks))
 
+    sample = telling_sample(batches, sample, matrix)
     groupings = partitions(sample.mapped(matrix), sizes, links, rng)
     del sample  # Of wide data, it is hundreds of megabytes.
     if result is None or sorted(map(sorted, groupings[0])) != list(map(list, result.blocks)):
@@ -65,7 +67,8 @@ def solve_from(
     if isinstance(sizes, tuple):
         demixing = Demixing(matrix, sizes).normalised()
     else:
-        matrix, sample = matrix / np.linalg.norm(matrix, axis=1, keepdims=True), batches.sample()
+        matrix = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+        sample = telling_sample(batches, batches.sample(), matrix)
         demixing = Demixing.grouped(matrix, partitions(sample.mapped(matrix), sizes, [], rng)[0])
     return descend(batches, demixing.matrix, demixing.blocks, method)
 

@@ -8,20 +8,19 @@ from scipy.sparse.csgraph import connected_components
 from estimators._core.blas import mapped_rows
 from estimators._core.whitening import inverse_root
 
-from .._data._batches import Batch
-from .._data._rows import SAMPLE_ROWS, at_most, sample_rows, stratified
+from .._data._batches import Batch, Batches
+from .._data._rows import SAMPLE_ROWS, at_most, most_rows, sample_rows, stratified
 from .._ica._fastica import fixed_point
 from .._ica._pursuit import departure, linked_sets, noise_level, pursue
 from .._ica._second_order import diagonalise
 from .._ica._sweep import sweep
-from .._structure._gaussian import gaussian_groups
+from .._structure._gaussian import gaussian_groups, telling_sample
 from .._time._innovations import residuals
 from .._time._predictor import autoregression, lagged_windows
 from .._time._spectra import distant_rows, same_spectrum
 
 # From the given axes by Jacobi sweeps alone; by FastICA first; or by pursuit alone.
 Way = Literal["sweep", "ica", "pursuit"]
-_CHEAP_VALUES = 2**23
 
 
 class Start(NamedTuple):
@@ -30,18 +29,25 @@ class Start(NamedTuple):
 
 
 def rows_to_start(dim: int) -> int:
-    """From a random start, FastICA sees a source above the noise only with about dim ** 2 rows.
+    """From a random start, FastICA sees a source above the noise only with about dim ** 2 rows."""
+    return max(sample_rows(dim), 2 * dim**2)
 
-    A source that is nearly Gaussian needs many times that, which it gets while memory is cheap.
-    """
-    return max(sample_rows(dim), 2 * dim**2, min(32 * dim**2, _CHEAP_VALUES // dim))
+
+def first_start(batches: Batches, rng: np.random.Generator) -> Start:
+    """Start on a sample. Nearly Gaussian sources need many more rows, so FastICA may go on."""
+    z = batches.sample(rows_to_start(batches.rows.dim))
+    if z.timing is not None:
+        return start(z, "ica", rng)
+    rotation = fixed_point(z.rows, _random_rotation(batches.rows.dim, rng))
+    if (larger := telling_sample(batches, z, rotation)) is not z:
+        rotation = fixed_point(larger.rows, rotation)
+    return _refine(larger.rows, rotation, rng)
 
 
 def start(z: Batch, way: Way, rng: np.random.Generator) -> Start:
     """Find components of the white rows `z`. Those with a past are first sorted by spectrum."""
     if z.timing is None:
-        rotation = np.linalg.qr(rng.standard_normal((z.rows.shape[1],) * 2))[0]
-        return _rotate(z.rows, way, rotation, rng)
+        return _rotate(z.rows, way, _random_rotation(z.rows.shape[1], rng), rng)
     matrix, links = diagonalise(z.present), []
     n_sets, labels = connected_components(same_spectrum(z.present @ matrix.T)[:-1, :-1])
     for members in (np.flatnonzero(labels == label) for label in range(n_sets)):
@@ -68,21 +74,33 @@ def _rotate_alike(y: Batch, way: Way, rng: np.random.Generator) -> Start:
 
 def _rotate(z: np.ndarray, way: Way, first: np.ndarray, rng: np.random.Generator) -> Start:
     """Turn white, independent rows. FastICA sets out from the rotation `first`."""
-    rotation, n_clear = fixed_point(z, first) if way == "ica" else np.eye(z.shape[1]), 0
-    sample, z = at_most(z, sample_rows(z.shape[1])), at_most(z, SAMPLE_ROWS)
-    if way == "sweep":
-        return Start(sweep(z), [])
     if way == "ica":
-        rotation = sweep(z @ rotation.T) @ rotation
-        clear = _is_clear(mapped_rows(sample, rotation))
-        rotation, n_clear = rotation[np.argsort(~clear, kind="stable")], int(clear.sum())
+        return _refine(z, fixed_point(z, first), rng)
+    z = at_most(z, SAMPLE_ROWS)
+    return Start(sweep(z), []) if way == "sweep" else _pursue(z, np.eye(len(first)), 0, rng)
+
+
+def _refine(z: np.ndarray, rotation: np.ndarray, rng: np.random.Generator) -> Start:
+    """Sweep FastICA's components, and search the span of those that still look Gaussian."""
+    sample = at_most(z, SAMPLE_ROWS)
+    rotation = sweep(sample @ rotation.T) @ rotation
+    clear = _is_clear(mapped_rows(at_most(z, most_rows(len(rotation))), rotation))
+    return _pursue(sample, rotation[np.argsort(~clear, kind="stable")], int(clear.sum()), rng)
+
+
+def _pursue(z: np.ndarray, rotation: np.ndarray, n_clear: int, rng: np.random.Generator) -> Start:
     turn, peaks = pursue(z @ rotation.T, n_clear, rng)
     return Start(turn @ rotation, linked_sets(z @ (turn @ rotation).T, peaks))
+
+
+def _random_rotation(dim: int, rng: np.random.Generator) -> np.ndarray:
+    return np.linalg.qr(rng.standard_normal((dim, dim)))[0]
 
 
 def _is_clear(y: np.ndarray) -> np.ndarray:
     """Which columns are surely not Gaussian."""
     clear = ~gaussian_groups(y, [[i] for i in range(y.shape[1])], margin=2)
+    y = at_most(y, sample_rows(y.shape[1]))
     clear[~clear] = [departure(y[:, i]) > noise_level(*y.shape) for i in np.flatnonzero(~clear)]
     return clear
 

@@ -11,7 +11,8 @@ from estimators import KNN
 from estimators._core.gaussian import gaussian_entropy
 from estimators._core.whitening import unit_variance
 
-from .._data._rows import sample_rows
+from .._data._batches import Batch, Batches
+from .._data._rows import at_most, most_rows, sample_rows
 from .._ica._pursuit import departure, noise_level
 from .._time._spectra import distant_rows, same_spectrum
 from ._links import Components
@@ -22,6 +23,15 @@ _CHANCE_GAIN, _GAIN_PER_DIMENSION = 6, 1.15
 _N_CELLS = 32  # chance gains half as much in log-likelihood, give or take 4
 
 
+def telling_sample(batches: Batches, sample: Batch, matrix: np.ndarray) -> Batch:
+    """Return the `sample`, or a larger one if a component of `matrix` looks Gaussian in it."""
+    many = min(batches.n_rows, most_rows(len(matrix)))
+    if sample.timing is not None or len(sample.rows) >= many:
+        return sample
+    least = min(map(_histogram_gain, sample.mapped(matrix).rows.T))
+    return sample if least > 2 * _chance_gain(len(matrix)) else batches.sample(many)
+
+
 def gaussian_remainders(
     components: Components, groups: Sequence[Sequence[int]]
 ) -> list[np.ndarray]:
@@ -29,8 +39,7 @@ def gaussian_remainders(
 
     A group that is alone with its spectrum is a source like any other, unless that is white.
     """
-    sample = components.sample(sample_rows(components.values.shape[1]))
-    gaussian = list(compress(groups, gaussian_groups(sample.residuals, groups)))
+    gaussian = list(compress(groups, gaussian_groups(components.residuals, groups)))
     if components.temporal:
         gaussian = [
             group for group in gaussian if _gaussian_unfiltered(components.values[:, group])
@@ -53,12 +62,16 @@ def gaussian_groups(
     The Gaussian dimensions are counted downwards, from all the columns.
     """
     sizes = np.array([len(group) for group in groups])
-    highest = margin * (_CHANCE_GAIN + _GAIN_PER_DIMENSION * y.shape[1])
+    highest = margin * _chance_gain(y.shape[1])
     gains = np.array([_gain(y[:, group], y.shape[1], highest) for group in groups]) / sizes
     gaussian = np.ones(len(groups), bool)
     for _ in groups:
-        gaussian = gains < margin * (_CHANCE_GAIN + _GAIN_PER_DIMENSION * sizes[gaussian].sum())
+        gaussian = gains < margin * _chance_gain(sizes[gaussian].sum())
     return gaussian
+
+
+def _chance_gain(n_gaussian: int) -> float:
+    return _CHANCE_GAIN + _GAIN_PER_DIMENSION * n_gaussian
 
 
 def _gaussian_unfiltered(y: np.ndarray) -> bool:
@@ -77,6 +90,7 @@ def _gain(points: np.ndarray, n_components: int, enough: float) -> float:
     """The log-likelihood gained over a Gaussian, unless that is plainly `enough` a column."""
     if np.mean(list(map(_histogram_gain, points.T))) > enough:
         return np.inf
+    points = at_most(points, sample_rows(n_components))
     limit = 2 * noise_level(len(points), n_components)
     if any(departure(column) > limit for column in points.T):
         return np.inf

@@ -88,6 +88,22 @@ def test_scalars_stay_single_and_the_gaussian_remainder_is_one_flagged_block(une
     assert "Gaussian" in str(model.verdict_)
 
 
+@pytest.mark.parametrize(("width", "n_rows", "degrees"), [(6, 200_000, 24), (40, 60_000, 10)])
+def test_nearly_gaussian_sources_are_found_when_all_the_rows_show_them(width, n_rows, degrees):
+    rng = np.random.default_rng(0)
+    data = datasets.mix(rng.standard_t(degrees, (width, n_rows, 1)), rng)
+    model = ISA().fit(data.X)
+    assert model.subspace_dims_ == (1,) * width
+    assert error(model, data) < 0.03
+    assert not model.verdict_.gaussian.any()
+
+
+def test_gaussian_noise_stays_one_block_however_many_its_rows():
+    rng, n = np.random.default_rng(0), 200_000
+    model = ISA().fit(datasets.mix([rng.laplace(size=(n, 1)), rng.normal(size=(n, 3))], rng).X)
+    assert np.array(model.subspace_dims_)[model.verdict_.gaussian].tolist() == [3]
+
+
 def test_given_sizes_keep_their_order(uneven):
     model = ISA((1, 2, 1, 2)).fit(uneven.X)
     assert model.subspace_dims_ == (1, 2, 1, 2)

@@ -21,6 +21,7 @@ from ..._stages._prepare._filters import autoregression_residuals
 from ..._stages._prepare._prepare import Prepared, prepare
 from ..._stages._prepare._whiten import RANK_TOLERANCE, Reduction
 from ..._stages._solve import demixing_of, solve, solve_from
+from ..._structure._gaussian import telling_sample
 from ..._time._memory import follows_its_past, is_sorted, reach
 from .. import _options as options
 
@@ -42,7 +43,7 @@ class Separation:
         return self.batches.n_lags is not None
 
     def diagnosis(self, orthogonal: bool) -> Diagnosis:
-        sample = self.batches.sample()
+        sample = telling_sample(self.batches, self.batches.sample(), self._on_batches().matrix)
         sample = sample if self.temporal else sample.blurred()
         found = diagnose(sample, self._on_batches(), orthogonal)
         bursts = np.column_stack([self.prepared.bursts.starts, self.prepared.bursts.stops])
