@@ -1,5 +1,7 @@
 """Detect autocorrelation, and measure by how much it inflates the variance of a mean."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import chdtrc
@@ -22,11 +24,20 @@ def power_spectra(functions: np.ndarray) -> np.ndarray:
     return power / (power.mean(axis=1, keepdims=True) + 1e-20)
 
 
-def has_memory(values: np.ndarray, level: float = _MEMORY_LEVEL) -> bool:
-    """Box and Pierce's test on each column, for autocorrelations large enough to matter."""
+def has_memory(
+    values: np.ndarray, level: float = _MEMORY_LEVEL, orders: Iterable[np.ndarray] = ()
+) -> bool:
+    """Box and Pierce's test on each column, for autocorrelations large enough to matter.
+
+    What the rows keep of those in other `orders` does not count.
+    """
     n, d = values.shape
     n_lags = min(_LAGS_TESTED, n // 4)
-    squares = np.sum(autocorrelations(values, n_lags) ** 2, axis=0).max()
+    found = autocorrelations(values, n_lags)
+    if reordered := [autocorrelations(values[order], n_lags) for order in orders]:
+        kept = np.mean(reordered, axis=0)
+        found = (found - kept) / (1 - kept.clip(0))
+    squares = np.sum(found**2, axis=0).max()
     return bool(squares > _NEGLIGIBLE_MEMORY and d * chdtrc(n_lags, n * squares) < level)
 
 

@@ -203,9 +203,10 @@ def _choose_scheme(
         return choose_blocks(series_x, series_y, block_length)
     if surrogates == "auto" and need_blocks(series_x, series_y):
         return blocks_or_shifts(series_x, series_y)
+    scheme = Permutations(condition.strata(x.trend, x.freedom.max()))
     if surrogates is None:
-        warn_if_autocorrelated(series_x, series_y)
-    return Permutations(condition.strata(x.trend, x.freedom.max()))
+        warn_if_autocorrelated(series_x, series_y, scheme)
+    return scheme
 
 
 @incidental()

@@ -13,6 +13,7 @@ Surrogates = Literal["auto", "permute", "block", "shift"]
 
 _TOLERABLE_MEMORY = 1.1  # a variance inflated by this turns a level of 5% into 6%
 _SUSPECTED_MEMORY = 0.1  # a lax level: needless blocks cost little, and missed ones much
+_N_ORDERS = 16  # whose mean autocorrelation has a quarter of the data's standard error
 _FEWEST_BLOCKS = 6  # they have 720 orders, about as many as a test draws
 _MEMORIES_PER_BLOCK = 8  # so that the cuts break only a small share of the autocorrelation
 
@@ -94,9 +95,15 @@ def need_blocks(x: np.ndarray, y: np.ndarray) -> bool:
     )
 
 
-def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray) -> None:
-    """Permuting is valid if either variable has independent rows, so both must have memory."""
-    if has_memory(x) and has_memory(y):
+def warn_if_autocorrelated(x: np.ndarray, y: np.ndarray, scheme: Permutations) -> None:
+    """Permuting is valid if either variable has independent rows, so both must have memory.
+
+    What the permutations keep does no harm, as in a table that is sorted by its small classes.
+    """
+    if not (has_memory(x) and has_memory(y)):
+        return
+    orders = scheme.draw(_N_ORDERS, np.random.default_rng(0))
+    if has_memory(x, orders=orders) and has_memory(y, orders=orders):
         warn(
             "Neighbouring rows resemble each other in both x and y, as in a time series or a "
             "sorted table, so the p-value may be far too small. Pass surrogates='block' or "

@@ -124,6 +124,17 @@ def test_autocorrelated_rows_warn_unless_surrogates_are_named():
     assert pvalue(x, normals(len(x), seed=5)) > 0.05
 
 
+@pytest.mark.parametrize("size", [2, 5])
+def test_only_memory_within_the_classes_of_a_sorted_table_warns(size):
+    rng, family = np.random.default_rng(0), np.repeat(np.arange(150), size)
+    x, y = rng.normal(rng.normal(size=150)[family], 0.3, (2, len(family)))
+    given = family.astype(str)
+    assert pvalue(x, y, given=given) == pvalue(x, y, given=given, surrogates="permute")
+    x, y = autoregression(0)
+    with pytest.warns(est.AutocorrelationWarning):
+        pvalue(x, y, given=(np.arange(len(x)) // (10 * size)).astype(str))
+
+
 @pytest.mark.parametrize("surrogates", ["block", "shift"])
 @pytest.mark.slow
 def test_time_series_surrogates_hold_the_level(surrogates, holds_its_level):
