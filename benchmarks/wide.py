@@ -7,6 +7,8 @@ import resource
 import sys
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,25 +29,25 @@ def timed(model, X):
     return model.fit(X), time.perf_counter() - start
 
 
+def planted_row(width, n):
+    rng, sizes = np.random.default_rng(width), [1, 2, 3, 4, 6] * (width // 16)
+    data = datasets.mix([rng.normal(size=(n, d)) * rng.lognormal(0, 0.6, (n, 1)) for d in sizes])
+    data = replace(data, sources=None)  # A user has only the mixture in memory.
+    model, ours = timed(ISA(), data.X)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    _, theirs = timed(FastICA(random_state=0), data.X)
+    exact = "yes" if sorted(model.subspace_dims_) == sorted(sizes) else "no"
+    index = error(model.components_, data, model.subspace_dims_)
+    costs = f"{ours:.0f}", f"{ours / theirs:.1f}", f"{peak:.1f}"
+    return f"{width} by {n}", exact, f"{index:.4f}", *costs
+
+
 def planted():
     """Blocks of 1 to 6 Gaussian coordinates under one log-normal scale, with unknown sizes."""
-
-    def row(width, n):
-        rng, sizes = np.random.default_rng(width), [1, 2, 3, 4, 6] * (width // 16)
-        data = datasets.mix(
-            [rng.normal(size=(n, d)) * rng.lognormal(0, 0.6, (n, 1)) for d in sizes]
-        )
-        model, ours = timed(ISA(), data.X)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        _, theirs = timed(FastICA(random_state=0), data.X)
-        exact = "yes" if sorted(model.subspace_dims_) == sorted(sizes) else "no"
-        index = error(model.components_, data, model.subspace_dims_)
-        costs = f"{ours:.0f}", f"{ours / theirs:.1f}", f"{peak:.1f}"
-        return f"{width} by {n}", exact, f"{index:.4f}", *costs
-
     heading = ["Columns and rows", "Exact sizes", "Amari index", "Seconds", "Over FastICA's"]
-    cases = (64, 20_000), (256, 30_000), (768, 50_000)
-    table([*heading, "Peak, GB"], (row(*case) for case in cases))
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # so that each has its own peak
+        rows = pool.map(planted_row, (64, 256, 768), (20_000, 30_000, 50_000))
+        table([*heading, "Peak, GB"], rows)
 
 
 def patches():

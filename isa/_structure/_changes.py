@@ -5,7 +5,7 @@ Chance is judged from how the means differ between blocks of rows, so rows may d
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -86,11 +86,13 @@ def _intervals(start: int, stop: int) -> Iterator[tuple[int, int]]:
 
 
 def _best_shift(sums: np.ndarray, weights: np.ndarray, start: int, stop: int) -> Shift:
-    sum_before, before = (each[start:stop].cumsum(axis=0) for each in (sums, weights))
-    after = weights[start:stop][::-1].cumsum(axis=0)[::-1]
-    excess = (sum_before - before * sum_before[-1] / before[-1])[:-1]
-    gains = (excess**2 * (1 / before[:-1] + 1 / after[1:])).reshape(len(excess), -1).sum(axis=1)
-    split = _FEWEST_BLOCKS + gains[_FEWEST_BLOCKS - 1 : 1 - _FEWEST_BLOCKS].argmax()
+    before, after = weights[start:stop].cumsum(axis=0), weights[start:stop][::-1].cumsum(axis=0)
+    mean = sums[start:stop].sum(axis=0) / before[-1]
+    # One block at a time, since a block's statistics can be megabytes.
+    excesses = accumulate(sums[block] - weights[block] * mean for block in range(start, stop - 1))
+    scales = 1 / before[:-1] + 1 / after[-2::-1]
+    gains = [np.vdot(e, e * scale) for e, scale in zip(excesses, scales, strict=True)]
+    split = _FEWEST_BLOCKS + np.argmax(gains[_FEWEST_BLOCKS - 1 : 1 - _FEWEST_BLOCKS])
     return _shift(sums, weights, start, start + int(split), stop)
 
 

@@ -46,13 +46,11 @@ class Separation:
         sample = telling_sample(self.batches, self.batches.sample(), self._on_batches().matrix)
         sample = sample if self.temporal else sample.blurred()
         found = diagnose(sample, self._on_batches(), orthogonal)
+        del sample  # Of wide data, it is hundreds of megabytes.
         bursts = np.column_stack([self.prepared.bursts.starts, self.prepared.bursts.stops])
         gaussian = found.gaussian[self._order().argsort()]
-        variances = np.zeros_like(self.demixing.matrix)
-        if self.descent.state is not None:
-            variances = self.descent.preconditioner(self.batches[0].blurred()).variances
         dims = demixing_of(self.descent).dims
-        few_rows = too_few_rows(variances, dims, gaussian, self.batches.n_rows)
+        few_rows = too_few_rows(self._variances(), dims, gaussian, self.batches.n_rows)
         # Drift, delays and a table's sorting make the covariance vary too.
         if not (found.drift or found.delays or is_sorted(self.prepared.white.rows)):
             sources = self.prepared.white.rows.mapped(matrix := self.demixing.matrix, 0 * matrix[0])
@@ -73,6 +71,12 @@ class Separation:
         if names[0] == names[1]:
             return {names[0]: np.ones(len(first))}
         return dict(zip(names, (first[self._order()], 1 - first[self._order()]), strict=True))
+
+    def _variances(self) -> np.ndarray:
+        """Those of the leaks between components, for one row and in the descent's order."""
+        if self.descent.state is None:
+            return np.zeros_like(self.demixing.matrix)
+        return self.descent.preconditioner(self.batches[0].blurred().astype(np.float32)).variances
 
     def _on_batches(self) -> Demixing:
         matrix = self.demixing.matrix @ np.linalg.inv(self.to_batches)
