@@ -27,14 +27,20 @@ class Shift:
     gains: np.ndarray  # the sum of squares that the split explains, for each statistic
     chances: np.ndarray  # and what it would explain by chance
     weights: np.ndarray
+    rates: tuple[np.ndarray, np.ndarray]  # a block's mean weights, before and after
 
-    def ratio(self, axis: int | None = None) -> np.ndarray:
-        """Fisher's F, of all the statistics or of those along an axis."""
+    def ratio(self, axis: int | tuple[int, ...]) -> np.ndarray:
+        """Fisher's F, of the statistics along some axes."""
         return self.gains.sum(axis) / (self.chances.sum(axis) + np.finfo(np.float32).eps)
 
-    def size(self, axis: int | None = None) -> np.ndarray:
+    def size(self, axis: int | tuple[int, ...]) -> np.ndarray:
         """The mean squared shift, less chance. What has no weight on one side counts as none."""
         return (self.gains - self.chances).sum(axis) / self.weights.sum(axis)
+
+    def balance(self, axis: int | tuple[int, ...]) -> np.ndarray:
+        """This is 1 if the blocks weigh alike on both sides, and 0 if one side's weigh nothing."""
+        before, after = (rate.sum(axis) for rate in self.rates)
+        return 4 * before * after / (before + after) ** 2
 
 
 def find_changes(
@@ -109,7 +115,8 @@ def _shift(sums: np.ndarray, weights: np.ndarray, start: int, split: int, stop: 
         (split - start) / (stop - start),
     )
     even = np.broadcast_to(share * (1 - share) * (w1 + w2), gains.shape)
-    return Shift(split, *means, gains, (left + right) / (stop - start - 2), even)
+    rates = w1 / (split - start), w2 / (stop - split)
+    return Shift(split, *means, gains, (left + right) / (stop - start - 2), even, rates)
 
 
 def _place(measure: Measure, start: int, stop: int, shift: Shift, block: int) -> int:

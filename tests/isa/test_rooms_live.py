@@ -180,6 +180,14 @@ def test_sources_that_change_places_are_noticed():
         assert fit(X).verdict_.changes == pytest.approx([20_000], abs=RATE / 2)
 
 
+def test_one_source_that_moves_is_not_hidden_by_two_that_stay():
+    images = isa.datasets.room(3, 2, 8, RATE, 1).images.copy()
+    images[2, 20_000:] = images[2, 20_000:, ::-1]
+    with pytest.warns(SeparationWarning, match="moved at"):
+        changes = fit(images.sum(axis=0), 3).verdict_.changes
+    assert changes == pytest.approx([20_000], abs=RATE / 2)
+
+
 def test_sources_that_take_turns_have_not_moved():
     turns = np.where(np.arange(N)[:, None] < N / 2, *PAIR.images)
     assert fit(np.random.default_rng(0).normal(turns, 1e-4)).verdict_.changes == ()

@@ -19,9 +19,10 @@ from ._variances import smooth
 _FRAME, _BLOCK, _LONGEST_BLOCK = 0.128, 0.5, 1.0  # seconds
 _N_FREQUENCIES = 512  # up to 4 kHz, above which a nod of the head is a move
 _BAND = 33  # frequencies, over which a source's share is taken to be the same
-# In a still room a shift reaches 2.5 times chance and a size of 0.035, or 4 and 0.02 if the
-# talkers take turns. One talker of two who changes seats gives 8 and 0.085.
-_RATIO, _SIZE = 4.0, 0.05
+_CELLS = 0, 2  # the axes of one source's statistics: frequencies, and pairs of microphones
+# A source's shift must be so many times chance, and so large. Sources that take turns pass the
+# first, but seldom the second. One talker of two who changes seats gives a size of 0.1 to 0.3.
+_RATIO, _SIZE = 4.0, 0.06
 
 
 def find_moves(rows: InStep, excerpt: Excerpt, sources: np.ndarray, rate: float) -> tuple[int, ...]:
@@ -42,11 +43,14 @@ def find_moves(rows: InStep, excerpt: Excerpt, sources: np.ndarray, rate: float)
         shares = posterior(forms, smooth(posterior(forms, np.ones(1, np.float32), d), _BAND), d)
         levels = block.std(axis=0)
         # Loud cells count most, up to the usual power. A dropout has a warning of its own.
-        weights = shares**2 * (powers / (powers + 1)) * (levels.min() > DROPOUT * levels.max())
+        weights = shares * (powers / (powers + 1)) * (levels.min() > DROPOUT * levels.max())
         return (weights / powers) @ products.mT, weights.sum(axis=2, keepdims=True)
 
     def is_real(shift: Shift) -> bool:
-        return bool(shift.ratio() > _RATIO and shift.size() > _SIZE)
+        """Each source is judged alone, or those that stay would hide the one that moves."""
+        # The cells of a source that has stopped fill with the others' echoes, which is no move.
+        sizes = shift.size(_CELLS) * shift.balance(_CELLS) ** 2
+        return bool(np.any((shift.ratio(_CELLS) > _RATIO) & (sizes > _SIZE)))
 
     changes = find_changes(measure, len(rows), max(round(_BLOCK * rate), 2 * hop), is_real)
     return tuple(rows.start + row for row in changes)
