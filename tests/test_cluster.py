@@ -1,6 +1,7 @@
 """Work sent to a real Dask cluster on loopback equals the serial work, even if a worker dies."""
 
 import os
+from unittest.mock import AsyncMock
 
 import joblib
 import numpy as np
@@ -111,7 +112,7 @@ def lone_client():
         distributed.LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        cluster.workers[0].auto_restart = False
+        cluster.workers[0].instantiate = AsyncMock()  # Dask has no setting for this.
         yield client
 
 
