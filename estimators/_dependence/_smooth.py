@@ -76,6 +76,7 @@ def compare(one: Expansion, others: Sequence[Expansion]) -> Evidence:
 def compare_all(expansions: Sequence[Expansion], n_jobs: int | None = 1) -> Evidence:
     """Test every pair. The matrices are symmetric, with no evidence on the diagonal."""
     p = len(expansions)
+    # Each part is sliced once, so that `_test` can tell when both of its sides are the same.
     parts = {start: expansions[start : start + _TILE] for start in range(0, p, _TILE)}
     pairs = list(combinations_with_replacement(parts, 2))
     tasks = ((parts[a], parts[b]) for a, b in pairs)

@@ -43,9 +43,10 @@ class Separation:
         return self.batches.n_lags is not None
 
     def diagnosis(self, orthogonal: bool) -> Diagnosis:
-        sample = telling_sample(self.batches, self.batches.sample(), self._on_batches().matrix)
+        on_batches = self._on_batches()
+        sample = telling_sample(self.batches, self.batches.sample(), on_batches.matrix)
         sample = sample if self.temporal else sample.blurred()
-        found = diagnose(sample, self._on_batches(), orthogonal)
+        found = diagnose(sample, on_batches, orthogonal)
         del sample  # Of wide data, it is hundreds of megabytes.
         bursts = np.column_stack([self.prepared.bursts.starts, self.prepared.bursts.stops])
         gaussian = found.gaussian[self._order().argsort()]
